@@ -1,0 +1,72 @@
+"""Reads a bundle's manifest and proves that its files are the ones that the manifest describes."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from pipeline.errors import UserError
+from pipeline.inference import known_answer
+from pipeline.inference.backend import Backend, Model, Network
+
+MANIFEST_FILE = "manifest.json"
+
+FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class BundleManifest(Part):
+    format: Literal[1] = 1
+    name: str
+    checksums: dict[FileName, str]
+    training: dict[str, Any]
+    accuracy: dict[str, Any] = {}
+
+    @property
+    def identity(self) -> str:
+        """Changes with anything that can change a result."""
+        content = self.model_dump_json(exclude={"training", "accuracy"})
+        return f"{self.name}-{hashlib.sha256(content.encode()).hexdigest()[:8]}"
+
+    def model(self, folder: Path, network: str) -> Model:
+        return Model(folder / f"{network}.onnx", self.checksums[f"{network}.onnx"])
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST_FILE).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+Manifest = TypeVar("Manifest", bound=BundleManifest)
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    return {path.name: _sha256(path) for path in sorted(folder.iterdir()) if path.suffix in {".onnx", ".png", ".cbm"}}
+
+
+def read_manifest(kind: type[Manifest], folder: Path) -> Manifest:
+    try:
+        manifest = kind.model_validate_json((folder / MANIFEST_FILE).read_bytes())
+        changed = [name for name, expected in manifest.checksums.items() if _sha256(folder / name) != expected]
+    except OSError as error:
+        raise UserError(f"The model bundle cannot be read: {error.filename}: {error.strerror}.") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise UserError(f"{folder / MANIFEST_FILE} is not a valid manifest: {place}: {fault['msg']}.") from error
+    if changed:
+        raise UserError(f"The model bundle in {folder} is damaged: {', '.join(changed)} fails its checksum.")
+    return manifest
+
+
+def load_verified(backend: Backend, model: Model) -> Network:
+    network = backend.load(model, known_answer.read_probe(model.path.parent).shape)
+    known_answer.verify(model.path, network)
+    return network
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

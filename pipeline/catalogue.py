@@ -1,0 +1,59 @@
+"""The shape of a measurement's one definition, which JSON, SR, pictures, narrative and docs all read."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+PRIVATE_SCHEME = "99CINENODE"
+
+
+class Unit(Enum):
+    """The UCUM code, and the symbol that people read."""
+
+    ML = ("mL", "mL")
+    ML_PER_M2 = ("mL/m2", "mL/m²")
+    ML_PER_S = ("mL/s", "mL/s")
+    ML_PER_G = ("mL/g", "mL/g")
+    L_PER_MIN = ("L/min", "L/min")
+    L_PER_MIN_PER_M2 = ("L/min/m2", "L/min/m²")
+    PERCENT = ("%", "%")
+    G = ("g", "g")
+    G_PER_M2 = ("g/m2", "g/m²")
+    G_PER_ML = ("g/mL", "g/mL")
+    MM = ("mm", "mm")
+    MM2 = ("mm2", "mm²")
+    M2 = ("m2", "m²")
+    KG_PER_M2 = ("kg/m2", "kg/m²")
+    PER_MIN = ("{H.B.}/min", "bpm")
+    RATIO = ("1", "")
+
+    def __init__(self, ucum: str, symbol: str) -> None:
+        self.ucum, self.symbol = ucum, symbol
+
+
+@dataclass(frozen=True)
+class Concept:
+    scheme: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    key: str
+    name: str
+    # What a table or a sentence calls it.
+    short: str
+    unit: Unit
+    digits: int
+    formula: str
+    code: Concept
+
+    def rounded(self, value: float) -> float:
+        # Adding zero turns -0.0 into 0.0.
+        return round(float(value), self.digits) + 0.0
+
+    def number(self, value: float) -> str:
+        return f"{value:.{self.digits}f}"
+
+    def text(self, value: float) -> str:
+        gap = "" if self.unit in (Unit.PERCENT, Unit.RATIO) else " "
+        return f"{self.number(value)}{gap}{self.unit.symbol}"

@@ -1,0 +1,1 @@
+"""Short-axis cine MRI: segment, measure, check, classify."""

@@ -1,0 +1,87 @@
+"""Keeps masks to shapes that a heart can have."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from pipeline.cine.data import Labels, Structure
+
+Region = NDArray[np.bool_]
+
+# SCMR's rule for the base: a cavity less than half ringed by muscle is atrium or aorta.
+MIN_RING_SHARE = 0.5
+# The RV's inflow and outflow can be two islands in a basal slice, so only small ones go.
+MIN_RV_ISLAND_SHARE = 0.2
+
+
+def tidy(volume: Labels) -> Labels:
+    """One heart, with one LV cavity in each slice and no holes."""
+    result = np.zeros_like(volume)
+    rows, columns = (np.flatnonzero(volume.any(axis=other)) for other in ((0, 2), (0, 1)))
+    if not len(rows):
+        return result
+    box = np.s_[:, max(rows[0] - 2, 0) : rows[-1] + 3, max(columns[0] - 2, 0) : columns[-1] + 3]
+    result[box] = [_tidy_slice(labels) for labels in _main_body(volume[box])]
+    _remove_atrium(result[box])
+    return result
+
+
+def ring_share(labels: Labels) -> float:
+    """How much of the LV cavity's border is myocardium."""
+    cavity = labels == Structure.LV
+    border = _grown(cavity) & ~cavity
+    return float((labels[border] == Structure.MYOCARDIUM).mean()) if border.any() else 0.0
+
+
+def _main_body(volume: Labels) -> Labels:
+    # Bodies join across one empty slice, so that a slice that failed does not cost half of the heart.
+    reach = volume > 0
+    reach[1:] |= volume[:-1] > 0
+    bodies, count = ndimage.label(reach)
+    if count < 2:
+        return volume
+    largest = np.bincount(bodies[volume > 0]).argmax()
+    return cast(Labels, volume * (bodies == largest))
+
+
+def _tidy_slice(labels: Labels) -> Labels:
+    left = _islands(labels >= Structure.MYOCARDIUM)
+    cavity = _filled(_islands(left & (labels == Structure.LV)))
+    result = np.zeros_like(labels)
+    result[_filled(_islands(labels == Structure.RV, MIN_RV_ISLAND_SHARE))] = Structure.RV
+    result[_filled(left)] = Structure.MYOCARDIUM
+    result[cavity] = Structure.LV
+    return result
+
+
+def _remove_atrium(volume: Labels) -> None:
+    """Works inwards from both ends of the LV, since either may be the base."""
+    areas = (volume == Structure.LV).sum(axis=(1, 2))
+    slices = np.flatnonzero(areas)
+    for inwards in (slices, slices[::-1]):
+        for index in inwards[: len(slices) // 3]:
+            if ring_share(volume[index]) >= MIN_RING_SHARE:
+                break
+            volume[index][volume[index] >= Structure.MYOCARDIUM] = 0
+
+
+def _islands(region: Region, min_share: float = 1.0) -> Region:
+    """The islands that have at least this share of the largest one's area."""
+    count, islands, statistics, _ = cv2.connectedComponentsWithStats(region.view(np.uint8), connectivity=8)
+    if count <= 2:
+        return region
+    areas = statistics[:, cv2.CC_STAT_AREA].copy()
+    areas[0] = 0
+    return cast(Region, (areas >= min_share * areas.max())[islands])
+
+
+def _filled(region: Region) -> Region:
+    outlines, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return cast(Region, cv2.drawContours(np.zeros(region.shape, np.uint8), outlines, -1, (1,), cv2.FILLED) > 0)
+
+
+def _grown(region: Region) -> Region:
+    return cast(Region, cv2.dilate(region.view(np.uint8), np.ones((3, 3), np.uint8)) > 0)

@@ -1,0 +1,1 @@
+"""Measures a cine bundle on labelled cases."""

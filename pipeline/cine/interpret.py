@@ -1,0 +1,111 @@
+"""Reads findings in the light of who was scanned, and of the site's own ranges and protocol."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from pipeline.cine.analysis import Findings
+from pipeline.cine.catalogue import CATALOGUE, SEGMENT_THICKENING, SEGMENT_THICKNESS
+from pipeline.cine.data import Body, Cine
+from pipeline.cine.measure import volume_curves
+from pipeline.cine.ranges import Ranges, read_ranges
+from pipeline.cine.reasoning.audit import audit
+from pipeline.cine.reasoning.narrative import write_narrative
+from pipeline.cine.reasoning.protocol import Protocol, read_protocol
+from pipeline.cine.result import CineResult, Comparison, RangeCheck, Stack
+from pipeline.result import Status
+
+ADULT_YEARS = 18
+COMPARED = ("lv_edv_ml", "lv_esv_ml", "lv_ef_pct", "rv_edv_ml", "rv_esv_ml", "rv_ef_pct", "lv_mass_g")
+
+
+@dataclass(frozen=True)
+class Person:
+    sex: str | None = None  # M or F
+    age_years: float | None = None
+
+    @property
+    def is_child(self) -> bool:
+        return self.age_years is not None and self.age_years < ADULT_YEARS
+
+
+@dataclass(frozen=True)
+class Site:
+    protocol: Protocol
+    ranges: Ranges
+    ranges_confirmed: bool
+
+    @classmethod
+    def read(cls, protocol: Path | None = None, ranges: Path | None = None, ranges_confirmed: bool = False) -> "Site":
+        return cls(read_protocol(protocol), read_ranges(ranges), ranges_confirmed)
+
+
+def interpret(findings: Findings, cine: Cine, body: Body, person: Person, site: Site) -> CineResult:
+    quality, masks = findings.quality, findings.masks
+    labelled = quality.supports_diagnosis and not person.is_child
+    ranges, ranges_note = _ranges(findings, person, site)
+    notes = [*quality.notes, *body.notes]
+    if person.is_child:
+        notes.append("The patient is under 18. The networks learnt from adults, and no pattern is suggested.")
+    segments = {
+        key: value for key, value in findings.measurements.items() if key in (*SEGMENT_THICKNESS, *SEGMENT_THICKENING)
+    }
+    result = CineResult(
+        status=Status.REVIEW if quality.reasons else Status.OK,
+        reasons=list(quality.reasons),
+        notes=notes,
+        measurements={
+            key: value
+            for key, value in findings.measurements.items()
+            # Thirds of a ventricle whose end is missing are not its base, middle and apex.
+            if key not in segments or (cine.anterior and quality.complete)
+        },
+        unoriented_segments=segments if quality.complete and not cine.anterior else {},
+        software=findings.software,
+        diagnosis=findings.diagnosis if labelled else None,
+        protocol=site.protocol.decide(findings.measurements) if labelled else None,
+        volumes_complete=quality.complete,
+        stack=Stack(
+            slices=cine.pixels.shape[1],
+            phases=cine.pixels.shape[0],
+            slice_spacing_mm=round(cine.grid.slice_spacing_mm, 2),
+            ed_phase=masks.phases[0] + 1,
+            es_phase=masks.phases[1] + 1,
+            frame_interval_ms=cine.frame_interval_ms,
+        ),
+        curves_ml={side: curve.round(1).tolist() for side, curve in volume_curves(masks).items()},
+        ranges=ranges,
+        ranges_note=ranges_note,
+    )
+    result.narrative = write_narrative(result)
+    if faults := audit(result.narrative, result):
+        result.narrative = "No narrative is given. See the table of measurements."
+        result.narrative_source = f"none: the built-in text failed the audit. {faults[0]}"
+    return result
+
+
+def compared_with(result: CineResult, earlier: dict[str, float], study_date: date, bundle: str | None) -> CineResult:
+    """Leaves the result as it is when its volumes are incomplete."""
+    keys = [key for key in COMPARED if key in earlier and key in result.measurements]
+    if not (result.volumes_complete and keys):
+        return result
+    comparison = Comparison(
+        study_date=study_date,
+        earlier={key: earlier[key] for key in keys},
+        changes={key: CATALOGUE[key].rounded(result.measurements[key] - earlier[key]) for key in keys},
+        same_bundle=bundle == result.software.bundle,
+    )
+    return result.model_copy(update={"comparison": comparison})
+
+
+def _ranges(findings: Findings, person: Person, site: Site) -> tuple[dict[str, RangeCheck], str]:
+    if not findings.quality.supports_diagnosis:
+        return {}, "No reference ranges: the volumes are incomplete or cannot be right."
+    if person.is_child:
+        return {}, "No reference ranges: the patient is under 18."
+    if person.sex is None or person.age_years is None:
+        return {}, f"No reference ranges: the patient's {'sex' if person.sex is None else 'age'} is not recorded."
+    standing = "confirmed by this site" if site.ranges_confirmed else "UNVERIFIED by this site"
+    group = "men" if person.sex == "M" else "women"
+    note = f"Reference ranges for adult {group}: {site.ranges.source}, {standing}."
+    return site.ranges.check(findings.measurements, person.sex), note

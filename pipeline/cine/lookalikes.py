@@ -1,0 +1,94 @@
+"""Refuses stacks that have the geometry of a short-axis cine and are something else."""
+
+import numpy as np
+from scipy import ndimage
+
+from pipeline.cine.anatomy import ring_share
+from pipeline.cine.data import Cine, Floats, Structure
+from pipeline.cine.framing import NO_HEART, check_field
+from pipeline.cine.masks import Masks
+from pipeline.cine.phases import beats
+from pipeline.cine.preprocessing import Window
+from pipeline.errors import Rejection
+
+MIN_SLICES, MIN_PHASES = 5, 10
+MAX_SLICE_SPACING_MM = 30.0
+TAG_SPACING_MM = (4.0, 14.0)
+# Each limit lies far outside what real short-axis cines reach: docs/quality-control.md gives the margins.
+MAX_TAG_PEAK = 9.0
+MAX_BRIGHTNESS_SWING = 1.5
+MAX_ELONGATION = 1.6
+MIN_RING_SHARE = 0.9
+MAX_DISPUTED_SHARE = 0.6
+MIN_CONTRACTION = 0.02
+
+
+def refuse_by_images(cine: Cine) -> None:
+    phases, slices = cine.pixels.shape[:2]
+    if slices < MIN_SLICES:
+        raise Rejection(f"The stack has {slices} slices, and at least {MIN_SLICES} are needed.")
+    if phases < MIN_PHASES and not cine.ed_and_es_only:
+        raise Rejection(f"The stack has {phases} phases, and at least {MIN_PHASES} are needed.")
+    if not 2 <= cine.grid.slice_spacing_mm <= MAX_SLICE_SPACING_MM:
+        raise Rejection(
+            f"The slices are {cine.grid.slice_spacing_mm:.1f} mm apart, and 2 to {MAX_SLICE_SPACING_MM:g} mm is needed."
+        )
+    check_field(cine.pixels.shape[2:], cine.grid)
+    if tag_peak(cine) > MAX_TAG_PEAK:
+        raise Rejection("The images carry tag lines, which hide the borders of the heart.")
+    if not cine.ed_and_es_only and _swing(cine.pixels.mean(axis=(1, 2, 3)) - cine.pixels.min()) > MAX_BRIGHTNESS_SWING:
+        raise Rejection(_CHANGING_CONTRAST)
+
+
+def refuse_by_anatomy(cine: Cine, masks: Masks) -> None:
+    slices = masks.lv_slices(0)
+    if len(slices) < 3:
+        raise Rejection(NO_HEART)
+    elongation, ring, disputed = shape_figures(masks)
+    if elongation > MAX_ELONGATION or ring < MIN_RING_SHARE or disputed > MAX_DISPUTED_SHARE:
+        raise Rejection("The images do not show the round, closed left ventricle of a short-axis view.")
+    if masks.cycle is None:
+        return
+    blood = (masks.labels == Structure.LV).all(axis=0)
+    if blood.any() and _swing(cine.pixels[:, blood].mean(axis=1) - cine.pixels.min()) > 1.3 * MAX_BRIGHTNESS_SWING:
+        raise Rejection(_CHANGING_CONTRAST)
+    if np.ptp(masks.cycle.lv_ml) <= MIN_CONTRACTION * masks.cycle.lv_ml.max():
+        raise Rejection("The heart does not beat in these images, so they are not a cine.")
+    if (count := beats(masks.cycle.lv_ml)) > 1:
+        raise Rejection(f"The images span {count} heartbeats, as a real-time cine does, and one beat is needed.")
+
+
+def tag_peak(cine: Cine) -> float:
+    """How far the strongest stripe pattern stands above the image's other detail of the same size."""
+    rows, columns = cine.pixels.shape[2:]
+    window = Window.square(((rows - 1) / 2, (columns - 1) / 2), cine.grid.pixel_mm, 1.5, 128)
+    taper = np.outer(np.hanning(128), np.hanning(128))
+    # Tags are laid down at the R wave and then fade, so the first phases show them best.
+    crops = np.array([window.cut(image) for volume in cine.pixels[:2] for image in volume])
+    spectrum = np.abs(np.fft.fft2((crops - crops.mean(axis=(1, 2), keepdims=True)) * taper)).mean(axis=0)
+    cycles = np.fft.fftfreq(128, 1 / 128)
+    rings = np.hypot(cycles[:, None], cycles[None]).round().astype(int)
+    wanted = np.arange(round(128 * 1.5 / TAG_SPACING_MM[1]), round(128 * 1.5 / TAG_SPACING_MM[0]) + 1)
+    usual = np.maximum(ndimage.median(spectrum, rings, wanted), 1e-6)
+    return float((ndimage.maximum(spectrum, rings, wanted) / usual).max())
+
+
+def shape_figures(masks: Masks) -> tuple[float, float, float]:
+    """The LV's median elongation and ring closure at ED, and the share of it that the networks dispute."""
+    planes = [masks.labels[0, index] for index in masks.lv_slices(0)]
+    spreads = [
+        np.linalg.eigvalsh(
+            np.cov(np.argwhere(plane >= Structure.MYOCARDIUM) * masks.grid.pixel_mm, rowvar=False, ddof=0)
+        )
+        for plane in planes
+    ]
+    elongation = np.median([np.sqrt(long / max(short, 1e-6)) for short, long in spreads])
+    disputed = masks.doubts.disputed_lv_ml[0].sum() / masks.volumes_ml(Structure.LV)[0] if masks.doubts else 0.0
+    return float(elongation), float(np.median([ring_share(plane) for plane in planes])), float(disputed)
+
+
+def _swing(levels: Floats) -> float:
+    return float(levels.max() / max(levels.min(), 1e-6))
+
+
+_CHANGING_CONTRAST = "The brightness changes from frame to frame, as in a perfusion or mapping series, not a cine."

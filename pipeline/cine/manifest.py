@@ -1,0 +1,61 @@
+"""What a cine bundle records. Training writes it and serving reads it."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+from pipeline.bundles import BundleManifest, Part
+from pipeline.cine.data import Structure
+
+SHIPPED_BUNDLE = Path(__file__).with_name("bundle")
+CLASSIFIER_FILE = "classifier.cbm"
+
+
+class Fusion(StrEnum):
+    SOFT_VOTING = "soft_voting"
+    WEIGHTED_AVERAGE = "weighted_average"
+    WEIGHTED_MAJORITY = "weighted_majority"
+
+
+class Crop(Part):
+    pixel_mm: float
+    pixels: int
+
+
+class SegmenterSpec(Part):
+    # None: whole slices at their own pixel size.
+    crop: Crop | None
+    normalisation: Literal["z_score_per_crop", "z_score_per_volume"]
+    neighbours: int
+    # Finds the heart and segments every phase. The members segment ED and ES.
+    scout: str
+    members: dict[str, float]
+    fusion: Fusion
+    mirrored_views: Literal[1, 2, 4]
+    labels: dict[str, int] = {structure.name: structure.value for structure in Structure}
+
+
+class ClassifierSpec(Part):
+    features: list[str]
+    temperature: float
+    min_probability: float
+
+
+class BaseCoverageModel(Part):
+    """A logistic model of whether a stack starts below the base."""
+
+    weights: dict[str, float]
+    intercept: float
+
+
+class QualitySpec(Part):
+    limits: dict[str, float]
+    base: BaseCoverageModel
+
+
+class CineManifest(BundleManifest):
+    pipeline: Literal["cine"] = "cine"
+    segmenter: SegmenterSpec
+    quality: QualitySpec
+    # None when the training cases had no class labels.
+    classifier: ClassifierSpec | None

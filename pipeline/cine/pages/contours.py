@@ -1,0 +1,100 @@
+"""Contours on every slice at ED and ES, and the contoured loop."""
+
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from pipeline.about import NOTICE
+from pipeline.cine.data import Floats, Labels, Structure
+from pipeline.cine.masks import PHASE_NAMES
+from pipeline.cine.preprocessing import Window
+from pipeline.cine.result import CineResult
+from pipeline.cine.views import Views
+from pipeline.page import FOOT_TOP, HEAD_HEIGHT, MARGIN, WIDTH, Edition, Page, Rgb
+from pipeline.result import Status
+
+# They differ in lightness as well as in hue.
+COLOURS = {Structure.LV: (230, 97, 0), Structure.MYOCARDIUM: (240, 228, 66), Structure.RV: (86, 180, 233)}
+LEGEND = {Structure.LV: "LV endocardium", Structure.MYOCARDIUM: "LV epicardium", Structure.RV: "RV endocardium"}
+SLICES_PER_PAGE = 20
+LOOP_TILE, LOOP_HEAD, LOOP_FOOT = 300, 110, 50
+
+
+def contour_pages(result: CineResult, views: Views, edition: Edition) -> Iterator[Page]:
+    slices = views.images.shape[1]
+    columns = 3 if slices <= 6 else 4 if slices <= 12 else 5
+    tile = (WIDTH - 2 * MARGIN) // columns
+    window = _around_heart(views, tile - 6)
+    crops = np.array([[window.cut(image) for image in volume] for volume in views.images])
+    # One grey scale for each slice, so that ED and ES look alike and a dim slice can still be read.
+    levels = np.quantile(crops, [0.005, 0.99], axis=(0, 2, 3)).T
+    numbers = (result.stack.ed_phase, result.stack.es_phase) if result.stack else (1, 2)
+    for phase, short in enumerate(("ed", "es")):
+        for start in range(0, slices, SLICES_PER_PAGE):
+            name = f"contours-{short}" + (f"-{start // SLICES_PER_PAGE + 1}" if start else "")
+            page = Page(name, f"Contours at {PHASE_NAMES[phase]} (phase {numbers[phase]})", edition)
+            for place, index in enumerate(range(start, min(start + SLICES_PER_PAGE, slices))):
+                x, y = MARGIN + place % columns * tile, HEAD_HEIGHT + 15 + place // columns * tile
+                page.picture(x, y, _contoured(crops[phase, index], views.labels[phase, index], window, levels[index]))
+                backing = {"facecolor": "black", "linewidth": 0, "pad": 3}
+                page.text(x + 6, y + 6, f"Slice {index + 1}", 17, "#ffffff", bbox=backing)
+            for place, (structure, words) in enumerate(LEGEND.items()):
+                x = WIDTH / 2 - 400 + 280 * place
+                page.box(x, FOOT_TOP - 38, 44, 7, "#{:02x}{:02x}{:02x}".format(*COLOURS[structure]), filled=True)
+                page.text(x + 56, FOOT_TOP - 44, words, 20)
+            yield page
+
+
+def loop_frames(views: Views, edition: Edition) -> Rgb:
+    """Phase, row, column, colour. Too many frames for matplotlib, so OpenCV writes the text."""
+    size = views.loop_images.shape[-2:]
+    window = Window(((size[0] - 1) / 2, (size[1] - 1) / 2), (0.85 * max(size) / LOOP_TILE,) * 2, (LOOP_TILE, LOOP_TILE))
+    levels = np.quantile(views.loop_images[::4], [0.005, 0.99], axis=(0, 2, 3)).T
+    blank = np.zeros((LOOP_HEAD + LOOP_TILE + LOOP_FOOT, 3 * LOOP_TILE, 3), np.uint8)
+
+    def write(words: str, x: float, y: int, scale: float, colour: tuple[int, int, int] = (220, 220, 220)) -> None:
+        (width, _), _ = cv2.getTextSize(words, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+        cv2.putText(blank, words, (round(x - width / 2), y), cv2.FONT_HERSHEY_SIMPLEX, scale, colour, 1, cv2.LINE_AA)
+
+    middle, passed = 1.5 * LOOP_TILE, edition.result.status is Status.OK
+    write(edition.result.verdict, middle, 32, 0.85, (86, 180, 233) if passed else (240, 180, 41))
+    standing = [f"Version {edition.version}"] * (edition.version > 1) + ["SYNTHETIC PHANTOM"] * edition.synthetic
+    write(", ".join(standing), middle, 62, 0.55, (240, 180, 41))
+    for place, level in enumerate(("Basal", "Mid", "Apical")):
+        write(level, (place + 0.5) * LOOP_TILE, LOOP_HEAD - 10, 0.6)
+    write(NOTICE, middle, len(blank) - 18, 0.45)
+    frames = np.repeat(blank[None], len(views.loop_images), axis=0)
+    for frame, images, labels in zip(frames, views.loop_images, views.loop_labels, strict=True):
+        tiles = zip(images, labels, levels, strict=True)
+        frame[LOOP_HEAD : LOOP_HEAD + LOOP_TILE] = np.hstack(
+            [_contoured(window.cut(i), m, window, g) for i, m, g in tiles]
+        )
+    return frames
+
+
+def _around_heart(views: Views, pixels: int) -> Window:
+    rows, columns = np.nonzero(views.labels.any(axis=(0, 1)))
+    side_mm = 1.25 * max(np.ptp(rows) * views.grid.pixel_mm[0], np.ptp(columns) * views.grid.pixel_mm[1], 90)
+    centre = (rows.min() + rows.max()) / 2, (columns.min() + columns.max()) / 2
+    return Window.square(centre, views.grid.pixel_mm, side_mm / pixels, pixels)
+
+
+def _contoured(crop: Floats, labels: Labels, window: Window, levels: np.ndarray) -> Rgb:
+    grey = np.clip((crop - levels[0]) / max(levels[1] - levels[0], 1e-6), 0, 1) ** 0.8
+    picture = np.repeat((255 * grey).astype(np.uint8)[..., None], 3, axis=2)
+    regions = {
+        Structure.RV: labels == Structure.RV,
+        Structure.MYOCARDIUM: labels >= Structure.MYOCARDIUM,
+        Structure.LV: labels == Structure.LV,
+    }
+    for structure, region in regions.items():
+        if region.any():
+            # Half a source pixel of blur takes the stairs out of the outline without moving it.
+            smooth = cv2.GaussianBlur(
+                window.cut(region.astype(np.float32)), (0, 0), 0.5 / math.sqrt(math.prod(window.step))
+            )
+            outlines, _ = cv2.findContours((smooth > 0.5).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+            cv2.polylines(picture, outlines, True, COLOURS[structure], 1, cv2.LINE_AA)
+    return picture

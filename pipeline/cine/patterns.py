@@ -1,0 +1,85 @@
+"""The five patterns that ACDC defines, and the words that readers see for them."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+
+class Pattern(StrEnum):
+    NOR = "NOR"
+    DCM = "DCM"
+    HCM = "HCM"
+    MINF = "MINF"
+    RV = "RV"
+    INDETERMINATE = "indeterminate"
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
+
+
+# Cine cannot show tissue, so these describe shape and motion and name no disease.
+_WORDS = {
+    Pattern.NOR: "none of these four; tissue not assessed",
+    Pattern.DCM: "dilated LV with low EF",
+    Pattern.HCM: "thick-walled LV",
+    Pattern.MINF: "low EF with regional dysfunction",
+    Pattern.RV: "enlarged or weak RV",
+    Pattern.INDETERMINATE: "indeterminate",
+}
+CLASSES = tuple(pattern for pattern in Pattern if pattern is not Pattern.INDETERMINATE)
+ABNORMAL_IN_WORDS = "; ".join(pattern.words for pattern in CLASSES if pattern is not Pattern.NOR)
+
+# From ACDC's class definitions, with room for measurement error where its own hearts cross them.
+PRESERVED_EF_PCT, LOW_EF_PCT = 50.0, 40.0
+THICK_WALL_MM, NORMAL_WALL_MM = 15.0, 13.0
+WEAK_RV_EF_PCT = 35.0
+# Above the upper reference limits for men, so beyond those for women too.
+DILATED_LV_ML, DILATED_LV_ML_M2 = 204.0, 110.0
+DILATED_RV_ML, DILATED_RV_ML_M2 = 231.0, 125.0
+# No dilated heart of the training set, whose walls fail evenly, is more uneven than this.
+REGIONAL_UNEVENNESS_PCT = 24.0
+
+
+def misfit(pattern: Pattern, measurements: Mapping[str, float]) -> str | None:
+    """Why the heart cannot be of this pattern. A classifier must pick one of five even when none is true."""
+    lv_ef, rv_ef = measurements["lv_ef_pct"], measurements["rv_ef_pct"]
+    wall = measurements.get("wall_max_mm")
+    if wall is None:
+        return "The wall could not be measured."
+
+    def beyond(key: str, plain_limit: float, indexed_limit: float) -> bool:
+        indexed = measurements.get(f"{key}_m2")
+        return measurements[key] > plain_limit if indexed is None else indexed > indexed_limit
+
+    large_lv = beyond("lv_edv_ml", DILATED_LV_ML, DILATED_LV_ML_M2)
+    large_rv = beyond("rv_edv_ml", DILATED_RV_ML, DILATED_RV_ML_M2)
+    regional = measurements["wall_es_unevenness_pct"] > REGIONAL_UNEVENNESS_PCT
+    rv_stands_out = rv_ef < 45 or beyond("rv_edv_ml", 172, 99) or measurements["rv_to_lv_ed_ratio"] > 1.35
+    faults = {
+        Pattern.NOR: [
+            (lv_ef < PRESERVED_EF_PCT, "the LVEF is reduced"),
+            (wall >= THICK_WALL_MM, "the wall is thick"),
+            (large_lv, "the LV is dilated"),
+            (large_rv or rv_ef < WEAK_RV_EF_PCT, "the RV is enlarged or weak"),
+        ],
+        Pattern.DCM: [
+            (lv_ef >= LOW_EF_PCT, "the LVEF is not low enough"),
+            (not beyond("lv_edv_ml", 158, 90), "the LV is not dilated"),
+        ],
+        Pattern.HCM: [(wall < NORMAL_WALL_MM, "the wall is not thick"), (lv_ef < 45, "the LVEF is reduced")],
+        Pattern.MINF: [
+            (lv_ef >= PRESERVED_EF_PCT, "the LVEF is preserved"),
+            (
+                not regional and (lv_ef >= LOW_EF_PCT or measurements["wall_es_unevenness_pct"] < 15),
+                "no region stands out",
+            ),
+        ],
+        Pattern.RV: [
+            (not rv_stands_out, "the RV is neither enlarged nor weak"),
+            (lv_ef < LOW_EF_PCT, "the LVEF is low"),
+        ],
+    }
+    found = [text for present, text in faults[pattern] if present]
+    return (
+        f"The heart fits none of the five patterns: it is nearest to one, but {' and '.join(found)}." if found else None
+    )

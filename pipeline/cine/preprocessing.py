@@ -1,0 +1,77 @@
+"""Turns scanner pixels into network input. Training and serving both use it."""
+
+from dataclasses import dataclass
+from typing import TypeVar, cast
+
+import cv2
+import numpy as np
+
+from pipeline.cine.data import Floats, Labels
+
+Images = TypeVar("Images")
+
+
+@dataclass(frozen=True)
+class Window:
+    """A rectangle of network pixels laid over a slice."""
+
+    centre: tuple[float, float]  # row and column, in the slice's pixels
+    step: tuple[float, float]  # slice pixels per window pixel
+    shape: tuple[int, int]
+
+    @classmethod
+    def square(cls, centre: tuple[float, float], pixel_mm: tuple[float, float], to_mm: float, size: int) -> "Window":
+        return cls(centre, (to_mm / pixel_mm[0], to_mm / pixel_mm[1]), (size, size))
+
+    @property
+    def _to_slice(self) -> Floats:
+        top, left = (c - s * (n - 1) / 2 for c, s, n in zip(self.centre, self.step, self.shape, strict=True))
+        return np.array([[self.step[1], 0, left], [0, self.step[0], top]], np.float32)
+
+    def locate(self, row: float, column: float) -> tuple[float, float]:
+        """The place in the slice of a point of the window."""
+        x, y = self._to_slice @ (column, row, 1)
+        return float(y), float(x)
+
+    def cut(self, image: Floats) -> Floats:
+        if max(self.step) > 1.2:
+            # Shrinking without a blur would alias fine detail and noise.
+            sigma_y, sigma_x = (0.5 * max(step**2 - 1, 0.01) ** 0.5 for step in self.step)
+            image = cast(Floats, cv2.GaussianBlur(image, (0, 0), sigmaX=sigma_x, sigmaY=sigma_y))
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cast(Floats, cv2.warpAffine(image, self._to_slice, self.shape[::-1], flags=flags))
+
+    def paste(self, plane: Floats, shape: tuple[int, ...], outside: float) -> Floats:
+        return cast(Floats, cv2.warpAffine(plane, self._to_slice, shape[::-1], borderValue=(outside,) * 4))
+
+
+def to_unit_range(pixels: Floats) -> Floats:
+    """Puts air at 0, which is also what pads a window, and the brightest tissue at 1, in each slice."""
+    over = (0, 2, 3)
+    low = pixels.min(axis=over, keepdims=True)
+    # Taken over every phase, and from a sample of the pixels because sorting them all is slow.
+    high = np.quantile(pixels[:: max(len(pixels) // 4, 1)], 0.9995, axis=over, keepdims=True).astype(np.float32)
+    scaled: Floats = (pixels - low) / np.maximum(high - low, np.float32(1e-6))
+    return np.minimum(scaled, 1, out=scaled)
+
+
+def standardise(images: Images) -> Images:
+    """Gives each image a mean of 0 and a variance of 1. Takes an array or a tensor."""
+    values = cast(Floats, images)
+    centred = values - values.mean(axis=(-2, -1), keepdims=True)
+    return cast(Images, centred / ((centred * centred).mean(axis=(-2, -1), keepdims=True) ** 0.5 + 1e-4))
+
+
+def with_neighbours(slices: int, context: int) -> np.ndarray[tuple[int, int], np.dtype[np.intp]]:
+    """For each slice, the slices that the network sees with it. The stack's ends repeat."""
+    return np.clip(np.arange(slices)[:, None] + np.arange(-context, context + 1), 0, slices - 1)
+
+
+def best_labels(scores: Floats) -> Labels:
+    """The argmax over classes, which are the third axis from the end. Several times quicker than numpy's own."""
+    planes = np.moveaxis(scores, -3, 0)
+    best, labels = planes[0].copy(), np.zeros(planes[0].shape, np.uint8)
+    for label, plane in enumerate(planes[1:], start=1):
+        np.maximum(labels, (plane > best) * np.uint8(label), out=labels)
+        np.maximum(best, plane, out=best)
+    return labels

@@ -1,0 +1,134 @@
+"""Segments a cine stack: a light scout for every phase, then the ensemble for ED and ES."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.cine import framing
+from pipeline.cine.anatomy import tidy
+from pipeline.cine.data import AS_FOUND, Adjustments, Cine, Floats, Labels, Structure
+from pipeline.cine.ensemble import fuse
+from pipeline.cine.manifest import SegmenterSpec
+from pipeline.cine.masks import Cycle, Doubts, Masks
+from pipeline.cine.phases import find_ed_and_es
+from pipeline.cine.preprocessing import Window, best_labels, standardise, to_unit_range, with_neighbours
+from pipeline.errors import Rejection
+from pipeline.inference.backend import Network
+
+# Axes to reverse for each view. Axis 1 holds the neighbouring slices, so reversing it turns the stack over.
+VIEWS: tuple[tuple[int, ...], ...] = ((), (1, 2, 3), (1, 2), (3,))
+
+NetworkSource = Callable[[str, tuple[int, ...]], Network]
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """Each member's probabilities, by ED or ES, slice, class, and the window's rows and columns."""
+
+    window: Window
+    phases: tuple[int, int]
+    cycle: Cycle | None
+    members: Mapping[str, Floats]
+
+
+class Segmenter:
+    def __init__(self, spec: SegmenterSpec, networks: NetworkSource) -> None:
+        self.spec = spec
+        self._networks = networks
+
+    def segment(self, cine: Cine, adjustments: Adjustments = AS_FOUND) -> Masks:
+        opinions = self.consult(cine, adjustments)
+        return to_masks(cine, opinions, fuse(opinions.members, self.spec.members, self.spec.fusion), adjustments)
+
+    def consult(self, cine: Cine, adjustments: Adjustments = AS_FOUND) -> Opinions:
+        window, crops = self._prepare(cine)
+        shown = with_neighbours(crops.shape[1], self.spec.neighbours)
+        shape = (shown.shape[1], *window.shape)
+        cycle, phases = None, (0, 1)
+        if not cine.ed_and_es_only:
+            cycle = _follow_cycle(cine, window, crops, shown, self._networks(self.spec.scout, shape))
+            phases = _chosen_phases(cycle, adjustments)
+        batch = crops[list(phases)][:, shown].reshape(-1, *shape)
+        members = {}
+        for turn, name in enumerate(self.spec.members):
+            # Members take different views, so that between them they cover more.
+            views = [VIEWS[(turn * self.spec.mirrored_views + n) % len(VIEWS)] for n in range(self.spec.mirrored_views)]
+            mean = _over_views(self._networks(name, shape), batch, views if self.spec.mirrored_views > 1 else [()])
+            members[name] = mean.reshape(2, -1, *mean.shape[1:])
+        return Opinions(window, phases, cycle, members)
+
+    def _prepare(self, cine: Cine) -> tuple[Window, Floats]:
+        if (crop := self.spec.crop) is None:
+            window = framing.whole_slice(cine.pixels.shape[2:])
+            pixels = standardise(cine.pixels.reshape(len(cine.pixels), 1, -1)).reshape(cine.pixels.shape)
+            return window, np.array([[window.cut(image) for image in volume] for volume in pixels])
+        pixels = to_unit_range(cine.pixels)
+        scout = self._networks(self.spec.scout, (2 * self.spec.neighbours + 1, crop.pixels, crop.pixels))
+        window = framing.find_heart(pixels[0], cine.grid, crop, self.spec.neighbours, scout)
+        return window, np.array([standardise(np.stack([window.cut(image) for image in volume])) for volume in pixels])
+
+
+def to_masks(
+    cine: Cine,
+    opinions: Opinions,
+    scores: Floats,
+    adjustments: Adjustments = AS_FOUND,
+) -> Masks:
+    """Takes the scores back to the input's grid before choosing labels, which keeps the edges smooth."""
+    shape = cine.pixels.shape[2:]
+
+    def pasted(planes: Floats) -> Labels:
+        return best_labels(np.stack([opinions.window.paste(p, shape, outside=n == 0) for n, p in enumerate(planes)]))
+
+    raw = np.array([[pasted(planes) for planes in volume] for volume in scores])
+    labels = np.stack([tidy(volume) for volume in raw])
+    slab_ml = cine.grid.slab_mm * cine.grid.pixel_area_mm2 / 1000
+    stray_ml = ((raw > 0) & (labels == 0)).sum(axis=(2, 3)) * slab_ml
+    kept = np.isin(np.arange(labels.shape[1]), adjustments.left_out_slices, invert=True)
+    labels[:, ~kept] = 0
+
+    votes = np.stack([best_labels(member) for member in opinions.members.values()])
+    window_ml = slab_ml * opinions.window.step[0] * opinions.window.step[1] * kept
+
+    def disputed_ml(structure: Structure) -> np.ndarray:
+        claimed = votes == structure
+        return np.asarray((claimed.any(axis=0) & ~claimed.all(axis=0)).sum(axis=(2, 3)) * window_ml)
+
+    edv, esv = ((votes == Structure.LV).sum(axis=(3, 4)) @ window_ml).T
+    ef_spread = float(np.ptp(100 * esv / np.maximum(edv, 1)))
+    disputed = (disputed_ml(structure) for structure in (Structure.LV, Structure.RV, Structure.MYOCARDIUM))
+    doubts = Doubts(*disputed, stray_ml * kept, ef_spread)  # type: ignore[call-arg]
+    return Masks(cine.grid, labels, opinions.phases, opinions.cycle, doubts)
+
+
+def _over_views(network: Network, batch: Floats, views: list[tuple[int, ...]]) -> Floats:
+    answers = [np.flip(network(np.flip(batch, axes)), [axis for axis in axes if axis != 1]) for axes in views]
+    mean: Floats = sum(answers[1:], start=answers[0]) / np.float32(len(views))
+    return mean
+
+
+def _follow_cycle(cine: Cine, window: Window, crops: Floats, shown: np.ndarray, scout: Network) -> Cycle:
+    labels = np.empty(crops.shape, np.uint8)
+    for index, neighbours in enumerate(shown):
+        now = scout(crops[:, neighbours])
+        # Borrowing from the phases before and after keeps a contour from flickering.
+        steady = now * 2
+        for shift in (1, -1):
+            steady += np.roll(now, shift, axis=0)
+        labels[:, index] = best_labels(steady)
+    labels = np.stack([tidy(volume) for volume in labels])
+    slab_ml = cine.grid.slab_mm * cine.grid.pixel_area_mm2 * window.step[0] * window.step[1] / 1000
+    lv_ml, rv_ml = (
+        np.count_nonzero(labels == cavity, axis=(2, 3)) @ slab_ml for cavity in (Structure.LV, Structure.RV)
+    )
+    return Cycle(window, labels, lv_ml, rv_ml)
+
+
+def _chosen_phases(cycle: Cycle, adjustments: Adjustments) -> tuple[int, int]:
+    ed, es = find_ed_and_es(cycle.lv_ml)
+    ed = ed if adjustments.ed_phase is None else adjustments.ed_phase
+    es = es if adjustments.es_phase is None else adjustments.es_phase
+    if max(ed, es) >= len(cycle.lv_ml):
+        raise Rejection(f"Phase {max(ed, es) + 1} was asked for, and the stack has {len(cycle.lv_ml)}.")
+    return ed, es

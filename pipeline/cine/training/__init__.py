@@ -1,0 +1,1 @@
+"""Builds a cine bundle from labelled cases."""

@@ -1,0 +1,205 @@
+"""`cinenode train cine`: from labelled cases to a bundle that the node can load."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.torch import load_file
+from torch import nn
+
+from pipeline.bundles import BundleManifest, checksums
+from pipeline.cine.data import Structure
+from pipeline.cine.ensemble import fuse, weight_grid
+from pipeline.cine.manifest import CLASSIFIER_FILE, CineManifest, ClassifierSpec, Crop, Fusion, SegmenterSpec
+from pipeline.cine.masks import Masks
+from pipeline.cine.models import load_segmenter
+from pipeline.cine.patterns import CLASSES
+from pipeline.cine.phantom import Phantom
+from pipeline.cine.preprocessing import Window, best_labels, standardise
+from pipeline.cine.segmenter import Segmenter
+from pipeline.cine.training import classifier
+from pipeline.cine.training.limits import Segmented, fit_limits
+from pipeline.cine.training.networks import Report, train_networks
+from pipeline.cine.training.presets import SCOUT, SEED, Preset
+from pipeline.cine.training.split import read_training_cases, split_cases
+from pipeline.cine.training.tasks import CROP_PIXEL_MM, CROP_PIXELS, cut_labels
+from pipeline.errors import Rejection, UserError
+from pipeline.formats.acdc import LabelledCase
+from pipeline.inference import known_answer
+from pipeline.inference.selection import Choice
+from pipeline.inference.torch_backend import TorchBackend
+from pipeline.training.export import export_onnx
+from pipeline.training.loop import RunFiles
+from pipeline.training.unets import UNet
+
+REFIT_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Run:
+    data: Path
+    out: Path
+    preset: Preset
+    name: str
+    budget_s: float
+    # Where the cases come from and on what terms. The bundle carries it.
+    credit: str
+
+
+def train_bundle(run: Run, report: Report, say: Callable[[str], None]) -> Path:
+    cases, leaked = read_training_cases(run.data)
+    if leaked:
+        say(f"Left out, as copies of test cases: {', '.join(leaked)}")
+    preset = run.preset
+    split = split_cases(cases, preset.validation_share, preset.internal_test_share, SEED)
+    refit_s = run.budget_s * REFIT_SHARE if preset.refit else 0
+    held_out_weights, refit_weights = run.out / "held-out", run.out / "refit"
+    train_networks(preset, split.training, split.validation, held_out_weights, run.budget_s - refit_s, report)
+    if preset.refit:
+        train_networks(preset, cases, [], refit_weights, refit_s, report, start_from=held_out_weights)
+
+    say("Choosing the ensemble's weights on the held-out cases")
+    folder = run.out / ("held-out-bundle" if preset.refit else "bundle")
+    segmenter = _export(preset, held_out_weights, folder, _first_spec(preset))
+    spec, search = _choose_weights(segmenter, split.validation)
+    segmenter.spec = spec
+    say("Segmenting the training cases")
+    held_out = _segment(segmenter, split.validation)
+    seen = _segment(segmenter, split.training)
+    say("Setting the limits of quality control")
+    quality = fit_limits([*seen, *held_out], held_out)
+
+    record: dict[str, Any] = {
+        "credit": run.credit,
+        "left_out": leaked,
+        "internal_test_cases": [case.name for case in split.internal_test],
+        "ensemble_search": search,
+    }
+
+    def finish(folder: Path, learnt: Segmented, validation: Sequence[LabelledCase], stages: list[Path]) -> None:
+        say(f"Fitting the classifier of {folder}")
+        fitted, accuracy = _fit_classifier(learnt, folder, say)
+        training = record | {
+            "cases": [case.name for case, _ in learnt],
+            "validation_cases": [case.name for case in validation],
+            "classifier_cross_validated_accuracy": accuracy,
+            "networks": {name: _effort(name, stages) for name in preset.networks},
+        }
+        parts = {"segmenter": spec, "quality": quality, "classifier": fitted}
+        CineManifest(name=run.name, checksums=checksums(folder), training=training, **parts).write(folder)  # type: ignore[arg-type]
+
+    finish(folder, seen, split.validation, [held_out_weights])
+    if preset.refit:
+        folder = run.out / "bundle"
+        _export(preset, refit_weights, folder, spec)
+        finish(folder, [*seen, *held_out], [], [held_out_weights, refit_weights])
+    return folder
+
+
+def _first_spec(preset: Preset) -> SegmenterSpec:
+    names = [name for name in preset.networks if name != SCOUT]
+    members = dict.fromkeys(names, 1 / len(names))
+    if preset.whole_slices:
+        return SegmenterSpec(
+            crop=None,
+            normalisation="z_score_per_volume",
+            neighbours=0,
+            scout=names[0],
+            members=members,
+            fusion=Fusion.WEIGHTED_MAJORITY,
+            mirrored_views=1,
+        )
+    return SegmenterSpec(
+        crop=Crop(pixel_mm=CROP_PIXEL_MM, pixels=CROP_PIXELS),
+        normalisation="z_score_per_crop",
+        neighbours=1,
+        scout=SCOUT,
+        members=members,
+        fusion=Fusion.WEIGHTED_AVERAGE,
+        mirrored_views=2,
+    )
+
+
+def _export(preset: Preset, weights: Path, folder: Path, spec: SegmenterSpec) -> Segmenter:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    phantom = Phantom(phases=1)
+    window = Window.square((phantom.pixels / 2,) * 2, phantom.grid.pixel_mm, CROP_PIXEL_MM, CROP_PIXELS)
+    slices = phantom.cine().pixels[0, 3 - spec.neighbours : 4 + spec.neighbours]
+    probe = standardise(np.stack([window.cut(image) for image in slices]))
+    known_answer.write_probe(folder, probe)
+    for name, design in preset.networks.items():
+        network = UNet(design)
+        network.load_state_dict(load_file(RunFiles(weights, name).weights))
+        export_onnx(nn.Sequential(network, nn.Softmax(dim=1)), probe.shape, folder / f"{name}.onnx")
+    files = BundleManifest(name="", checksums=checksums(folder), training={})
+    for name in preset.networks:
+        model = files.model(folder, name)
+        known_answer.write_answer(model.path, TorchBackend(cuda=False).load(model, probe.shape))
+    return load_segmenter(folder, files, spec, Choice()).loaded
+
+
+def _choose_weights(segmenter: Segmenter, cases: Sequence[LabelledCase]) -> tuple[SegmenterSpec, dict[str, float]]:
+    """The paper's grid search, by mean Dice. It searches weighted averaging whichever rule then serves."""
+    grid = weight_grid(list(segmenter.spec.members))
+    dice = []
+    for case in cases:
+        try:
+            opinions = segmenter.consult(case.cine)
+        except Rejection:
+            continue
+        truth = np.array([[cut_labels(opinions.window, mask) for mask in volume] for volume in case.masks])
+        votes = np.stack([best_labels(member) for member in opinions.members.values()])
+        # No weights can change a pixel on which the members agree.
+        open_ = (votes != votes[0]).any(axis=0)
+        disputed = {name: np.moveaxis(p, 2, 0)[:, open_][:, None] for name, p in opinions.members.items()}
+        settled = _confusion(votes[0][~open_], truth[~open_])
+        fused = (best_labels(fuse(disputed, weights, Fusion.WEIGHTED_AVERAGE))[0] for weights in grid)
+        dice.append([_mean_dice(settled + _confusion(labels, truth[open_])) for labels in fused])
+    if not dice:
+        raise UserError("The networks found no heart in any held-out case. Train for longer, in a new folder.")
+    means = np.mean(dice, axis=0)
+    search = {"best_dice": round(float(means.max()), 4), "worst_dice": round(float(means.min()), 4)}
+    return segmenter.spec.model_copy(update={"members": grid[int(means.argmax())]}), search
+
+
+def _confusion(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    classes = len(Structure) + 1
+    return np.bincount(predicted * classes + truth, minlength=classes**2).reshape(classes, classes)
+
+
+def _mean_dice(confusion: np.ndarray) -> float:
+    return float(np.mean((2 * confusion.diagonal() / (confusion.sum(axis=0) + confusion.sum(axis=1)))[1:]))
+
+
+def _segment(segmenter: Segmenter, cases: Sequence[LabelledCase]) -> Segmented:
+    def masks(case: LabelledCase) -> Masks:
+        try:
+            return segmenter.segment(case.cine)
+        except Rejection:
+            return Masks(case.cine.grid, np.zeros_like(case.masks))
+
+    return [(case, masks(case)) for case in cases]
+
+
+def _fit_classifier(
+    segmented: Segmented, folder: Path, say: Callable[[str], None]
+) -> tuple[ClassifierSpec | None, float | None]:
+    labelled = [(case, masks) for case, masks in segmented if case.group in CLASSES]
+    counts = Counter(case.group for case, _ in labelled)
+    if min(counts[pattern] for pattern in CLASSES) < classifier.FOLDS:
+        say(f"No classifier: it needs {classifier.FOLDS} training cases whose Group is each of {', '.join(CLASSES)}.")
+        return None, None
+    random = np.random.default_rng(SEED)
+    examples = [example for case, masks in labelled for example in classifier.examples_for(case, masks, random)]
+    spec, accuracy = classifier.fit_classifier(examples, folder / CLASSIFIER_FILE)
+    return spec, round(accuracy, 3)
+
+
+def _effort(name: str, stages: list[Path]) -> dict[str, float]:
+    ends = [RunFiles(stage, name).read_curve()[-1] for stage in stages]
+    return {key: round(sum(end[key] for end in ends)) for key in ("seconds", "epoch")}

@@ -1,0 +1,169 @@
+"""Labelled slices, held on the training device and served as augmented batches."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pipeline.cine.data import Structure
+from pipeline.cine.preprocessing import Window, standardise, to_unit_range, with_neighbours
+from pipeline.cine.training import augment
+from pipeline.formats.acdc import LabelledCase
+from pipeline.training.losses import dice_per_class, hybrid_loss
+from pipeline.training.step import mixed_precision
+
+CROP_PIXELS = 160
+CROP_PIXEL_MM = 1.25
+PAPER_PIXELS = 192
+CANVAS_PIXELS = 272
+VALIDATION_BATCH = 16
+
+
+class Slices(Protocol):
+    def __len__(self) -> int: ...
+    def batch(self, samples: Tensor) -> tuple[Tensor, Tensor]: ...
+
+
+class HeartCrops:
+    """Crops at a fixed pixel size, of a slice and its two neighbours."""
+
+    def __init__(
+        self, cases: Sequence[LabelledCase], device: torch.device, augmented: bool, off_centre_share: float = 0
+    ) -> None:
+        self._augmented, self._off_centre_share = augmented, off_centre_share
+        images, labels, pixel_mm, neighbours, repeats = [], [], [], [], []
+        for case in cases:
+            # Slices keep their own pixel size where they can, so that a crop is interpolated only once.
+            canvas_mm = max(*case.cine.grid.pixel_mm, CROP_PIXEL_MM)
+            rows, columns = np.nonzero(case.masks.any(axis=(0, 1)))
+            centre = ((rows.min() + rows.max()) // 2 + 0.5, (columns.min() + columns.max()) // 2 + 0.5)
+            window = Window.square(centre, case.cine.grid.pixel_mm, canvas_mm, CANVAS_PIXELS)
+            for volume, masks in zip(to_unit_range(case.cine.pixels), case.masks, strict=True):
+                neighbours.append(len(images) + with_neighbours(len(volume), context=2))
+                images += [window.cut(image) for image in volume]
+                labels += [cut_labels(window, mask) for mask in masks]
+                pixel_mm += [canvas_mm] * len(volume)
+                repeats.append(_repeats(masks) if augmented else np.ones(len(volume), int))
+        self._images = torch.from_numpy(np.stack(images)).to(device, torch.float16)
+        self._labels = torch.from_numpy(np.stack(labels)).to(device)
+        self._pixel_mm = torch.tensor(pixel_mm, device=device).view(-1, 1, 1, 1)
+        self._rows = torch.from_numpy(np.concatenate(neighbours).repeat(np.concatenate(repeats), axis=0)).to(device)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def batch(self, samples: Tensor) -> tuple[Tensor, Tensor]:
+        around = self._rows[samples]
+        middle = around[:, 2]
+        draw = augment.Draw(samples)
+        if self._augmented:
+            x, y = augment.any_pose(draw, CROP_PIXELS, CROP_PIXEL_MM, self._off_centre_share)
+            shown = _any_neighbours(draw, around)
+        else:
+            x, y = (offset * CROP_PIXEL_MM for offset in augment.pixel_offsets(CROP_PIXELS, samples.device))
+            shown = around[:, 1:4]
+        x, y = x / self._pixel_mm[middle], y / self._pixel_mm[middle]
+        planes = []
+        for channel in range(3):
+            # Each slice is a breath-hold of its own, so its neighbours may lie a little to one side.
+            slip = draw.uniform(-4, 4, 2) * draw.chance(0.2 if self._augmented and channel != 1 else 0)
+            planes.append(
+                augment.resample(self._images[shown[:, channel], None].float(), x + slip[:, :1], y + slip[:, 1:])
+            )
+        images, target = torch.cat(planes, dim=1), augment.resample_labels(self._labels[middle, None], x, y)
+        return standardise(augment.other_scanner(images, target) if self._augmented else images), target
+
+
+def cut_labels(window: Window, mask: np.ndarray) -> np.ndarray:
+    planes = [window.cut((mask == value).astype(np.float32)) for value in (0, *Structure)]
+    labels: np.ndarray = np.argmax(planes, axis=0).astype(np.uint8)
+    return labels
+
+
+def _repeats(masks: np.ndarray) -> np.ndarray:
+    """Shows twice the slices beyond the base and the apex, which are rare, and the heart's own end slices."""
+    filled = masks.any(axis=(1, 2))
+    ends = np.flatnonzero(filled)[[0, -1]]
+    repeats = np.where(filled, 1, 2)
+    repeats[ends] = 2
+    return repeats
+
+
+def _any_neighbours(draw: augment.Draw, around: Tensor) -> Tensor:
+    """Stacks run either way, may be twice as coarse, and may end at any slice."""
+    sides = torch.where(draw.chance(0.1).view(-1, 1), around[:, ::4], around[:, 1::2])
+    sides = torch.where(draw.chance(0.12, 2).view(-1, 2), around[:, 2:3], sides)
+    sides = torch.where(draw.chance(0.5).view(-1, 1), sides.flip(1), sides)
+    return torch.stack([sides[:, 0], around[:, 2], sides[:, 1]], dim=1)
+
+
+class ResizedSlices:
+    """Whole slices, resized and standardised one by one, as in the paper."""
+
+    def __init__(self, cases: Sequence[LabelledCase], device: torch.device, augmented: bool) -> None:
+        self._augmented = augmented
+        size = (PAPER_PIXELS, PAPER_PIXELS)
+        images = [cv2.resize(image, size) for case in cases for volume in case.cine.pixels for image in volume]
+        labels = [
+            cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
+            for case in cases
+            for volume in case.masks
+            for mask in volume
+        ]
+        self._images = standardise(torch.from_numpy(np.stack(images)[:, None])).to(device)
+        self._labels = torch.from_numpy(np.stack(labels)[:, None]).to(device)
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def batch(self, samples: Tensor) -> tuple[Tensor, Tensor]:
+        if self._augmented:
+            x, y = augment.paper_pose(augment.Draw(samples), PAPER_PIXELS)
+        else:
+            x, y = (
+                axis.expand(len(samples), -1, -1, -1) for axis in augment.pixel_offsets(PAPER_PIXELS, samples.device)
+            )
+        return augment.resample(self._images[samples], x, y), _hard(
+            augment.resample_labels(self._labels[samples], x, y)
+        )
+
+
+def _hard(scores: Tensor) -> Tensor:
+    return torch.zeros_like(scores, dtype=torch.float32).scatter_(1, scores.argmax(dim=1, keepdim=True), 1.0)
+
+
+class Segmentation:
+    """The training loop's task."""
+
+    def __init__(self, training: Slices, validation: Slices | None, alpha: float) -> None:
+        self._training, self._validation, self._alpha = training, validation, alpha
+
+    def __len__(self) -> int:
+        return len(self._training)
+
+    def loss(self, model: nn.Module, samples: Tensor) -> Tensor:
+        images, target = self._training.batch(samples)
+        return hybrid_loss(_logits(model, images), target, self._alpha)
+
+    def validate(self, model: nn.Module) -> dict[str, float]:
+        if self._validation is None:
+            return {}
+        losses, dice = [], []
+        for samples in torch.arange(len(self._validation)).to(next(model.parameters()).device).split(VALIDATION_BATCH):
+            images, target = self._validation.batch(samples)
+            logits = _logits(model, images)
+            losses.append(hybrid_loss(logits, target, self._alpha))
+            dice.append(dice_per_class(_hard(logits), _hard(target))[1:].mean())
+        return {
+            "validation_loss": torch.stack(losses).mean().item(),
+            "validation_dice": torch.stack(dice).mean().item(),
+        }
+
+
+def _logits(model: nn.Module, images: Tensor) -> Tensor:
+    with mixed_precision(images.device):
+        logits: Tensor = model(images.contiguous(memory_format=torch.channels_last))
+    return logits

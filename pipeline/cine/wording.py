@@ -1,0 +1,68 @@
+"""Statements that the SR and the pages both make."""
+
+from pipeline.cine.catalogue import CATALOGUE
+from pipeline.cine.patterns import ABNORMAL_IN_WORDS, Pattern
+from pipeline.cine.result import CineResult, TraceStep
+
+PATTERNS_EXPLAINED = f"A pattern is the closest of five, not a diagnosis. The four abnormal ones: {ABNORMAL_IN_WORDS}."
+
+
+def pattern_headline(result: CineResult) -> str:
+    if result.diagnosis is None or result.protocol is None:
+        return "No pattern is suggested"
+    if result.opinions_differ:
+        return "The two opinions disagree; neither is put forward"
+    words = (result.agreed_pattern or Pattern.INDETERMINATE).words
+    return words[0].upper() + words[1:]
+
+
+def opinions(result: CineResult) -> list[str]:
+    diagnosis, protocol = result.diagnosis, result.protocol
+    if diagnosis is None or protocol is None:
+        return []
+    probability = diagnosis.probabilities[diagnosis.most_probable]
+    # A hundred hearts cannot support a claim of certainty.
+    chance = "over 95%" if probability > 0.95 else f"{probability:.0%}"
+    if diagnosis.doubt:
+        classifier = f"Classifier: indeterminate; nearest is “{diagnosis.most_probable.words}”. {diagnosis.doubt}"
+    else:
+        classifier = f"Classifier: {diagnosis.label.words} (probability {chance})."
+    return [classifier, f"Protocol: {protocol.label.words} ({protocol.rule[0].lower()}{protocol.rule[1:]})."]
+
+
+def trace_line(step: TraceStep) -> str:
+    definition = CATALOGUE[step.measurement]
+    value = "not measured" if step.value is None else definition.text(step.value)
+    answer = {True: "yes", False: "no", None: "unknown"}[step.met]
+    test = f"{definition.short} {step.comparison} {step.threshold:g} {definition.unit.symbol}".strip()
+    return f"{'Veto if ' * step.veto}{test}? This patient: {value}, so {answer}."
+
+
+def comparison_note(result: CineResult) -> str | None:
+    if (comparison := result.comparison) is None:
+        return None
+    caveat = "" if comparison.same_bundle else " That study was measured with another model bundle."
+    return f"Change is since the study of {comparison.study_date:%d %B %Y}.{caveat}"
+
+
+def conventions(result: CineResult) -> list[str]:
+    if (stack := result.stack) is None:
+        return []
+    numbers = ", ".join(str(series.number) for series in result.series if series.used)
+    cycle = f"{stack.phases} phases" if result.curves_ml else "the given ED and ES frames"
+    used = (
+        f"{f'series {numbers}, ' if numbers else ''}{stack.slices} slices {stack.slice_spacing_mm:g} mm apart, {cycle}"
+    )
+    body = (
+        "BSA is Mosteller's."
+        if "bsa_m2" in result.measurements
+        else "Height or weight is missing, so nothing is indexed."
+    )
+    rate = (
+        "" if "heart_rate_bpm" in result.measurements else " No heart rate is recorded, so there is no cardiac output."
+    )
+    return [
+        f"Measured on {used}. ED is phase {stack.ed_phase} and ES is phase {stack.es_phase}.",
+        f"Papillary muscles count as cavity. {body}{rate}",
+        result.ranges_note,
+    ]

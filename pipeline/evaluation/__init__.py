@@ -1,0 +1,1 @@
+"""Metrics and statistics that any pipeline can use."""

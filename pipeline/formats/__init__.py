@@ -1,0 +1,1 @@
+"""Research file formats."""

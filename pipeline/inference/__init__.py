@@ -1,0 +1,1 @@
+"""Runs an ONNX network on TensorRT, OpenVINO or PyTorch behind one interface."""

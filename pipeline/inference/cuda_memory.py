@@ -1,0 +1,64 @@
+"""Pinned buffers and a stream, through the CUDA driver alone, so that TensorRT needs no PyTorch."""
+
+import ctypes
+import math
+import weakref
+from typing import Any
+
+import numpy as np
+from cuda.bindings import driver
+
+from pipeline.inference.backend import BackendUnavailable
+
+
+def checked(result: tuple[Any, ...]) -> Any:
+    status, *values = result
+    if status != driver.CUresult.CUDA_SUCCESS:
+        raise RuntimeError(f"CUDA failed with {status.name}")
+    return values[0] if values else None
+
+
+class Gpu:
+    """The first visible GPU, and one stream on it."""
+
+    def __init__(self) -> None:
+        try:
+            (status,) = driver.cuInit(0)
+        except RuntimeError as error:
+            raise BackendUnavailable("no NVIDIA driver is installed") from error
+        if status == driver.CUresult.CUDA_ERROR_NO_DEVICE:
+            raise BackendUnavailable("no NVIDIA GPU is visible")
+        checked((status,))
+        device = checked(driver.cuDeviceGet(0))
+        self.name: str = checked(driver.cuDeviceGetName(128, device)).split(b"\0")[0].decode()
+        # TensorRT works in the primary context, so our buffers must live there too.
+        self._context = checked(driver.cuDevicePrimaryCtxRetain(device))
+        self.activate()
+        self.stream = checked(driver.cuStreamCreate(driver.CUstream_flags.CU_STREAM_NON_BLOCKING))
+
+    def activate(self) -> None:
+        checked(driver.cuCtxSetCurrent(self._context))
+
+    def wait(self) -> None:
+        checked(driver.cuStreamSynchronize(self.stream))
+
+
+class Mirror:
+    """A float32 array in pinned host memory, and its twin on the GPU."""
+
+    def __init__(self, gpu: Gpu, shape: tuple[int, ...]) -> None:
+        self._gpu = gpu
+        count = math.prod(shape)
+        self._host_address = int(checked(driver.cuMemAllocHost(4 * count)))
+        weakref.finalize(self, driver.cuMemFreeHost, self._host_address)
+        self.device_address = int(checked(driver.cuMemAlloc(4 * count)))
+        weakref.finalize(self, driver.cuMemFree, self.device_address)
+        self.host = np.ctypeslib.as_array((ctypes.c_float * count).from_address(self._host_address)).reshape(shape)
+
+    def upload(self, samples: int) -> None:
+        size = self.host[:samples].nbytes
+        checked(driver.cuMemcpyHtoDAsync(self.device_address, self._host_address, size, self._gpu.stream))
+
+    def download(self, samples: int) -> None:
+        size = self.host[:samples].nbytes
+        checked(driver.cuMemcpyDtoHAsync(self._host_address, self.device_address, size, self._gpu.stream))

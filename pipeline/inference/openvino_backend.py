@@ -1,0 +1,61 @@
+"""The CPU back end. This is the only module that may import OpenVINO."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from pipeline.inference.backend import Batch, Model, Network
+
+# OpenVINO reports usage to its maker on import. Without this package it uses a stub that sends nothing.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino as ov  # noqa: E402
+
+# Larger batches spill out of the processor's cache and run slower.
+BATCH = 2
+
+
+class OpenVinoBackend:
+    name = "openvino"
+
+    def __init__(self, threads: int | None = None) -> None:
+        self._core = ov.Core()
+        bf16 = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        precision = "bf16" if bf16 else "f32"
+        self._settings: dict[str, Any] = {
+            "INFERENCE_PRECISION_HINT": precision,
+            "PERFORMANCE_HINT": "THROUGHPUT",
+            # Several workers share the machine, and pinned threads would pile onto the same cores.
+            "ENABLE_CPU_PINNING": False,
+            "INFERENCE_NUM_THREADS": threads or 0,
+        }
+        processor = str(self._core.get_property("CPU", "FULL_DEVICE_NAME")).strip()
+        self.description = f"OpenVINO {ov.__version__.split('-')[0]}, {precision}, on {processor}"
+
+    def load(self, model: Model, shape: tuple[int, ...]) -> Network:
+        graph = self._core.read_model(model.path)
+        graph.reshape([BATCH, *shape])
+        compiled = self._core.compile_model(graph, "CPU", self._settings)
+        requests = [
+            compiled.create_infer_request() for _ in range(compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
+        ]
+        output_shape = tuple(compiled.output().shape)[1:]
+
+        def run(images: Batch) -> Batch:
+            count = len(images)
+            padded = np.concatenate([images, images[-1:].repeat(-count % BATCH, axis=0)])
+            result = np.empty((len(padded), *output_shape), np.float32)
+            starts = range(0, count, BATCH)
+            for turn, start in enumerate(starts):
+                request = requests[turn % len(requests)]
+                if turn >= len(requests):
+                    request.wait()
+                request.set_input_tensor(ov.Tensor(padded[start : start + BATCH], shared_memory=True))
+                request.set_output_tensor(ov.Tensor(result[start : start + BATCH], shared_memory=True))
+                request.start_async()
+            for request in requests[: len(starts)]:
+                request.wait()
+            return result[:count]
+
+        return run

@@ -1,0 +1,59 @@
+"""Builds TensorRT engines from ONNX, and keeps them, because a build takes minutes."""
+
+import hashlib
+import logging
+import tempfile
+from pathlib import Path
+
+import tensorrt as trt
+
+from pipeline.inference.backend import Model
+
+MAX_BATCH = 64
+USUAL_BATCH = 32
+
+log = logging.getLogger(__name__)
+
+
+def build_engine(model: Model, shape: tuple[int, ...], logger: trt.ILogger) -> bytes:
+    builder = trt.Builder(logger)
+    # Since version 11 every network is strongly typed: FP16 comes from the casts in the ONNX graph.
+    network = builder.create_network(0)
+    parser = trt.OnnxParser(network, logger)
+    if not parser.parse_from_file(str(model.path)):
+        errors = "; ".join(parser.get_error(index).desc() for index in range(parser.num_errors))
+        raise RuntimeError(f"TensorRT cannot parse {model.path.name}: {errors}")
+    profile = builder.create_optimization_profile()
+    smallest, usual, largest = (trt.Dims([batch, *shape]) for batch in (1, USUAL_BATCH, MAX_BATCH))
+    profile.set_shape(network.get_input(0).name, smallest, usual, largest)
+    config = builder.create_builder_config()
+    config.add_optimization_profile(profile)
+    plan = builder.build_serialized_network(network, config)
+    if plan is None:
+        raise RuntimeError(f"TensorRT could not build an engine from {model.path.name}")
+    return bytes(plan)
+
+
+def cache_path(folder: Path, model: Model, shape: tuple[int, ...], gpu: str) -> Path:
+    """An engine is valid only for the weights, the GPU and the TensorRT version that built it."""
+    key = f"{model.sha256} {shape} {MAX_BATCH} {gpu} {trt.__version__}"
+    return folder / f"{model.path.stem}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.engine"
+
+
+def cached_engine(
+    runtime: trt.Runtime, logger: trt.ILogger, model: Model, shape: tuple[int, ...], path: Path
+) -> trt.ICudaEngine:
+    if path.exists():
+        if (engine := runtime.deserialize_cuda_engine(path.read_bytes())) is not None:
+            return engine
+        log.warning("The cached engine %s cannot be loaded and is being rebuilt", path.name)
+    log.info("Building a TensorRT engine for %s", model.path.name)
+    plan = build_engine(model, shape, logger)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Workers may build at the same time, so each writes a file of its own and renames it.
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+        partial.write(plan)
+    Path(partial.name).replace(path)
+    if (engine := runtime.deserialize_cuda_engine(plan)) is None:
+        raise RuntimeError(f"TensorRT cannot load the engine that it built from {model.path.name}")
+    return engine

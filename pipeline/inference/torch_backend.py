@@ -1,0 +1,34 @@
+"""The reference back end in fp32 on the CPU, and the plain CUDA one in FP16."""
+
+import numpy as np
+import torch
+
+from pipeline.inference.backend import BackendUnavailable, Batch, Model, Network
+from pipeline.inference.torch_graph import TorchGraph
+
+
+class TorchBackend:
+    def __init__(self, cuda: bool, threads: int | None = None) -> None:
+        if cuda and not torch.cuda.is_available():
+            raise BackendUnavailable("PyTorch sees no CUDA device")
+        if threads:
+            torch.set_num_threads(threads)
+        self.name = "cuda" if cuda else "pytorch"
+        self._device = torch.device("cuda" if cuda else "cpu")
+        self._dtype = torch.float16 if cuda else torch.float32
+        self._batch = 128 if cuda else 4
+        place = f"FP16, on {torch.cuda.get_device_name()}" if cuda else "fp32, on the CPU"
+        self.description = f"PyTorch {torch.__version__}, {place}"
+
+    def load(self, model: Model, shape: tuple[int, ...]) -> Network:
+        graph = TorchGraph(model.path, self._device, self._dtype)
+        if self._device.type == "cuda":
+            graph.use_channels_last()
+
+        @torch.inference_mode()
+        def run(images: Batch) -> Batch:
+            batches = torch.from_numpy(np.ascontiguousarray(images)).split(self._batch)
+            results = [graph(batch.to(self._device).to(self._dtype)).float().contiguous() for batch in batches]
+            return torch.cat(results).cpu().numpy()
+
+        return run

@@ -1,0 +1,73 @@
+"""Runs an ONNX graph in eager PyTorch, so that the reference needs no second copy of the weights."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import Tensor
+from torch.nn import functional
+
+Attributes = dict[str, Any]
+
+
+def _window(attributes: Attributes) -> Attributes:
+    return {"stride": attributes.get("strides", 1), "padding": attributes.get("pads", [0, 0])[:2]}
+
+
+def _depth_to_space(attributes: Attributes, values: Tensor) -> Tensor:
+    if attributes.get("mode") != b"CRD":
+        raise ValueError("The PyTorch back end runs DepthToSpace in CRD mode only")
+    return functional.pixel_shuffle(values, attributes["blocksize"])
+
+
+OPERATORS: dict[str, Callable[..., Tensor]] = {
+    "Add": lambda _, left, right: left + right,
+    # The caller sets one precision for the whole graph.
+    "Cast": lambda _, values: values,
+    "Concat": lambda a, *parts: torch.cat(parts, a["axis"]),
+    "Conv": lambda a, *inputs: functional.conv2d(
+        *inputs, **_window(a), dilation=a.get("dilations", 1), groups=a.get("group", 1)
+    ),
+    "ConvTranspose": lambda a, *inputs: functional.conv_transpose2d(*inputs, **_window(a)),
+    "DepthToSpace": _depth_to_space,
+    "GlobalAveragePool": lambda _, values: values.mean(dim=(2, 3), keepdim=True),
+    "Identity": lambda _, values: values,
+    "MaxPool": lambda a, values: functional.max_pool2d(values, a["kernel_shape"], **_window(a)),
+    "Mul": lambda _, left, right: left * right,
+    "Relu": lambda _, values: values.relu(),
+    "Sigmoid": lambda _, values: values.sigmoid(),
+    "Softmax": lambda a, values: values.softmax(a["axis"]),
+}
+
+
+class TorchGraph:
+    def __init__(self, path: Path, device: torch.device, dtype: torch.dtype) -> None:
+        graph = onnx.load(path).graph
+        if unknown := {node.op_type for node in graph.node} - OPERATORS.keys():
+            raise ValueError(f"{path.name} uses operators that the PyTorch back end lacks: {sorted(unknown)}")
+        self._weights = {
+            weight.name: torch.tensor(numpy_helper.to_array(weight)).to(device, dtype) for weight in graph.initializer
+        }
+        self._steps = [
+            (node, {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute})
+            for node in graph.node
+        ]
+        self._last_use = {name: index for index, node in enumerate(graph.node) for name in node.input}
+        self._input, self._output = graph.input[0].name, graph.output[0].name
+
+    def use_channels_last(self) -> None:
+        for name, weight in self._weights.items():
+            if weight.ndim == 4:
+                self._weights[name] = weight.contiguous(memory_format=torch.channels_last)
+
+    def __call__(self, images: Tensor) -> Tensor:
+        values = self._weights | {self._input: images}
+        for index, (node, attributes) in enumerate(self._steps):
+            values[node.output[0]] = OPERATORS[node.op_type](attributes, *(values[name] for name in node.input))
+            for name in node.input:
+                if self._last_use[name] == index:
+                    values.pop(name, None)
+        return values[self._output]

@@ -1,0 +1,1 @@
+"""Architectures, losses and the training loop. Needs the `train` extra."""
