@@ -1,0 +1,1 @@
+"""Finds and loads the short-axis cine stack, and renders its results."""

@@ -1,0 +1,117 @@
+"""Whose study this is, kept byte for byte so that results file beside their source."""
+
+import hashlib
+import re
+from datetime import date
+
+from pydantic import BaseModel
+from pydicom import Dataset
+from pydicom.datadict import dictionary_VR, tag_for_keyword
+from pydicom.dataelem import DataElement, RawDataElement
+from pydicom.filebase import DicomBytesIO
+from pydicom.filewriter import write_data_element
+
+from dicom_io import values
+
+# Copied as bytes: decoding and encoding again would damage a name whose character set is misdeclared.
+VERBATIM = ("PatientName", "PatientID", "AccessionNumber", "StudyID", "ReferringPhysicianName")
+VERBATIM_IF_PRESENT = ("IssuerOfPatientID", "StudyDescription")
+CORRECTABLE = ("PatientName", "PatientID", "IssuerOfPatientID", "PatientBirthDate", "AccessionNumber", "PatientSex")
+ANONYMOUS = re.compile(r"(anon.*|deid.*|unknown|none|null|na|noid|removed|test|id|patient(id)?|0*|x*)", re.I)
+YEARS_PER_UNIT = {"D": 1 / 365.25, "W": 7 / 365.25, "M": 1 / 12, "Y": 1.0}
+
+
+def patient_digest(header: Dataset) -> str:
+    """Changes when the PACS corrects who the patient is, or their size."""
+    parts = [values.text(header, keyword).rstrip("^=") for keyword in CORRECTABLE]
+    sizes = [values.number(header, keyword) or None for keyword in ("PatientSize", "PatientWeight")]
+    return hashlib.sha256(repr((parts, sizes)).encode()).hexdigest()[:32]
+
+
+def scanner_name(header: Dataset) -> str:
+    return " ".join(values.text(header, keyword) for keyword in ("Manufacturer", "ManufacturerModelName")).strip()
+
+
+class Identity(BaseModel):
+    study_uid: str
+    character_set: list[str]
+    # Each byte is held as the character with the same number.
+    verbatim: dict[str, str]
+    name: str
+    patient_id: str
+    issuer: str
+    accession_number: str
+    birth_date: date | None
+    study_date: date | None
+    study_time: str
+    sex: str
+    recorded_age: str
+
+    @classmethod
+    def of(cls, header: Dataset) -> "Identity":
+        verbatim = {
+            keyword: _stored_bytes(header, keyword).decode("latin-1") for keyword in (*VERBATIM, *VERBATIM_IF_PRESENT)
+        }
+        time, sex = values.text(header, "StudyTime").replace(":", ""), values.text(header, "PatientSex").upper()
+        age = values.text(header, "PatientAge").upper()
+        return cls(
+            study_uid=values.text(header, "StudyInstanceUID"),
+            character_set=values.texts(header, "SpecificCharacterSet"),
+            verbatim=verbatim,
+            name=values.text(header, "PatientName"),
+            patient_id=values.text(header, "PatientID"),
+            issuer=values.text(header, "IssuerOfPatientID"),
+            accession_number=values.text(header, "AccessionNumber"),
+            birth_date=values.parse_date(values.text(header, "PatientBirthDate")),
+            study_date=values.parse_date(values.text(header, "StudyDate")),
+            study_time=time if values.parse_time(time) is not None else "",
+            sex=sex if sex in ("M", "F", "O") else "",
+            recorded_age=age.zfill(4) if re.fullmatch(r"\d{1,3}[DWMY]", age) else "",
+        )
+
+    @property
+    def age_years(self) -> float | None:
+        """On the day of the study. Anonymisers write 000Y, 1900-01-01 or the study's own date for an unknown age."""
+        if self.birth_date and self.study_date and date(1900, 1, 1) < self.birth_date < self.study_date:
+            born, scanned = self.birth_date, self.study_date
+            return scanned.year - born.year - ((scanned.month, scanned.day) < (born.month, born.day))
+        if self.recorded_age and int(self.recorded_age[:3]):
+            return int(self.recorded_age[:3]) * YEARS_PER_UNIT[self.recorded_age[3]]
+        return None
+
+    def patient_key(self, sender: str) -> str | None:
+        """Equal for one patient's studies. An ID means something only together with whoever issued it."""
+        if self.birth_date is None or ANONYMOUS.fullmatch(re.sub(r"[\W_]", "", self.patient_id)):
+            return None
+        authority = ("issuer", self.issuer) if self.issuer else ("sender", sender)
+        return hashlib.sha256(repr((self.patient_id, self.birth_date, authority)).encode()).hexdigest()
+
+    def stamp(self, dataset: Dataset) -> None:
+        """Files a finished object under this patient and study. highdicom would refuse an invalid value earlier."""
+        for element in dataset.iterall():
+            if element.keyword == "StudyInstanceUID":
+                element.value = self.study_uid
+        if any(self.character_set):
+            dataset.SpecificCharacterSet = self.character_set
+        else:
+            dataset.pop("SpecificCharacterSet", None)
+        for keyword, stored in self.verbatim.items():
+            if stored or keyword in VERBATIM:
+                dataset.add(DataElement(keyword, dictionary_VR(keyword), stored.encode("latin-1")))
+        dataset.PatientBirthDate = f"{self.birth_date:%Y%m%d}".zfill(8) if self.birth_date else ""
+        dataset.StudyDate = f"{self.study_date:%Y%m%d}".zfill(8) if self.study_date else ""
+        dataset.StudyTime, dataset.PatientSex = self.study_time, self.sex
+        if self.recorded_age:
+            dataset.PatientAge = self.recorded_age
+
+
+def _stored_bytes(header: Dataset, keyword: str) -> bytes:
+    element = header.get_item(tag_for_keyword(keyword) or 0)
+    if element is None:
+        return b""
+    if isinstance(element, RawDataElement):
+        return (element.value or b"").rstrip(b" \0")
+    buffer = DicomBytesIO()
+    buffer.is_little_endian = buffer.is_implicit_VR = True
+    write_data_element(buffer, element, header.get("SpecificCharacterSet"))
+    return bytes(buffer.getvalue()[8:]).rstrip(b" \0")

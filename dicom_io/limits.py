@@ -1,0 +1,35 @@
+"""What the node will take. Each limit is well above real use."""
+
+from pydicom import uid
+
+MAX_OBJECT_BYTES = 1024**3
+MAX_DECODED_BYTES = 2 * 1024**3
+MAX_FRAMES = 10_000
+MAX_SIDE_PIXELS = 4096
+MAX_IMAGES_PER_STUDY = 50_000
+
+# Only what can be decoded exactly, so that a sender converts the rest. In order of preference.
+TRANSFER_SYNTAXES = (
+    uid.ExplicitVRLittleEndian,
+    uid.ImplicitVRLittleEndian,
+    uid.JPEGLosslessSV1,
+    uid.JPEGLossless,
+    uid.JPEGLSLossless,
+    uid.JPEG2000Lossless,
+    uid.RLELossless,
+    uid.DeflatedExplicitVRLittleEndian,
+    uid.ExplicitVRBigEndian,
+    uid.JPEGLSNearLossless,
+    uid.JPEG2000,
+    uid.JPEGBaseline8Bit,
+)
+
+
+def size_fault(rows: int, columns: int, frames: int, bytes_per_pixel: int) -> str | None:
+    if max(rows, columns) > MAX_SIDE_PIXELS:
+        return f"an image side is over the limit of {MAX_SIDE_PIXELS} pixels"
+    if frames > MAX_FRAMES:
+        return f"it has over {MAX_FRAMES} frames, which is the limit"
+    if rows * columns * frames * bytes_per_pixel > MAX_DECODED_BYTES:
+        return f"its pixels would decode to over {MAX_DECODED_BYTES >> 30} GiB, which is the limit"
+    return None

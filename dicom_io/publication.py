@@ -1,0 +1,37 @@
+"""What the node tells a renderer about the result that it is publishing."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """In the order of sending."""
+
+    IMAGES = "images"
+    SEG = "seg"
+    SR = "sr"
+    PAGES = "pages"
+    LOOP = "loop"
+    PDF = "pdf"
+
+
+class SrTitle(StrEnum):
+    # OHIF shows an SR under this title, and a black viewport under the other.
+    DIAGNOSTIC = "diagnostic_imaging_report"
+    # Some consumers look for DCM 126000.
+    MEASUREMENT = "imaging_measurement_report"
+
+
+@dataclass(frozen=True)
+class Reference:
+    series_uid: str
+    sop_class: str
+    sop_uid: str
+
+
+@dataclass(frozen=True)
+class Publication:
+    version: int = 1
+    titles: tuple[SrTitle, ...] = (SrTitle.DIAGNOSTIC,)
+    # The reports of the version before, by title.
+    replaces: dict[str, Reference] = field(default_factory=dict)

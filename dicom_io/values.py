@@ -1,0 +1,67 @@
+"""Header values as scanners write them. One that is absent, empty or malformed reads as None."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from pydicom import Dataset
+from pydicom.errors import BytesLengthException
+
+
+def value(dataset: Dataset, keyword: str) -> Any:
+    try:
+        return dataset.get(keyword)
+    except (ValueError, TypeError, OverflowError, NotImplementedError, BytesLengthException):
+        return None
+
+
+def texts(dataset: Dataset, keyword: str) -> list[str]:
+    found = value(dataset, keyword)
+    several = isinstance(found, Sequence) and not isinstance(found, str | bytes)
+    return [str(part).strip() for part in (found if several else [found]) if part is not None]
+
+
+def text(dataset: Dataset, keyword: str) -> str:
+    return "\\".join(texts(dataset, keyword))
+
+
+def numbers(dataset: Dataset, keyword: str, count: int) -> tuple[float, ...] | None:
+    try:
+        found = tuple(float(part) for part in texts(dataset, keyword))
+    except ValueError:
+        return None
+    return found if len(found) == count and all(map(math.isfinite, found)) else None
+
+
+def number(dataset: Dataset, keyword: str) -> float | None:
+    found = numbers(dataset, keyword, 1)
+    return found[0] if found else None
+
+
+def integer(dataset: Dataset, keyword: str) -> int | None:
+    found = number(dataset, keyword)
+    return None if found is None else int(found)
+
+
+def parse_date(written: str) -> date | None:
+    digits = written.replace(".", "").replace("-", "")
+    try:
+        return date.fromisoformat(digits) if len(digits) == 8 else None
+    except ValueError:
+        return None
+
+
+def parse_time(written: str) -> float | None:
+    """Seconds since midnight."""
+    match = re.fullmatch(r"([01]\d|2[0-3])(?:([0-5]\d)(?:([0-5]\d(?:\.\d{1,6})?))?)?", written.replace(":", ""))
+    return (
+        sum(float(part or 0) * scale for part, scale in zip(match.groups(), (3600, 60, 1), strict=True))
+        if match
+        else None
+    )
+
+
+def is_valid_uid(uid: str) -> bool:
+    return len(uid) <= 64 and re.fullmatch(r"[012](\.(0|[1-9]\d*))+", uid) is not None
