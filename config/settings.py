@@ -1,0 +1,209 @@
+"""Every setting, with its default. docs/configuration.md explains them."""
+
+from datetime import time
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, IPvAnyNetwork, Tag, model_validator
+
+from config.types import AeTitle, Amount, Count, Host, Hours, Place, Port, Positive, Secret, Url, is_loopback
+
+OutputKind = Literal["images", "seg", "sr", "pages", "loop", "pdf"]
+
+
+class Section(BaseModel):
+    # A misspelt key must not quietly leave a default in force.
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ServerTls(Section):
+    certificate: Place
+    key: Place
+    # With it, each caller must show a certificate that this authority signed.
+    client_ca: Place | None = None
+
+
+class ClientTls(Section):
+    # None: the system's own authorities.
+    ca: Place | None = None
+    certificate: Place | None = None
+    key: Place | None = None
+
+
+class Caller(Section):
+    ae_title: AeTitle
+    address: IPvAnyNetwork
+
+
+class Listener(Section):
+    ae_title: AeTitle = "CINENODE"
+    host: Host = "127.0.0.1"
+    port: Port = 11112
+    quiet_seconds: Positive = 15
+    incomplete_wait_seconds: Amount = 600
+    max_associations: Count = 50
+    allowed_callers: list[Caller] = []
+    tls: ServerTls | None = None
+
+    @model_validator(mode="after")
+    def _guarded_off_loopback(self) -> Self:
+        if not is_loopback(self.host) and not self.allowed_callers:
+            raise ValueError(f"host {self.host} is open to the network, so allowed_callers must list who may send")
+        return self
+
+
+class Web(Section):
+    host: Host = "127.0.0.1"
+    port: Port = 8080
+    tls: ServerTls | None = None
+    # The address of the HTTPS proxy in front, whose X-Forwarded headers are then believed.
+    proxy: IPvAnyNetwork | None = None
+
+    @model_validator(mode="after")
+    def _encrypted_off_loopback(self) -> Self:
+        if not is_loopback(self.host) and not (self.tls or self.proxy):
+            raise ValueError(
+                f"host {self.host} is open to the network, so it needs tls, or the address of an HTTPS proxy"
+            )
+        return self
+
+
+class Database(Section):
+    url: Secret | None = None
+    password: Secret | None = None
+
+
+class Analysis(Section):
+    backend: Literal["auto", "tensorrt", "cuda", "openvino", "pytorch"] = "auto"
+    workers: Count = 1
+    threads: Count | None = None
+    timeout_seconds: Positive = 300
+    memory_limit_mb: Count = 8192
+    attempts: Count = 3
+    engine_cache: Place | None = None
+    scheduler_address: str | None = None
+
+
+class Cine(Section):
+    bundle: Place | None = None
+    protocol: Place | None = None
+    ranges: Place | None = None
+    ranges_confirmed: bool = False
+
+
+class Llm(Section):
+    url: Url
+    model: str
+    api_key: Secret | None = None
+    strategy: Literal["V1", "V2", "V3"] = "V3"
+    deadline_seconds: Positive = 30
+    label_temperature: Amount = 0.1
+    narrative_temperature: Amount = 0.3
+    label_max_tokens: Count = 1024
+    narrative_max_tokens: Count = 900
+    send_reasoning_effort: bool = True
+
+
+class Results(Section):
+    hold_older_than_days: Count | None = None
+    give_up_days: Positive = 7
+
+
+class Retention(Section):
+    images_days: Amount = 7
+    outputs_days: Amount = 90
+    # Receiving stops below the first, and the oldest finished studies go early below the second.
+    min_free_gb: Amount = 1
+    target_free_gb: Amount = 5
+
+
+class Peer(Section):
+    ae_title: AeTitle
+    host: Host
+    port: Port
+    tls: ClientTls | None = None
+    timeout_seconds: Positive = 60
+
+
+class Pacs(Peer):
+    """Where `cinenode pull` looks."""
+
+    retrieve: Literal["move", "get"] = "move"
+    studies_per_hour: Positive = 60
+    hours: Hours | None = None
+    description: str = ""
+    nightly_at: time | None = None
+    nightly_days: Count = 1
+    nightly_send: bool = False
+
+
+class Routing(Section):
+    # Deliveries are filed under it, so it lets the address change while results wait.
+    name: str = Field("", pattern=r"^[\w .@:-]{0,64}$")
+    kinds: list[OutputKind] = Field(["images", "seg", "sr", "pages", "loop", "pdf"], min_length=1)
+    sr_title: Literal["diagnostic_imaging_report", "imaging_measurement_report"] = "diagnostic_imaging_report"
+    # Empty: studies from every caller.
+    callers: list[AeTitle] = []
+
+    @model_validator(mode="after")
+    def _seg_has_images(self) -> Self:
+        if "seg" in self.kinds and "images" not in self.kinds:
+            raise ValueError('kinds has "seg" without "images", and a SEG cannot be shown without its images')
+        return self
+
+
+class DimseDestination(Routing, Peer):
+    storage_commitment: bool = False
+
+    @property
+    def label(self) -> str:
+        return self.name or self.ae_title
+
+
+class WebDestination(Routing):
+    name: str = Field(pattern=r"^[\w .@:-]{1,64}$")
+    url: Url
+    username: str | None = None
+    password: Secret | None = None
+    token: Secret | None = None
+    tls: ClientTls | None = None
+    timeout_seconds: Positive = 60
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+
+Destination = DimseDestination | WebDestination
+
+
+class Settings(Section):
+    data_dir: Place
+    listener: Listener = Listener()
+    web: Web = Web()
+    database: Database = Database()
+    analysis: Analysis = Analysis()
+    cine: Cine = Cine()
+    llm: Llm | None = None
+    results: Results = Results()
+    retention: Retention = Retention()
+    pacs: Pacs | None = None
+    destinations: list[
+        Annotated[
+            Annotated[DimseDestination, Tag("<dimse>")] | Annotated[WebDestination, Tag("<web>")],
+            Discriminator(lambda entry: "<web>" if isinstance(entry, dict) and "url" in entry else "<dimse>"),
+        ]
+    ] = []
+
+    @model_validator(mode="after")
+    def _no_clashes(self) -> Self:
+        labels = [destination.label for destination in self.destinations]
+        if len(set(labels)) < len(labels):
+            raise ValueError("two destinations have the same name or AE title: give each a name of its own")
+        if self.listener.port == self.web.port:
+            raise ValueError(f"the listener and the web server cannot share port {self.web.port}")
+        return self
+
+    @property
+    def engine_cache(self) -> Path:
+        return self.analysis.engine_cache or self.data_dir / "engines"

@@ -1,0 +1,1 @@
+"""The database, which is the queue and the only record of state."""

@@ -1,0 +1,75 @@
+"""Opens the database, brings its schema up to date, and hands out transactions."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import URL, Connection, create_engine, event, make_url
+from sqlalchemy.orm import Session
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+WRITER_LOCK = 0x63696E65
+
+
+def database_url(data_dir: Path, url: str | None, password: str | None) -> URL:
+    if url is None:
+        return URL.create("sqlite", database=str(data_dir / "cinenode.db"))
+    parsed = make_url(url)
+    if parsed.drivername in ("postgresql", "postgres"):
+        parsed = parsed.set(drivername="postgresql+psycopg")
+    return parsed.set(password=password) if password else parsed
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self._sqlite = url.get_backend_name() == "sqlite"
+        # Parameters hold patient data, and an exception's text ends up in the log.
+        self.engine = create_engine(
+            url,
+            hide_parameters=True,
+            pool_pre_ping=not self._sqlite,
+            max_overflow=40,
+            connect_args={"timeout": 30} if self._sqlite else {"connect_timeout": 10},
+        )
+        self._writer = threading.Lock()
+        if self._sqlite:
+            event.listen(self.engine, "connect", _prepare_sqlite)
+
+    def migrate(self) -> None:
+        with self.connection() as connection:
+            command.upgrade(migration_config(connection), "head")
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """A writing transaction. They run one at a time, on either database, so that none needs to lock rows."""
+        with self._writer, self.engine.begin() as connection:
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE" if self._sqlite else f"SELECT pg_advisory_xact_lock({WRITER_LOCK})"
+            )
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        with self.connection() as connection, Session(connection, expire_on_commit=False) as session:
+            yield session
+            session.flush()
+
+    def read(self) -> Session:
+        return Session(self.engine)
+
+
+def migration_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    return config
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None
+    # FULL, because a sender forgets an image once we have acknowledged it, even if the power then fails.
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,126 @@
+"""Records one received image. It runs for every image, so it uses prepared statements and no ORM objects."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from db.models import (
+    COLLECTING,
+    UNSENT,
+    Artifact,
+    Delivery,
+    DeliveryState,
+    Event,
+    Hold,
+    Instance,
+    Job,
+    JobState,
+    Pull,
+    PullState,
+    Result,
+    Study,
+    now,
+)
+
+
+@dataclass(frozen=True)
+class StudyFacts:
+    patient_name: str
+    patient_id: str
+    accession_number: str
+    study_date: date | None
+    scanner: str
+
+    def columns(self) -> dict[str, Any]:
+        searchable = " ".join((self.patient_name.replace("^", " "), self.patient_id, self.accession_number))
+        return vars(self) | {"search_text": searchable.casefold()}
+
+
+@dataclass(frozen=True)
+class Arrival:
+    study_uid: str
+    sop_uid: str
+    pipeline: str
+    content_digest: str
+    patient_digest: str
+    calling_ae: str
+    facts: StudyFacts
+
+
+class StudyFull(Exception):
+    pass
+
+
+_STUDY = select(Study.id, Study.images, Study.superseded).where(Study.uid == bindparam("uid"))
+_INSTANCE = select(Instance.id, Instance.content_digest, Instance.patient_digest, Instance.kept).where(
+    Instance.study_id == bindparam("study"), Instance.sop_uid == bindparam("uid")
+)
+_LAST_JOB = (
+    select(Job.id, Job.state, Job.backfill, Job.send)
+    .where(Job.study_id == bindparam("study"), Job.pipeline == bindparam("pipeline"))
+    .order_by(Job.id.desc())
+    .limit(1)
+)
+_ADD_INSTANCE = insert(Instance)
+_SET_STUDY = update(Study).where(Study.id == bindparam("row"))
+_SET_JOB = update(Job).where(Job.id == bindparam("row"))
+
+
+def record(connection: Connection, arrival: Arrival, quiet_until: datetime, max_images: int) -> int | None:
+    """The id of the job that is collecting this study, or None if the image is nothing new."""
+    study = connection.execute(_STUDY, {"uid": arrival.study_uid}).first()
+    if study is None:
+        columns = {"uid": arrival.study_uid, "calling_ae": arrival.calling_ae, "last_image_at": now()}
+        connection.execute(insert(Study), columns | arrival.facts.columns())
+        study = connection.execute(_STUDY, {"uid": arrival.study_uid}).one()
+    known = connection.execute(_INSTANCE, {"study": study.id, "uid": arrival.sop_uid}).first()
+    digests = {"content_digest": arrival.content_digest, "patient_digest": arrival.patient_digest, "kept": True}
+    if known is None:
+        if study.images >= max_images:
+            raise StudyFull
+        connection.execute(
+            _ADD_INSTANCE, digests | {"study_id": study.id, "sop_uid": arrival.sop_uid, "pipeline": arrival.pipeline}
+        )
+    else:
+        connection.execute(update(Instance).where(Instance.id == known.id), digests)
+    changes = {"row": study.id, "images": study.images + (known is None), "last_image_at": now(), "images_kept": True}
+    if known and known.patient_digest != arrival.patient_digest:
+        superseded = sorted({*study.superseded, known.patient_digest} - {arrival.patient_digest})
+        changes |= arrival.facts.columns() | {"superseded": superseded}
+        _hold_unsent(connection, study.id)
+    connection.execute(_SET_STUDY, changes)
+    is_news = known is None or known.content_digest != arrival.content_digest
+    return _collecting_job(connection, arrival, study.id, is_news, quiet_until)
+
+
+def _collecting_job(
+    connection: Connection, arrival: Arrival, study_id: int, is_news: bool, quiet_until: datetime
+) -> int | None:
+    last = connection.execute(_LAST_JOB, {"study": study_id, "pipeline": arrival.pipeline}).first()
+    receiving = {"state": JobState.RECEIVING, "reason": "Images are arriving.", "due_at": quiet_until, "forced": False}
+    if last and last.state in COLLECTING and not last.backfill:
+        connection.execute(_SET_JOB, receiving | {"row": last.id})
+        return int(last.id)
+    pulled = select(Pull.send).where(Pull.study_uid == arrival.study_uid, Pull.state == PullState.RETRIEVING)
+    pull = connection.execute(pulled).first()
+    origin = {"backfill": pull is not None, "send": pull is None or pull.send}
+    if last and last.state in COLLECTING:
+        connection.execute(_SET_JOB, receiving | origin | {"row": last.id})
+        return int(last.id)
+    # Sending a study again is how people retry it, and how they ask for a result that back-fill kept to itself.
+    if last and not is_news and last.state in (JobState.RUNNING, JobState.DONE) and (last.send or not origin["send"]):
+        return None
+    opened = insert(Job).returning(Job.id)
+    job_id: int = connection.execute(
+        opened, receiving | origin | {"study_id": study_id, "pipeline": arrival.pipeline}
+    ).scalar_one()
+    connection.execute(insert(Event), {"job_id": job_id, "text": f"First image received from {arrival.calling_ae}."})
+    return job_id
+
+
+def _hold_unsent(connection: Connection, study_id: int) -> None:
+    artifacts = select(Artifact.id).join(Result).where(Result.study_id == study_id)
+    unsent = update(Delivery).where(Delivery.artifact_id.in_(artifacts), Delivery.state.in_(UNSENT))
+    connection.execute(unsent.values(state=DeliveryState.HELD, hold=Hold.CORRECTION))

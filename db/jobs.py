@@ -1,0 +1,122 @@
+"""How a job moves from state to state."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import exists, select, update
+from sqlalchemy.orm import Session, aliased
+
+from db.models import COLLECTING, UNFINISHED, Event, Job, JobState, Study, now
+
+RETRY_PAUSE = timedelta(seconds=2)
+# A crash of the node is seldom the study's fault, so it counts for less than a failure of its worker.
+MAX_INTERRUPTIONS = 50
+INTERRUPTED = "The node stopped while this job ran. It will run again."
+
+
+class NotAllowed(Exception):
+    """The action does not fit the state of things. The message says why."""
+
+
+def note(session: Session, job: Job, text: str, seconds: float | None = None) -> None:
+    session.add(Event(job_id=job.id, text=text, seconds=seconds))
+
+
+def move(session: Session, job: Job, state: JobState, reason: str, due_at: datetime | None = None) -> None:
+    job.state, job.reason, job.due_at = state, reason, due_at or now()
+    job.finished_at = None if state in UNFINISHED else now()
+    note(session, job, reason)
+
+
+def close_quiet(session: Session, still_arriving: Collection[str], longest_silence: timedelta) -> None:
+    """An open association keeps a study open, though not for ever: a PACS may hold one open all day."""
+    due = select(Job).where(Job.state.in_((JobState.RECEIVING, JobState.WAITING)), Job.due_at <= now())
+    for job in session.scalars(due):
+        if job.study.uid not in still_arriving or now() - job.study.last_image_at >= longest_silence:
+            move(
+                session,
+                job,
+                JobState.QUEUED,
+                f"The study went quiet with {job.study.images} images. Waiting for a worker.",
+            )
+
+
+def anything_due(session: Session) -> bool:
+    return bool(session.scalar(select(exists().where(Job.state.in_(COLLECTING), Job.due_at <= now()))))
+
+
+def claim(session: Session, allowance: timedelta, busy_studies: Collection[int]) -> Job | None:
+    """Live studies go before back-fill, and one study never has two jobs running."""
+    ready = select(Job).where(Job.state == JobState.QUEUED, Job.due_at <= now(), Job.study_id.not_in(busy_studies))
+    job = session.scalar(ready.order_by(Job.backfill, Job.id).limit(1))
+    if job:
+        move(session, job, JobState.RUNNING, "Analysing.", now() + allowance)
+    return job
+
+
+def has_successor(session: Session, job: Job) -> bool:
+    later = aliased(Job)
+    same = (later.study_id == job.study_id) & (later.pipeline == job.pipeline)
+    return bool(session.scalar(select(exists().where(same, later.id > job.id, later.state != JobState.CANCELLED))))
+
+
+def fail_attempt(session: Session, job: Job, fault: str, max_attempts: int) -> None:
+    job.attempts += 1
+    if job.attempts < max_attempts:
+        move(session, job, JobState.QUEUED, f"{fault} It will be tried again.", now() + RETRY_PAUSE)
+    else:
+        move(session, job, JobState.FAILED, f"{fault} Gave up after {job.attempts} tries.")
+
+
+def requeue_abandoned(session: Session, running_here: Collection[int]) -> None:
+    for job in session.scalars(select(Job).where(Job.state == JobState.RUNNING, Job.id.not_in(running_here))):
+        if sum(event.text == INTERRUPTED for event in job.events) >= MAX_INTERRUPTIONS:
+            move(session, job, JobState.FAILED, "The node stopped too many times while this job ran.")
+        else:
+            move(session, job, JobState.QUEUED, INTERRUPTED)
+
+
+def postpone_receiving(session: Session, until: datetime, study_uids: Collection[str] | None = None) -> None:
+    """Gives an interrupted sender time to come back before its study is taken for complete."""
+    jobs = update(Job).where(Job.state == JobState.RECEIVING, Job.due_at < until)
+    if study_uids is not None:
+        jobs = jobs.where(Job.study_id.in_(select(Study.id).where(Study.uid.in_(study_uids))))
+    session.execute(jobs.values(due_at=until))
+
+
+def close_now(session: Session, job: Job, who: str) -> None:
+    if job.state not in (JobState.RECEIVING, JobState.WAITING):
+        raise NotAllowed(f"Job {job.id} is {job.state}, and only one that is receiving or waiting can be closed.")
+    job.forced = True
+    move(session, job, JobState.QUEUED, f"Closed by {who}. Waiting for a worker.")
+
+
+def cancel(session: Session, job: Job, who: str) -> None:
+    if job.state not in UNFINISHED:
+        raise NotAllowed(f"Job {job.id} is already {job.state}.")
+    move(session, job, JobState.CANCELLED, f"Cancelled by {who}.")
+
+
+def run_again(session: Session, job: Job, who: str, override: dict[str, Any] | None = None, renew: bool = False) -> Job:
+    """A new job for the same study, so that this one's history stays as it was."""
+    same = (Job.study_id == job.study_id) & (Job.pipeline == job.pipeline)
+    if unfinished := session.scalar(select(Job.id).where(same, Job.state.in_(UNFINISHED))):
+        raise NotAllowed(f"Job {unfinished} for this study has not finished yet.")
+    if not job.study.images_kept:
+        raise NotAllowed("This study's images have been removed. Send it from the PACS again.")
+    again = Job(
+        study_id=job.study_id,
+        pipeline=job.pipeline,
+        state=JobState.QUEUED,
+        reason=f"{'Reissue asked for' if override else 'Started again'} by {who}. Waiting for a worker.",
+        due_at=now(),
+        send=job.send,
+        forced=True,
+        renew=renew,
+        override=override or (job.override if job.state is not JobState.DONE else {}),
+    )
+    session.add(again)
+    session.flush()
+    note(session, again, again.reason)
+    return again

@@ -1,0 +1,324 @@
+"""The tables. A change here needs a migration in db/migrations/versions."""
+
+from datetime import UTC, date, datetime
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from sqlalchemy import JSON, DateTime, Dialect, Enum, ForeignKey, Index, MetaData, Text, TypeDecorator, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcDateTime(TypeDecorator[datetime]):
+    """SQLite keeps no time zone, so every database holds naive UTC."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Words(TypeDecorator[str]):
+    """Headers can hold NUL, which PostgreSQL refuses."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "")
+
+
+class JobState(StrEnum):
+    RECEIVING = "receiving"
+    WAITING = "waiting"
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+# New images join a job in one of these states, and otherwise start another.
+COLLECTING = (JobState.RECEIVING, JobState.WAITING, JobState.QUEUED)
+UNFINISHED = (*COLLECTING, JobState.RUNNING)
+
+
+class DeliveryState(StrEnum):
+    PENDING = "pending"
+    HELD = "held"
+    UNCOMMITTED = "uncommitted"
+    SENT = "sent"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNSENT = (DeliveryState.PENDING, DeliveryState.HELD, DeliveryState.FAILED)
+UNSETTLED = (*UNSENT, DeliveryState.UNCOMMITTED)
+
+
+class Hold(StrEnum):
+    OLD_STUDY = "old study"
+    CORRECTION = "patient data is being corrected"
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    READER = "reader"
+    ADMINISTRATOR = "administrator"
+
+
+class PullState(StrEnum):
+    QUEUED = "queued"
+    RETRIEVING = "retrieving"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class Base(DeclarativeBase):
+    # SQLite can only migrate constraints that have names.
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        str: Words,
+        datetime: UtcDateTime,
+        dict[str, Any]: JSON,
+        list[str]: JSON,
+        StrEnum: Enum(StrEnum, native_enum=False, length=40),
+    }
+    # The audit trail and the logs name rows by id, so an id is never used twice.
+    __table_args__: Any = {"sqlite_autoincrement": True}  # noqa: RUF012
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+
+
+def _owner(table: str) -> Mapped[int]:
+    return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), index=True)
+
+
+class Study(Base):
+    __tablename__ = "studies"
+
+    uid: Mapped[str] = mapped_column(unique=True)
+    patient_name: Mapped[str]
+    patient_id: Mapped[str]
+    accession_number: Mapped[str]
+    # The three above, case-folded, because SQLite folds ASCII alone.
+    search_text: Mapped[str]
+    study_date: Mapped[date | None] = mapped_column(index=True)
+    calling_ae: Mapped[str]
+    scanner: Mapped[str]
+    images: Mapped[int] = mapped_column(default=0)
+    last_image_at: Mapped[datetime] = mapped_column(index=True)
+    images_kept: Mapped[bool] = mapped_column(default=True)
+    # Digests of patient data that the PACS has since corrected.
+    superseded: Mapped[list[str]] = mapped_column(default=list)
+
+
+class Instance(Base):
+    """The row outlives its file, so that a study sent again is known."""
+
+    __tablename__ = "instances"
+    __table_args__ = (UniqueConstraint("study_id", "sop_uid"),)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"))
+    sop_uid: Mapped[str]
+    pipeline: Mapped[str]
+    content_digest: Mapped[str]
+    patient_digest: Mapped[str]
+    kept: Mapped[bool] = mapped_column(default=True)
+
+
+class Job(Base):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "state", "due_at"), Base.__table_args__)
+
+    study_id: Mapped[int] = _owner("studies")
+    pipeline: Mapped[str]
+    state: Mapped[JobState]
+    reason: Mapped[str]
+    # When the job must leave its state.
+    due_at: Mapped[datetime]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    finished_at: Mapped[datetime | None] = mapped_column(index=True)
+    # From the last image to the stored SEG and SR.
+    seconds_to_result: Mapped[float | None]
+    attempts: Mapped[int] = mapped_column(default=0)
+    backfill: Mapped[bool] = mapped_column(default=False)
+    send: Mapped[bool] = mapped_column(default=True)
+    # A person asked for it, so an incomplete stack is not waited for.
+    forced: Mapped[bool] = mapped_column(default=False)
+    # A person asked for a new result from the same images, as after a change of bundle.
+    renew: Mapped[bool] = mapped_column(default=False)
+    override: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # The pipeline's own account of the last run: series used and left out, other stacks.
+    details: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    result_id: Mapped[int | None] = mapped_column(ForeignKey("results.id", ondelete="SET NULL"), index=True)
+
+    study: Mapped[Study] = relationship()
+    result: Mapped["Result | None"] = relationship()
+    events: Mapped[list["Event"]] = relationship(order_by="Event.id", passive_deletes="all")
+
+
+class Event(Base):
+    """A line of a job's timeline. Those with seconds are the timings of its stages."""
+
+    __tablename__ = "events"
+
+    job_id: Mapped[int] = _owner("jobs")
+    at: Mapped[datetime] = mapped_column(default=now)
+    text: Mapped[str]
+    seconds: Mapped[float | None]
+
+
+class Result(Base):
+    __tablename__ = "results"
+    __table_args__ = (UniqueConstraint("study_id", "pipeline", "version"), Base.__table_args__)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"))
+    pipeline: Mapped[str]
+    version: Mapped[int]
+    current: Mapped[bool] = mapped_column(default=True)
+    key: Mapped[str]
+    status: Mapped[str]
+    bundle: Mapped[str | None]
+    document: Mapped[dict[str, Any]]
+    override: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # Who the result was filed under.
+    patient_name: Mapped[str]
+    patient_id: Mapped[str]
+    accession_number: Mapped[str]
+    study_date: Mapped[date | None]
+    # Equal for one patient's studies, and None where the patient cannot be told from others.
+    patient_key: Mapped[str | None] = mapped_column(index=True)
+    # Under the data folder's results/. None once retention has removed it.
+    folder: Mapped[str | None]
+    pictures_done: Mapped[bool] = mapped_column(default=False)
+    marked_wrong_by: Mapped[str | None]
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+    study: Mapped[Study] = relationship()
+    artifacts: Mapped[list["Artifact"]] = relationship(
+        order_by="Artifact.id", back_populates="result", passive_deletes="all"
+    )
+    measurements: Mapped[list["Measurement"]] = relationship(passive_deletes="all")
+
+
+class Measurement(Base):
+    __tablename__ = "measurements"
+
+    result_id: Mapped[int] = _owner("results")
+    key: Mapped[str]
+    value: Mapped[float]
+
+
+class Artifact(Base):
+    """One object that we wrote. It never changes, so a retry sends the same bytes."""
+
+    __tablename__ = "artifacts"
+
+    result_id: Mapped[int] = _owner("results")
+    kind: Mapped[str]
+    variant: Mapped[str]
+    name: Mapped[str]
+    sop_uid: Mapped[str] = mapped_column(unique=True)
+    sop_class: Mapped[str]
+    series_uid: Mapped[str]
+
+    result: Mapped[Result] = relationship(back_populates="artifacts")
+    deliveries: Mapped[list["Delivery"]] = relationship(back_populates="artifact", passive_deletes="all")
+
+
+class Delivery(Base):
+    __tablename__ = "deliveries"
+    __table_args__ = (
+        UniqueConstraint("artifact_id", "destination"),
+        Index(None, "state", "destination", "due_at"),
+        Base.__table_args__,
+    )
+
+    artifact_id: Mapped[int] = mapped_column(ForeignKey("artifacts.id", ondelete="CASCADE"))
+    destination: Mapped[str]
+    state: Mapped[DeliveryState]
+    hold: Mapped[Hold | None]
+    attempts: Mapped[int] = mapped_column(default=0)
+    queued_at: Mapped[datetime] = mapped_column(default=now)
+    due_at: Mapped[datetime] = mapped_column(default=now)
+    sent_at: Mapped[datetime | None]
+    # The last error, or the warning that came with success.
+    message: Mapped[str | None]
+    commitment_uid: Mapped[str | None] = mapped_column(index=True)
+
+    artifact: Mapped[Artifact] = relationship(back_populates="deliveries")
+
+
+class Pause(Base):
+    __tablename__ = "pauses"
+
+    destination: Mapped[str] = mapped_column(unique=True)
+
+
+class LlmExchange(Base):
+    __tablename__ = "llm_exchanges"
+
+    job_id: Mapped[int] = _owner("jobs")
+    at: Mapped[datetime] = mapped_column(default=now)
+    purpose: Mapped[str]
+    request: Mapped[dict[str, Any]]
+    reply: Mapped[str | None]
+    error: Mapped[str | None]
+
+
+class Pull(Base):
+    """A study to fetch from the PACS."""
+
+    __tablename__ = "pulls"
+
+    study_uid: Mapped[str] = mapped_column(unique=True)
+    state: Mapped[PullState] = mapped_column(index=True)
+    send: Mapped[bool]
+    attempts: Mapped[int] = mapped_column(default=0)
+    started_at: Mapped[datetime | None] = mapped_column(index=True)
+    error: Mapped[str | None]
+
+
+class Account(Base):
+    __tablename__ = "accounts"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[Role]
+    password_hash: Mapped[str]
+
+
+class Login(Base):
+    __tablename__ = "logins"
+
+    account_id: Mapped[int] = _owner("accounts")
+    token_hash: Mapped[str] = mapped_column(unique=True)
+    expires_at: Mapped[datetime]
+
+    account: Mapped[Account] = relationship()
+
+
+class AuditEntry(Base):
+    __tablename__ = "audit"
+
+    at: Mapped[datetime] = mapped_column(default=now, index=True)
+    who: Mapped[str]
+    address: Mapped[str]
+    action: Mapped[str]
+    # No foreign key: the trail outlives a deleted study.
+    job_id: Mapped[int | None] = mapped_column(index=True)
+    detail: Mapped[str]

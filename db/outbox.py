@@ -1,0 +1,134 @@
+"""The deliveries: each is one artifact to one destination."""
+
+from collections.abc import Collection, Iterable
+from datetime import timedelta
+
+from sqlalchemy import Select, exists, select, update
+from sqlalchemy.orm import Session, aliased, joinedload
+
+from db.jobs import NotAllowed
+from db.models import UNSENT, Artifact, Delivery, DeliveryState, Hold, Pause, Result, now
+
+FIRST_PAUSE, LONGEST_PAUSE = timedelta(seconds=5), timedelta(minutes=15)
+# A PACS that calls an object malformed will say so again, but some give that status for a passing fault.
+TRIES_AFTER_FAILURE_STATUS = 3
+REFERRING_KINDS, REFERRED_KIND = ("seg", "sr"), "images"
+BATCH = 200
+
+
+def enqueue(session: Session, artifacts: Iterable[Artifact], destination: str, hold: Hold | None) -> None:
+    """Leaves alone what is already on its way there, or has arrived."""
+    state = DeliveryState.HELD if hold else DeliveryState.PENDING
+    for artifact in artifacts:
+        if all(delivery.destination != destination for delivery in artifact.deliveries):
+            session.add(Delivery(artifact=artifact, destination=destination, state=state, hold=hold))
+
+
+def of_result(result_id: int) -> Select[tuple[Delivery]]:
+    return select(Delivery).join(Artifact).where(Artifact.result_id == result_id).order_by(Delivery.id)
+
+
+def due(session: Session, destination: str) -> list[Delivery]:
+    """A SEG or an SR is left out while an image that it refers to is neither delivered nor due with it."""
+    if session.scalar(select(Pause.id).where(Pause.destination == destination)):
+        return []
+    moment, image, of_image = now(), aliased(Delivery), aliased(Artifact)
+    stuck_image = exists().where(
+        of_image.result_id == Artifact.result_id,
+        of_image.kind == REFERRED_KIND,
+        image.artifact_id == of_image.id,
+        image.destination == destination,
+        image.state.in_(UNSENT),
+        (image.state != DeliveryState.PENDING) | (image.due_at > moment),
+    )
+    pending = (
+        select(Delivery)
+        .join(Artifact)
+        .where(Delivery.state == DeliveryState.PENDING, Delivery.destination == destination, Delivery.due_at <= moment)
+        .where(Artifact.kind.not_in(REFERRING_KINDS) | ~stuck_image)
+        .options(joinedload(Delivery.artifact).joinedload(Artifact.result))
+    )
+    return list(session.scalars(pending.order_by(Artifact.id).limit(BATCH)))
+
+
+def mark_sent(delivery: Delivery, warning: str | None, needs_commitment: bool) -> None:
+    delivery.state = DeliveryState.UNCOMMITTED if needs_commitment else DeliveryState.SENT
+    delivery.sent_at, delivery.due_at, delivery.message, delivery.hold = now(), now(), warning, None
+    delivery.attempts += 1
+
+
+def mark_failed(session: Session, delivery: Delivery, error: str, final: bool, give_up: timedelta) -> None:
+    delivery.attempts += 1
+    delivery.message = error
+    if not ((final and delivery.attempts >= TRIES_AFTER_FAILURE_STATUS) or now() - delivery.queued_at > give_up):
+        delivery.state = DeliveryState.PENDING
+        delivery.due_at = now() + min(FIRST_PAUSE * 2 ** min(delivery.attempts - 1, 10), LONGEST_PAUSE)
+        return
+    delivery.state = DeliveryState.FAILED
+    if delivery.artifact.kind == REFERRED_KIND:
+        waiting = of_result(delivery.artifact.result_id).where(
+            Artifact.kind.in_(REFERRING_KINDS),
+            Delivery.destination == delivery.destination,
+            Delivery.state == DeliveryState.PENDING,
+        )
+        for dependent in session.scalars(waiting):
+            dependent.state, dependent.message = DeliveryState.FAILED, f"Its images could not be delivered. {error}"
+
+
+def make_pending(deliveries: Collection[Delivery]) -> int:
+    for delivery in deliveries:
+        delivery.state, delivery.hold, delivery.attempts = DeliveryState.PENDING, None, 0
+        delivery.queued_at = delivery.due_at = now()
+    return len(deliveries)
+
+
+def check_may_send(session: Session, result: Result) -> None:
+    if not result.current:
+        raise NotAllowed("A newer result has replaced this one.")
+    if result.folder is None:
+        raise NotAllowed("This result's files have been removed. Run the study again.")
+    if result.marked_wrong_by:
+        raise NotAllowed(f"{result.marked_wrong_by} marked this result as wrong.")
+    if session.scalar(of_result(result.id).where(Delivery.hold == Hold.CORRECTION).limit(1)):
+        raise NotAllowed("The patient data of this study is being corrected, and this result has the old data.")
+
+
+def cancel_unsent(session: Session, result: Result, why: str) -> None:
+    for delivery in session.scalars(of_result(result.id).where(Delivery.state.in_(UNSENT))):
+        delivery.state, delivery.hold, delivery.message = DeliveryState.CANCELLED, None, why
+
+
+def release(session: Session, destination: str) -> int:
+    """Sends what was held for its age, and what failed. A correction is never overruled."""
+    releasable = (Delivery.hold == Hold.OLD_STUDY) | (Delivery.state == DeliveryState.FAILED)
+    return make_pending(session.scalars(select(Delivery).where(Delivery.destination == destination, releasable)).all())
+
+
+def retry_failed(session: Session, destinations: Collection[str]) -> int:
+    troubled = (Delivery.state == DeliveryState.FAILED) | (
+        (Delivery.state == DeliveryState.PENDING) & (Delivery.attempts > 0)
+    )
+    return make_pending(session.scalars(select(Delivery).where(troubled, Delivery.destination.in_(destinations))).all())
+
+
+def retry_now(session: Session, destinations: Collection[str]) -> None:
+    waiting = Delivery.state.in_((DeliveryState.PENDING, DeliveryState.UNCOMMITTED))
+    session.execute(update(Delivery).where(waiting, Delivery.destination.in_(destinations)).values(due_at=now()))
+
+
+def fail_orphans(session: Session, destinations: Collection[str]) -> None:
+    orphaned = update(Delivery).where(
+        Delivery.state == DeliveryState.PENDING, Delivery.destination.not_in(destinations)
+    )
+    session.execute(orphaned.values(state=DeliveryState.FAILED, message="This destination is no longer in the config."))
+
+
+def set_paused(session: Session, destination: str, paused: bool) -> None:
+    pause = session.scalar(select(Pause).where(Pause.destination == destination))
+    if paused and not pause:
+        session.add(Pause(destination=destination))
+    elif pause and not paused:
+        session.delete(pause)
+        # The time spent paused must not count towards giving up.
+        waiting = select(Delivery).where(Delivery.destination == destination, Delivery.state == DeliveryState.PENDING)
+        make_pending(session.scalars(waiting).all())

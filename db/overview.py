@@ -1,0 +1,160 @@
+"""Read-only views of the queue, for the dashboard, the API, the metrics and `cinenode jobs`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from statistics import median
+from typing import Any
+
+from sqlalchemy import Select, exists, func, select
+from sqlalchemy.orm import Session
+
+from db.models import UNFINISHED, UNSETTLED, Artifact, Delivery, DeliveryState, Job, JobState, Result, Study, now
+
+ATTENTION = "attention"
+RECENT, BASELINE = timedelta(days=7), timedelta(days=90)
+# The worst state comes first.
+DELIVERY_ORDER = ("failed", "retrying", "held", "pending", "uncommitted", "cancelled", "sent")
+
+
+@dataclass(frozen=True)
+class Search:
+    text: str = ""
+    first_day: date | None = None
+    last_day: date | None = None
+    # A job state, a QC verdict, or "attention".
+    show: str = ""
+    # Paging by id stays quick however deep it goes, and does not shift as new jobs come.
+    before: int | None = None
+    limit: int = 50
+
+    def narrow(self, query: Select[Any]) -> Select[Any]:
+        """`query` must join Job, Study and Result."""
+        for word in self.text.replace("^", " ").replace(",", " ").casefold().split():
+            query = query.where(Study.search_text.contains(word, autoescape=True) | (Study.uid == word))
+        if self.first_day:
+            query = query.where(Study.study_date >= self.first_day)
+        if self.last_day:
+            query = query.where(Study.study_date <= self.last_day)
+        if self.show == ATTENTION:
+            troubled = Delivery.state.in_((DeliveryState.FAILED, DeliveryState.HELD)) | (
+                (Delivery.state == DeliveryState.PENDING) & (Delivery.attempts > 0)
+            )
+            stuck = select(Artifact.result_id).join(Delivery).where(troubled)
+            return query.where(Job.id.in_(unresolved_failures()) | Job.result_id.in_(stuck))
+        if self.show in set(JobState):
+            return query.where(Job.state == JobState(self.show))
+        return query.where(Result.status == self.show) if self.show else query
+
+
+def unresolved_failures() -> Select[tuple[int]]:
+    failed, later = Job.__table__.alias(), Job.__table__.alias()
+    overtaken = exists().where(later.c.study_id == failed.c.study_id, later.c.id > failed.c.id)
+    return select(failed.c.id).where(failed.c.state == JobState.FAILED, ~overtaken)
+
+
+def list_jobs(session: Session, search: Search) -> list[dict[str, Any]]:
+    columns = (
+        *(Job.id, Job.state, Job.reason, Job.created_at, Job.finished_at, Job.backfill, Job.result_id),
+        *(Study.patient_name, Study.patient_id, Study.accession_number, Study.study_date, Study.images),
+        *(Result.status.label("verdict"), Result.version, Result.marked_wrong_by),
+    )
+    query = search.narrow(select(*columns).join(Study, Job.study).outerjoin(Result, Job.result))
+    if search.before:
+        query = query.where(Job.id < search.before)
+    rows = [dict(row) for row in session.execute(query.order_by(Job.id.desc()).limit(search.limit)).mappings()]
+    deliveries = delivery_summaries(session, {row["result_id"] for row in rows} - {None})
+    return [row | {"delivery": deliveries.get(row.pop("result_id"))} for row in rows]
+
+
+def delivery_state(state: DeliveryState, tried: bool) -> str:
+    return "retrying" if state is DeliveryState.PENDING and tried else state.value
+
+
+def delivery_summaries(session: Session, result_ids: Collection[int]) -> dict[int, dict[str, Any]]:
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    states = (
+        select(Artifact.result_id, Delivery.state, Delivery.attempts)
+        .join(Delivery)
+        .where(Artifact.result_id.in_(result_ids))
+    )
+    for result_id, state, attempts in session.execute(states):
+        counts[result_id][delivery_state(state, attempts > 0)] += 1
+    return {
+        result_id: {
+            "state": min(count, key=DELIVERY_ORDER.index),
+            "sent": count["sent"] + count["uncommitted"],
+            "total": count.total(),
+        }
+        for result_id, count in counts.items()
+    }
+
+
+def job_counts(session: Session) -> dict[str, int]:
+    counted = dict(session.execute(select(Job.state, func.count()).group_by(Job.state)).all())
+    unresolved = session.scalar(select(func.count()).select_from(unresolved_failures().subquery()))
+    return {state.value: counted.get(state, 0) for state in JobState} | {JobState.FAILED.value: unresolved or 0}
+
+
+def oldest_unfinished(session: Session) -> datetime | None:
+    return session.scalar(select(func.min(Job.created_at)).where(Job.state.in_(UNFINISHED)))
+
+
+def outbox_by_destination(session: Session) -> dict[str, dict[DeliveryState, tuple[int, datetime]]]:
+    """For each unsettled state: how many objects, and since when the oldest has waited."""
+    groups = select(Delivery.destination, Delivery.state, func.count(), func.min(Delivery.queued_at))
+    outbox: dict[str, dict[DeliveryState, tuple[int, datetime]]] = defaultdict(dict)
+    for destination, state, count, oldest in session.execute(
+        groups.where(Delivery.state.in_(UNSETTLED)).group_by(Delivery.destination, Delivery.state)
+    ):
+        outbox[destination][state] = count, oldest
+    return outbox
+
+
+def retrying(session: Session) -> int:
+    return (
+        session.scalar(select(func.count()).where(Delivery.state == DeliveryState.PENDING, Delivery.attempts > 0)) or 0
+    )
+
+
+def last_heard(session: Session) -> dict[str, datetime]:
+    return dict(
+        session.execute(select(Study.calling_ae, func.max(Study.last_image_at)).group_by(Study.calling_ae)).all()
+    )
+
+
+def scanner_statistics(session: Session) -> list[dict[str, Any]]:
+    """The last week beside the twelve before it, so that a drift shows."""
+    timed = (
+        select(Study.scanner, Result.status, Job.seconds_to_result, Job.finished_at)
+        .join(Study, Job.study)
+        .join(Result, Job.result)
+    )
+    periods: dict[str, dict[str, list[tuple[str, float]]]] = defaultdict(lambda: {"recent": [], "earlier": []})
+    moment = now()
+    for scanner, status, seconds, finished in session.execute(
+        timed.where(Job.finished_at > moment - BASELINE, Job.seconds_to_result.is_not(None))
+    ):
+        periods[scanner]["recent" if moment - finished < RECENT else "earlier"].append((status, seconds))
+
+    def summary(results: list[tuple[str, float]], span: timedelta) -> dict[str, float] | None:
+        statuses = Counter(status for status, _ in results)
+        if not results:
+            return None
+        return {
+            "results": len(results),
+            "per_day": round(len(results) / span.days, 1),
+            "median_seconds": round(median(seconds for _, seconds in results), 1),
+            "review_pct": round(100 * statuses["review"] / len(results)),
+            "rejected_pct": round(100 * statuses["rejected"] / len(results)),
+        }
+
+    return [
+        {
+            "scanner": scanner,
+            "recent": summary(of["recent"], RECENT),
+            "earlier": summary(of["earlier"], BASELINE - RECENT),
+        }
+        for scanner, of in sorted(periods.items())
+    ]

@@ -1,0 +1,55 @@
+"""The `cinenode` command. Each command imports what it needs when it runs, so that --help is quick."""
+
+import sys
+
+import typer
+
+from node.cli import accounts, analysis, models, queue, service
+from node.cli.common import complain
+from pipeline.about import NAME, NOTICE, VERSION
+from pipeline.errors import UserError
+
+app = typer.Typer(
+    help=f"A DICOM node that measures cardiac cine MRI. {NOTICE}",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _command in (
+    analysis.demo,
+    analysis.analyze,
+    service.init,
+    service.check,
+    service.serve,
+    queue.jobs,
+    queue.retry,
+    queue.pull,
+):
+    app.command()(_command)
+app.add_typer(accounts.app, name="accounts")
+app.add_typer(models.train, name="train")
+app.add_typer(models.evaluate, name="evaluate")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(NAME, VERSION)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        complain(str(error))
+        sys.exit(1)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(1)

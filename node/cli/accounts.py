@@ -1,0 +1,79 @@
+"""The dashboard's accounts."""
+
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from node.cli.common import DEFAULT_CONFIG, ConfigFile, change, read_settings, say, show_table
+from pipeline.errors import UserError
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+    from db.models import Account
+
+app = typer.Typer(help="Manage the dashboard's accounts.", no_args_is_help=True)
+
+# The database's own enum would bring SQLAlchemy into --help.
+RoleName = StrEnum("RoleName", ["viewer", "reader", "administrator"])
+
+
+@app.command()
+def add(
+    name: str, role: Annotated[RoleName, typer.Option()] = RoleName.viewer, config: ConfigFile = DEFAULT_CONFIG
+) -> None:
+    """Make an account. The password is asked for, or read from standard input."""
+    from db import accounts
+    from db.models import Role
+
+    settings, typed = read_settings(config), _ask_password()
+    with change(settings, "added an account", detail=f"{name}, {role}") as session:
+        accounts.add_account(session, name, Role(role), accounts.hash_password(typed))
+    say(f"Added {name}, as {role}.")
+
+
+@app.command()
+def password(name: str, config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Set a new password, and end the account's logins."""
+    from db import accounts
+
+    settings, typed = read_settings(config), _ask_password()
+    with change(settings, "changed a password", detail=name) as session:
+        accounts.set_password(session, _account(session, name), accounts.hash_password(typed))
+    say(f"Changed the password of {name}.")
+
+
+@app.command()
+def remove(name: str, config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Remove an account, and end its logins."""
+    with change(read_settings(config), "removed an account", detail=name) as session:
+        session.delete(_account(session, name))
+    say(f"Removed {name}.")
+
+
+@app.command("list")
+def list_accounts(config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Show the accounts and their roles."""
+    from sqlalchemy import select
+
+    from db.models import Account
+    from node.storage import open_database
+
+    with open_database(read_settings(config)).read() as session:
+        show_table(["Name", "Role"], session.execute(select(Account.name, Account.role).order_by(Account.name)))
+
+
+def _ask_password() -> str:
+    if sys.stdin.isatty():
+        return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True))
+    return sys.stdin.readline().rstrip("\r\n")
+
+
+def _account(session: "Session", name: str) -> "Account":
+    from db.accounts import find_account
+
+    if (account := find_account(session, name)) is None:
+        raise UserError(f"There is no account named {name}.")
+    return account

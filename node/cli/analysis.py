@@ -1,0 +1,97 @@
+"""analyze and demo."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from node.cli.common import complain, progress_bar, read_settings, say, show_table
+from pipeline.about import NOTICE
+from pipeline.errors import UserError
+
+if TYPE_CHECKING:
+    from node.pipelines import Readiness
+
+HEADLINE = ("lv_edv_ml", "lv_esv_ml", "lv_ef_pct", "rv_edv_ml", "rv_esv_ml", "rv_ef_pct", "lv_mass_g")
+
+
+def analyze(
+    inputs: Annotated[
+        list[Path], typer.Argument(help="Each is one case: DICOM, an ACDC patient folder, or a 4D NIfTI file.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each case, and summary.csv.")],
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use this config's models, ranges, protocol and LLM.")
+    ] = None,
+    bundle: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A model bundle other than the shipped one.")
+    ] = None,
+    backend: Annotated[str | None, typer.Option(help="auto, tensorrt, cuda, openvino or pytorch.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Cases to work on at once.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to segment on.")] = None,
+) -> None:
+    """Measure cases from files. Needs no config and no network."""
+    from config.settings import Analysis, Settings
+    from node.batch import SUMMARY_FILE, analyze_all
+    from pipeline.cine import wording
+    from pipeline.cine.catalogue import CATALOGUE
+    from pipeline.inference.selection import default_engine_cache
+
+    settings = (
+        read_settings(config)
+        if config
+        else Settings(data_dir=out, analysis=Analysis(engine_cache=default_engine_cache()))
+    )
+    asked = {"backend": backend, "workers": workers, "scheduler_address": scheduler}
+    analysis = settings.analysis.model_copy(update={key: value for key, value in asked.items() if value})
+    cine = settings.cine.model_copy(update={"bundle": bundle} if bundle else {})
+    settings = settings.model_copy(update={"analysis": analysis, "cine": cine})
+
+    def announce(ready: "Readiness") -> None:
+        for failure in ready.failures:
+            complain(failure)
+        say(f"Bundle {ready.bundle}, with {ready.backend}")
+
+    rows = []
+    with progress_bar() as progress:
+        task = progress.add_task("Analysing", total=len(inputs))
+        for name, result in analyze_all(settings, inputs, out, announce):
+            say(f"[{len(rows) + 1}/{len(inputs)}] {name}: {result.status}. {' '.join(result.reasons)}".strip())
+            pattern = wording.pattern_headline(result) if result.measurements else ""
+            rows.append([name, result.status, *map(result.measurements.get, HEADLINE), pattern])
+            progress.advance(task)
+    headings = (f"{CATALOGUE[key].short} {CATALOGUE[key].unit.symbol}" for key in HEADLINE)
+    show_table(["Case", "Status", *headings, "Closest pattern"], rows)
+    say(f"Results are in {out}, with {SUMMARY_FILE}. {NOTICE}")
+
+
+def demo(
+    folder: Annotated[
+        Path | None, typer.Argument(help="A real study to send. Without it, a synthetic heart is drawn.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets the objects that come back.")] = Path("demo-results"),
+) -> None:
+    """Send a study through a real node and back, on loopback."""
+    if folder and not folder.exists():
+        raise UserError(f"There is no such file or folder: {folder}")
+
+    from node.demo import run_demo
+    from pipeline.cine.catalogue import CATALOGUE
+
+    outcome = run_demo(folder, out, say)
+    result, truth = outcome.result, outcome.truth
+    print()
+    say(" ".join([f"{result.verdict}.", *result.reasons]))
+    if result.measurements:
+        columns = [result.measurements, truth] if truth else [result.measurements]
+        rows = (
+            [CATALOGUE[key].short, *(CATALOGUE[key].text(c[key]) if key in c else "" for c in columns)]
+            for key in HEADLINE
+        )
+        show_table(["", "Measured", *["Synthetic phantom's true value"] * bool(truth)], rows)
+        say(result.narrative)
+    print()
+    say(
+        f"{len(outcome.returned)} DICOM objects came back. They are in {out}{', with report.pdf' * bool(result.measurements)}."
+    )
+    say(NOTICE)

@@ -1,0 +1,1 @@
+"""Gets results to their destinations."""

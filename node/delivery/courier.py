@@ -1,0 +1,113 @@
+"""Empties one destination's outbox. Each destination has a courier of its own, so none holds up another."""
+
+import logging
+import threading
+from datetime import timedelta
+
+from config.settings import Destination, DimseDestination, Settings
+from db import outbox
+from db.database import Database
+from db.models import Delivery, DeliveryState
+from db.results import job_of
+from node.delivery.commitment import Commitments
+from node.delivery.dimse import DimseTransport
+from node.delivery.stow import StowTransport
+from node.delivery.transport import Receipt, Transport
+from node.network import PeerError
+from node.storage import DataFolder
+
+log = logging.getLogger(__name__)
+
+
+def transport_for(settings: Settings, destination: Destination) -> Transport:
+    if isinstance(destination, DimseDestination):
+        return DimseTransport(settings.listener.ae_title, destination)
+    return StowTransport(destination)
+
+
+class Courier:
+    def __init__(
+        self, settings: Settings, database: Database, destination: Destination, stopping: threading.Event
+    ) -> None:
+        self._database, self._destination, self._stopping = database, destination, stopping
+        self._transport = transport_for(settings, destination)
+        self._data = DataFolder(settings.data_dir)
+        self._give_up = timedelta(days=settings.results.give_up_days)
+        self._commitments = Commitments(settings, database)
+        self._commits = isinstance(destination, DimseDestination) and destination.storage_commitment
+        self.busy = False
+
+    def deliver(self) -> None:
+        self.busy = True
+        try:
+            while not self._stopping.is_set():
+                with self._database.read() as session:
+                    batch = outbox.due(session, self._destination.label)
+                if not batch:
+                    break
+                self._send(batch)
+            if isinstance(self._destination, DimseDestination) and not self._stopping.is_set():
+                self._commitments.request(self._destination)
+        finally:
+            self.busy = False
+
+    def _send(self, batch: list[Delivery]) -> None:
+        receipts: dict[int, Receipt] = {}
+        lacking_images = set()
+        in_flight = None
+        try:
+            with self._transport.open(sorted({delivery.artifact.sop_class for delivery in batch})) as send:
+                for delivery in batch:
+                    artifact = delivery.artifact
+                    if self._stopping.is_set():
+                        break
+                    if artifact.kind in outbox.REFERRING_KINDS and artifact.result_id in lacking_images:
+                        continue
+                    if not self._still_pending(delivery):
+                        continue
+                    in_flight = delivery
+                    try:
+                        receipt = send(
+                            self._data.artifact(artifact.result.folder, artifact.sop_uid), artifact.sop_class
+                        )
+                    except OSError as error:
+                        receipt = Receipt(False, f"Its file cannot be read: {error.strerror}.", final=True)
+                    receipts[delivery.id] = receipt
+                    self._record({delivery.id: receipt})
+                    if not receipt.stored and artifact.kind == outbox.REFERRED_KIND:
+                        lacking_images.add(artifact.result_id)
+        except PeerError as error:
+            # If one object makes the peer abort, its series backs off, and the others go on a new association.
+            blamed = [d for d in batch if in_flight is None or d.artifact.series_uid == in_flight.artifact.series_uid]
+            failures = {delivery.id: Receipt(False, str(error)) for delivery in blamed if delivery.id not in receipts}
+            self._record(failures)
+            receipts |= failures
+        self._log(batch, receipts)
+
+    def _still_pending(self, delivery: Delivery) -> bool:
+        """A correction or a newer result may have withdrawn it since the batch was read."""
+        with self._database.read() as session:
+            fresh = session.get(Delivery, delivery.id)
+            return fresh is not None and fresh.state is DeliveryState.PENDING
+
+    def _record(self, receipts: dict[int, Receipt]) -> None:
+        with self._database.write() as session:
+            for delivery_id, receipt in receipts.items():
+                if (delivery := session.get(Delivery, delivery_id)) is None:
+                    continue
+                if receipt.stored:
+                    outbox.mark_sent(delivery, receipt.message, self._commits)
+                elif delivery.state is DeliveryState.PENDING:
+                    outbox.mark_failed(session, delivery, receipt.message or "", receipt.final, self._give_up)
+
+    def _log(self, batch: list[Delivery], receipts: dict[int, Receipt]) -> None:
+        by_result: dict[int, list[Receipt]] = {}
+        for delivery in batch:
+            if delivery.id in receipts:
+                by_result.setdefault(delivery.artifact.result_id, []).append(receipts[delivery.id])
+        with self._database.read() as session:
+            for result_id, theirs in by_result.items():
+                faults = [receipt.message for receipt in theirs if not receipt.stored]
+                outcome = f"{len(theirs) - len(faults)} of {len(theirs)} objects went to {self._destination.label}"
+                level = logging.WARNING if faults else logging.INFO
+                log.log(level, "job %s: %s. %s", job_of(session, result_id), outcome, faults[0] if faults else "")

@@ -1,0 +1,42 @@
+"""What DIMSE and DICOMweb have in common."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS
+
+DUPLICATE = 0x0111
+PROCESSING_FAILURE, RESOURCE_LIMITATION = 0x0110, 0x0213
+
+
+@dataclass(frozen=True)
+class Receipt:
+    stored: bool
+    message: str | None = None
+    # The peer says that the object itself is at fault.
+    final: bool = False
+
+    @classmethod
+    def from_status(cls, code: int) -> "Receipt":
+        """PS3.4 B.2.3 and PS3.7 C. The peer's own comment is left out, because it may name the patient."""
+        category, meaning = STORAGE_SERVICE_CLASS_STATUS.get(code, ("", "unknown status"))
+        described = f"status 0x{code:04X} ({meaning or category})"
+        if code == 0:
+            return cls(True)
+        if category == "Warning" or code >> 12 == 0xB or code == DUPLICATE:
+            return cls(True, f"Stored with {described}.")
+        passing = code >> 8 == 0xA7 or code in (PROCESSING_FAILURE, RESOURCE_LIMITATION)
+        return cls(False, f"Refused with {described}.", final=not passing)
+
+
+Send = Callable[[Path, str], Receipt]
+
+
+class Transport(Protocol):
+    """Raises PeerError when the peer as a whole is at fault."""
+
+    def open(self, sop_classes: Sequence[str]) -> AbstractContextManager[Send]: ...
+    def probe(self) -> None: ...

@@ -1,0 +1,147 @@
+"""Sockets, TLS and associations, set up in the same way in both directions."""
+
+import logging
+import socket
+import ssl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pynetdicom import AE, _config, evt
+from pynetdicom.association import Association
+from pynetdicom.events import Event, EventHandlerType
+from pynetdicom.presentation import PresentationContext, build_context
+from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
+
+from config.settings import ClientTls, Peer, ServerTls
+from pipeline.about import NAME, VERSION
+from pipeline.errors import UserError
+
+MAX_PDU_BYTES = 1 << 20
+# Peers are told the limit above. This leaves room for those that overstep it, and stops one that claims gigabytes.
+REFUSED_PDU_BYTES = 64 << 20
+CONNECT_TIMEOUT_S = 10
+
+# pynetdicom's own log lines quote queries and UIDs, and its log handlers cost time on every PDU.
+_config.LOG_HANDLER_LEVEL = "none"
+_config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
+logging.getLogger("pynetdicom").setLevel(logging.CRITICAL)
+
+
+class PeerError(Exception):
+    """The peer could not be talked to. The message says how far it got."""
+
+
+def listening_socket(name: str, host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise UserError(f"The {name} cannot use {host}:{port}: {str(error.strerror).partition(' (')[0]}.") from error
+
+
+def application_entity(title: str, timeout_s: float) -> AE:
+    entity = AE(title)
+    entity.implementation_version_name = f"{NAME}_{VERSION}".upper()[:16]
+    entity.maximum_pdu_size = MAX_PDU_BYTES
+    entity.connection_timeout = min(CONNECT_TIMEOUT_S, timeout_s)
+    entity.acse_timeout = entity.dimse_timeout = entity.network_timeout = timeout_s
+    return entity
+
+
+def tune_connection(event: Event) -> None:
+    transport = event.assoc.dul.socket
+    if transport is None or (connection := transport.socket) is None:
+        return
+    # Without it, each small reply waits 40 ms for the peer's delayed acknowledgement.
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.settimeout(event.assoc.network_timeout)
+
+    def receive(size: int) -> bytearray:
+        """pynetdicom's own reads 4 kB at a time."""
+        if size > REFUSED_PDU_BYTES:
+            return bytearray()
+        buffer = bytearray(size)
+        filled = 0
+        while filled < size and (count := connection.recv_into(memoryview(buffer)[filled:])):
+            filled += count
+        return buffer if filled == size else buffer[:filled]
+
+    transport.recv = receive  # type: ignore[method-assign, assignment]
+
+
+@contextmanager
+def association(
+    our_title: str,
+    peer: Peer,
+    contexts: list[PresentationContext],
+    handlers: Sequence[EventHandlerType] = (),
+    **options: Any,
+) -> Iterator[Association]:
+    connected = []
+    where = f"{peer.ae_title} at {peer.host}:{peer.port}"
+    try:
+        link = application_entity(our_title, peer.timeout_seconds).associate(
+            peer.host,
+            peer.port,
+            contexts,
+            ae_title=peer.ae_title,
+            max_pdu=MAX_PDU_BYTES,
+            tls_args=(client_context(peer.tls), peer.host) if peer.tls else None,
+            evt_handlers=[(evt.EVT_CONN_OPEN, tune_connection), (evt.EVT_CONN_OPEN, connected.append), *handlers],
+            **options,
+        )
+    except (OSError, UserError) as error:
+        raise PeerError(f"{where} cannot be reached: {error}") from error
+    if not connected:
+        raise PeerError(f"{where} cannot be reached{', or its TLS certificate is not trusted' * bool(peer.tls)}.")
+    if link.is_rejected:
+        raise PeerError(f"{where} rejected the association: {link.acceptor.primitive.reason_str}.")  # type: ignore[union-attr]
+    if not link.is_established:
+        refused = (
+            "accepts none of the SOP classes offered" if link.rejected_contexts else "did not answer as a DICOM peer"
+        )
+        raise PeerError(f"{where} {refused}.")
+    try:
+        yield link
+    finally:
+        link.release()
+
+
+def echo(our_title: str, peer: Peer) -> None:
+    with association(our_title, peer, [build_context(Verification)]) as link:
+        if link.send_c_echo().get("Status") != 0:
+            raise PeerError(f"{peer.ae_title} did not answer the echo with success.")
+
+
+class _LazyHandshake(ssl.SSLContext):
+    """pynetdicom shakes hands in its accepting thread, where one silent caller would stop all others."""
+
+    def wrap_socket(self, sock: socket.socket, *args: Any, **options: Any) -> ssl.SSLSocket:
+        return super().wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
+
+
+def server_context(tls: ServerTls) -> ssl.SSLContext:
+    context = _LazyHandshake(ssl.PROTOCOL_TLS_SERVER)
+    with _readable(tls):
+        context.load_cert_chain(tls.certificate, tls.key, password="")
+        if tls.client_ca:
+            context.load_verify_locations(tls.client_ca)
+            context.verify_mode = ssl.CERT_REQUIRED
+    return context
+
+
+def client_context(tls: ClientTls) -> ssl.SSLContext:
+    with _readable(tls):
+        context = ssl.create_default_context(cafile=tls.ca)
+        if tls.certificate:
+            context.load_cert_chain(tls.certificate, tls.key, password="")
+    return context
+
+
+@contextmanager
+def _readable(tls: ServerTls | ClientTls) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        files = ", ".join(str(path) for _, path in tls if path)
+        raise UserError(f"The TLS files ({files}) cannot be loaded: {error.strerror}.") from error

@@ -1,0 +1,55 @@
+"""Registers each pipeline. The rest of the node knows them only through `Pipeline`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from config.settings import Settings
+
+if TYPE_CHECKING:
+    from dicom_io.examination import Examination, Request
+    from dicom_io.outputs import Output
+    from dicom_io.publication import Kind, Publication
+    from pipeline.cine.reasoning.llm import Exchange
+    from pipeline.result import Result
+
+
+@dataclass(frozen=True)
+class Readiness:
+    backend: str
+    bundle: str
+    # Faster back ends that failed.
+    failures: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The patient's last result, to compare with."""
+
+    measurements: dict[str, float]
+    study_date: date
+    bundle: str | None
+
+
+class Pipeline(Protocol):
+    """All but `consult` run in a worker, and import what they need there, so that the listener stays small."""
+
+    sop_classes: Collection[str]
+
+    def warm(self) -> Readiness: ...
+    def examine(self, request: "Request") -> "Examination": ...
+    def consult(self, result: "Result") -> "tuple[Result, list[Exchange]]": ...
+    def render_measurements(
+        self, folder: Path, result: "Result", earlier: Earlier | None, publication: "Publication"
+    ) -> "tuple[Result, list[Output]]": ...
+    def render_pictures(
+        self, folder: Path, publication: "Publication", kinds: "Collection[Kind]"
+    ) -> "list[Output]": ...
+
+
+def pipelines_for(settings: Settings) -> dict[str, Pipeline]:
+    from node.cine import CinePipeline
+
+    return {"cine": CinePipeline(settings)}

@@ -1,0 +1,1 @@
+"""The dashboard, the JSON API, the health check and the metrics."""

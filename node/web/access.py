@@ -1,0 +1,158 @@
+"""Who is asking, and whether they may."""
+
+import hashlib
+import hmac
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from fastapi import Depends, HTTPException, Request
+
+from db import accounts
+from db.models import Role
+from node.service import Node
+
+COOKIE = "cinenode_login"
+GUESS_WINDOW_S = 900
+# One address is stopped well before it can lock an account's owner out.
+MAX_GUESSES = {"pair": 5, "address": 20, "name": 50}
+REPEAT_VIEW_S = 600
+
+
+class NotLoggedIn(Exception):
+    pass
+
+
+def node_of(request: Request) -> Node:
+    node: Node = request.app.state.node
+    return node
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    role: Role
+    address: str
+    token: str
+    node: Node
+
+    @property
+    def csrf_token(self) -> str:
+        return _csrf_token(self.token)
+
+    def may(self, role: str) -> bool:
+        ranks = list(Role)
+        return ranks.index(self.role) >= ranks.index(Role(role))
+
+    def require(self, role: Role) -> None:
+        if not self.may(role):
+            raise HTTPException(403, f"This needs the {role} role, and you are a {self.role}.")
+
+    def record(self, action: str, job_id: int | None = None, detail: str = "") -> None:
+        with self.node.database.write() as session:
+            accounts.audit(session, self.name, self.address, action, job_id, detail)
+
+
+def _csrf_token(login_token: str) -> str:
+    return hmac.new(login_token.encode(), b"csrf", hashlib.sha256).hexdigest()
+
+
+async def _token(request: Request) -> str:
+    """A browser sends its cookie with any site's request, so a change must also prove that it came from our page."""
+    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return bearer
+    if not (token := request.cookies.get(COOKIE)):
+        raise NotLoggedIn
+    if request.method not in ("GET", "HEAD"):
+        check_origin(request)
+        offered = request.headers.get("x-csrf-token") or (await request.form()).get("csrf_token")
+        if not hmac.compare_digest(str(offered).encode(), _csrf_token(token).encode()):
+            raise HTTPException(403, "This form has expired, or came from another site. Reload the page.")
+    return token
+
+
+def _user(request: Request, token: Annotated[str, Depends(_token)]) -> User:
+    with node_of(request).database.read() as session:
+        if (account := accounts.account_for(session, token)) is None:
+            raise NotLoggedIn
+        user = request.state.user = User(account.name, account.role, address_of(request), token, node_of(request))
+    return user
+
+
+LoggedIn = Annotated[User, Depends(_user)]
+
+
+def check_origin(request: Request) -> None:
+    origin = request.headers.get("origin")
+    if origin is not None and urlsplit(origin).netloc != request.headers.get("host"):
+        raise HTTPException(403, "This request came from another site.")
+
+
+class Gate:
+    """Checks passwords, and slows down whoever guesses them."""
+
+    def __init__(self) -> None:
+        self._guesses: deque[tuple[float, str, str]] = deque()
+        self._lock = threading.Lock()
+        # Each check takes 32 MiB.
+        self._checking = threading.Semaphore(2)
+
+    def log_in(self, request: Request, name: str, password: str) -> str:
+        check_origin(request)
+        database, address, name = node_of(request).database, address_of(request), name.strip().casefold()[:64]
+        self._count_guess(name, address)
+        with database.read() as session:
+            account = accounts.find_account(session, name)
+        with self._checking:
+            right = accounts.password_matches(
+                password[: accounts.MAX_PASSWORD_LENGTH], account.password_hash if account else None
+            )
+        with database.write() as session:
+            # What was typed as a name may be a password, so an unknown one is not kept.
+            accounts.audit(session, name if account else "(unknown)", address, "login" if right else "failed login")
+            token = accounts.start_login(session, account.id) if account and right else None
+        if token is None:
+            raise HTTPException(401, "The name or the password is wrong.")
+        with self._lock:
+            self._guesses = deque(guess for guess in self._guesses if guess[1:] != (name, address))
+        return token
+
+    def _count_guess(self, name: str, address: str) -> None:
+        """Counted before the check, so that guesses made at the same time all count."""
+        with self._lock:
+            while self._guesses and self._guesses[0][0] < time.monotonic() - GUESS_WINDOW_S:
+                self._guesses.popleft()
+            made = {
+                "pair": sum(guess[1:] == (name, address) for guess in self._guesses),
+                "address": sum(guess[2] == address for guess in self._guesses),
+                "name": sum(guess[1] == name for guess in self._guesses),
+            }
+            if any(made[scope] >= limit for scope, limit in MAX_GUESSES.items()):
+                raise HTTPException(429, f"Too many wrong passwords. Try again in {GUESS_WINDOW_S // 60} minutes.")
+            self._guesses.append((time.monotonic(), name, address))
+
+
+class Views:
+    """Pages refresh themselves, so seeing the same thing again within minutes is audited once."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[object, ...], float] = {}
+        self._lock = threading.Lock()
+
+    def record(self, user: User, action: str, job_id: int | None = None, detail: str = "") -> None:
+        key, moment = (user.token, action, job_id, detail), time.monotonic()
+        with self._lock:
+            self._seen = {seen: at for seen, at in self._seen.items() if moment - at < REPEAT_VIEW_S}
+            if key in self._seen:
+                return
+        user.record(action, job_id, detail)
+        with self._lock:
+            self._seen[key] = moment

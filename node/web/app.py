@@ -1,0 +1,115 @@
+"""Puts the routes together, and serves them from a thread."""
+
+import socket
+import ssl
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.exceptions import HTTPException
+
+from config.settings import Web
+from db.jobs import NotAllowed
+from node.network import listening_socket, server_context
+from node.service import Node
+from node.web import api, pages
+from node.web.access import Gate, NotLoggedIn, Views
+from node.web.metrics import NodeMetrics
+
+MAX_BODY_BYTES = 64 * 1024
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(node: Node) -> FastAPI:
+    # FastAPI's own docs pages load from a CDN.
+    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    app.state.node, app.state.gate, app.state.views = node, Gate(), Views()
+    app.include_router(api.router)
+    app.include_router(pages.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (HTTPException, NotAllowed, NotLoggedIn, RequestValidationError, SQLAlchemyError):
+        app.add_exception_handler(kind, _explain)
+
+    @app.get("/healthz")
+    def healthz() -> Response:
+        checks = node.health()
+        well = all(checks.values())
+        return JSONResponse({"status": "ok" if well else "failing", "checks": checks}, 200 if well else 503)
+
+    @app.get("/metrics")
+    def metrics() -> Response:
+        return Response(generate_latest(NodeMetrics(node)), media_type=CONTENT_TYPE_LATEST)
+
+    @app.middleware("http")
+    async def guard(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
+        if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            return JSONResponse({"detail": f"A request needs a Content-Length of at most {MAX_BODY_BYTES}."}, 413)
+        response = await respond(request)
+        response.headers.update(HEADERS)
+        return response
+
+    return app
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    wants_json = request.url.path.startswith("/api/")
+    if isinstance(error, NotLoggedIn):
+        return JSONResponse({"detail": "Log in first."}, 401) if wants_json else RedirectResponse("/login", 303)
+    if isinstance(error, HTTPException):
+        code, message = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        code, message = 400, " ".join(f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors())
+    elif isinstance(error, NotAllowed):
+        code, message = 409, str(error)
+    else:
+        code, message = 503, "The database is not answering."
+    return (
+        JSONResponse({"detail": message}, code) if wants_json else pages.render(request, "error", code, message=message)
+    )
+
+
+def bind(web: Web) -> socket.socket:
+    if web.tls:
+        server_context(web.tls)
+    return listening_socket("web server", web.host, web.port)
+
+
+@contextmanager
+def serving(node: Node, listening: socket.socket) -> Iterator[None]:
+    web = node.settings.web
+    config = uvicorn.Config(
+        create_app(node),
+        log_config=None,
+        # A search's address holds a patient's name.
+        access_log=False,
+        server_header=False,
+        lifespan="off",
+        proxy_headers=web.proxy is not None,
+        forwarded_allow_ips=str(web.proxy),
+        ssl_certfile=web.tls and web.tls.certificate,
+        ssl_keyfile=web.tls and web.tls.key,
+        ssl_ca_certs=str(web.tls.client_ca) if web.tls and web.tls.client_ca else None,
+        ssl_cert_reqs=ssl.CERT_REQUIRED if web.tls and web.tls.client_ca else ssl.CERT_NONE,
+        timeout_graceful_shutdown=2,
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listening],), name="web", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join(5)

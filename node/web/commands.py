@@ -1,0 +1,106 @@
+"""What the dashboard's buttons and the API's POSTs do. Each change is audited in its own transaction."""
+
+import time
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any
+
+from fastapi import HTTPException
+from pydantic import ValidationError
+
+from db import accounts, jobs, outbox
+from db.models import Role
+from dicom_io.cine.override import Override
+from node import actions
+from node.delivery.courier import transport_for
+from node.network import PeerError, echo
+from node.web.access import User
+from node.web.reads import get_job
+
+
+class JobAction(StrEnum):
+    RETRY = "retry"
+    RESEND = "resend"
+    CLOSE = "close"
+    CANCEL = "cancel"
+    DELETE = "delete"
+    REISSUE = "reissue"
+    MARK_WRONG = "mark-wrong"
+
+
+class DestinationAction(StrEnum):
+    ECHO = "echo"
+    PAUSE = "pause"
+    RESUME = "resume"
+    RELEASE = "release"
+
+
+def act_on_job(user: User, job_id: int, action: JobAction, changes: dict[str, Any]) -> int | None:
+    """Returns the job to look at next."""
+    user.require(Role.READER if action in (JobAction.REISSUE, JobAction.MARK_WRONG) else Role.ADMINISTRATOR)
+    node, detail = user.node, ""
+    if action is JobAction.DELETE:
+        with node.database.read() as session:
+            study = get_job(session, job_id).study
+        node.retention.delete_study(study.id)
+        user.record(action, job_id, f"accession {study.accession_number}")
+        return None
+    with node.database.write() as session:
+        job = shown = get_job(session, job_id)
+        if action is JobAction.RETRY:
+            shown = jobs.run_again(session, job, user.name)
+        elif action is JobAction.RESEND:
+            actions.resend(session, node.settings, job, user.name)
+        elif action is JobAction.CLOSE:
+            jobs.close_now(session, job, user.name)
+        elif action is JobAction.CANCEL:
+            jobs.cancel(session, job, user.name)
+        elif action is JobAction.MARK_WRONG:
+            actions.mark_wrong(session, job, user.name)
+        else:
+            detail = str(checked := _checked(changes))
+            shown = actions.reissue(session, job, user.name, checked)
+        accounts.audit(session, user.name, user.address, action, job_id, detail)
+    return shown.id
+
+
+def _checked(changes: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return Override.model_validate(changes).model_dump(exclude_defaults=True, exclude={"author"})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise HTTPException(400, f"{str(fault['loc'][0]).replace('_', ' ')}: {fault['msg']}.") from None
+
+
+def act_on_destination(user: User, name: str, action: DestinationAction) -> tuple[bool, str]:
+    """Whether it went well, and a sentence that says how."""
+    user.require(Role.ADMINISTRATOR)
+    settings = user.node.settings
+    if (destination := next((each for each in settings.destinations if each.label == name), None)) is None:
+        raise HTTPException(404, "There is no such destination.")
+    if action is DestinationAction.ECHO:
+        return _timed(name, transport_for(settings, destination).probe)
+    with user.node.database.write() as session:
+        if action is DestinationAction.RELEASE:
+            outcome = f"{outbox.release(session, name)} objects were released to {name}."
+        else:
+            outbox.set_paused(session, name, action is DestinationAction.PAUSE)
+            outcome = f"{name} is {'paused' if action is DestinationAction.PAUSE else 'receiving results again'}."
+        accounts.audit(session, user.name, user.address, action, detail=outcome)
+    return True, outcome
+
+
+def echo_pacs(user: User) -> tuple[bool, str]:
+    user.require(Role.ADMINISTRATOR)
+    if (pacs := user.node.settings.pacs) is None:
+        raise HTTPException(404, "The config has no [pacs] section.")
+    return _timed(pacs.ae_title, lambda: echo(user.node.settings.listener.ae_title, pacs))
+
+
+def _timed(name: str, probe: Callable[[], None]) -> tuple[bool, str]:
+    started = time.perf_counter()
+    try:
+        probe()
+    except PeerError as error:
+        return False, str(error)
+    return True, f"{name} answered in {1000 * (time.perf_counter() - started):.0f} ms."

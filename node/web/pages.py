@@ -1,0 +1,119 @@
+"""The dashboard's pages. Jinja escapes everything that comes from a header."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi.templating import Jinja2Templates
+from jinja2 import Environment, FileSystemLoader
+from sqlalchemy import select
+
+from db.models import Account, now
+from node.web import api, commands, reads
+from node.web.access import COOKIE, LoggedIn, node_of
+from pipeline.about import NOTICE
+from pipeline.cine.catalogue import CATALOGUE
+from pipeline.cine.patterns import Pattern
+
+router = APIRouter()
+
+
+def _age(moment: datetime) -> str:
+    seconds = abs((now() - moment).total_seconds())
+    unit, size = next(
+        pair for pair in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)) if seconds >= 2 * pair[1] or pair[1] == 1
+    )
+    return f"{seconds // size:.0f} {unit}"
+
+
+_environment = Environment(loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
+_environment.globals |= {"notice": NOTICE, "catalogue": CATALOGUE}
+_environment.filters |= {
+    "age": _age,
+    "local": lambda moment: f"{moment.astimezone():%Y-%m-%d %H:%M:%S}" if moment else "",
+    "person": lambda name: ", ".join(filter(None, name.split("=")[0].split("^"))) or name.strip("=^") or "(no name)",
+    "pattern": lambda label: Pattern(label).words if label else "no usable answer",
+}
+_templates = Jinja2Templates(env=_environment)
+
+
+def render(request: Request, template: str, status_code: int = 200, **context: Any) -> Response:
+    context["user"] = getattr(request.state, "user", None)
+    return _templates.TemplateResponse(request, f"{template}.html", context, status_code)
+
+
+@router.get("/login")
+def login_form(request: Request) -> Response:
+    with node_of(request).database.read() as session:
+        return render(request, "login", locked=session.scalar(select(Account.id).limit(1)) is None)
+
+
+@router.post("/login")
+def log_in(request: Request, name: Annotated[str, Form()] = "", password: Annotated[str, Form()] = "") -> Response:
+    try:
+        token = request.app.state.gate.log_in(request, name, password)
+    except HTTPException as refusal:
+        return render(request, "login", refusal.status_code, error=refusal.detail)
+    response = RedirectResponse("/", 303)
+    web = node_of(request).settings.web
+    response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=bool(web.tls or web.proxy))
+    return response
+
+
+@router.post("/logout")
+def log_out(user: LoggedIn) -> Response:
+    api.log_out(user)
+    response = RedirectResponse("/login", 303)
+    response.delete_cookie(COOKIE)
+    return response
+
+
+@router.get("/")
+def queue(request: Request, user: LoggedIn, search: reads.Searched) -> Response:
+    return render(request, "queue", search=search, **reads.queue(request, user, search))
+
+
+@router.get("/jobs/{job_id}")
+def job(request: Request, user: LoggedIn, job_id: int) -> Response:
+    return render(request, "job", job=reads.job_details(request, user, job_id))
+
+
+@router.post("/jobs/{job_id}/{action}")
+def act_on_job(
+    user: LoggedIn,
+    job_id: int,
+    action: commands.JobAction,
+    stack: Annotated[str, Form()] = "",
+    ed_phase: Annotated[str, Form()] = "",
+    es_phase: Annotated[str, Form()] = "",
+    left_out_slices: Annotated[list[str] | None, Form()] = None,
+    height_cm: Annotated[str, Form()] = "",
+    weight_kg: Annotated[str, Form()] = "",
+) -> Response:
+    typed = {"stack": stack, "ed_phase": ed_phase, "es_phase": es_phase, "left_out_slices": left_out_slices}
+    typed |= {"height_cm": height_cm, "weight_kg": weight_kg}
+    shown = commands.act_on_job(user, job_id, action, {key: value for key, value in typed.items() if value})
+    return RedirectResponse(f"/jobs/{shown}" if shown else "/", 303)
+
+
+@router.get("/status")
+def status(request: Request, user: LoggedIn) -> Response:
+    return render(request, "status", **reads.status(user))
+
+
+@router.post("/status")
+def act_on_peer(
+    request: Request,
+    user: LoggedIn,
+    action: Annotated[commands.DestinationAction, Form()],
+    destination: Annotated[str, Form()] = "",
+) -> Response:
+    ok, message = commands.act_on_destination(user, destination, action) if destination else commands.echo_pacs(user)
+    return render(request, "status", ok=ok, message=message, **reads.status(user))
+
+
+@router.get("/audit")
+def audit_trail(request: Request, user: LoggedIn, before: int | None = None, job: int | None = None) -> Response:
+    return render(request, "audit", job=job, **reads.audit_trail(user, before, job))
