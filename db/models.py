@@ -99,7 +99,7 @@ class Base(DeclarativeBase):
         StrEnum: Enum(StrEnum, native_enum=False, length=40),
     }
     # The audit trail and the logs name rows by id, so an id is never used twice.
-    __table_args__: Any = {"sqlite_autoincrement": True}  # noqa: RUF012
+    __table_args__: Any = {"sqlite_autoincrement": True}
 
     id: Mapped[int] = mapped_column(primary_key=True)
 

@@ -24,7 +24,7 @@ def enqueue(session: Session, artifacts: Iterable[Artifact], destination: str, h
             session.add(Delivery(artifact=artifact, destination=destination, state=state, hold=hold))
 
 
-def of_result(result_id: int) -> Select[tuple[Delivery]]:
+def of_result(result_id: int) -> Select[Delivery]:
     return select(Delivery).join(Artifact).where(Artifact.result_id == result_id).order_by(Delivery.id)
 
 

@@ -29,7 +29,7 @@ class Search:
     before: int | None = None
     limit: int = 50
 
-    def narrow(self, query: Select[Any]) -> Select[Any]:
+    def narrow(self, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
         """`query` must join Job, Study and Result."""
         for word in self.text.replace("^", " ").replace(",", " ").casefold().split():
             query = query.where(Study.search_text.contains(word, autoescape=True) | (Study.uid == word))
@@ -48,7 +48,7 @@ class Search:
         return query.where(Result.status == self.show) if self.show else query
 
 
-def unresolved_failures() -> Select[tuple[int]]:
+def unresolved_failures() -> Select[int]:
     failed, later = Job.__table__.alias(), Job.__table__.alias()
     overtaken = exists().where(later.c.study_id == failed.c.study_id, later.c.id > failed.c.id)
     return select(failed.c.id).where(failed.c.state == JobState.FAILED, ~overtaken)
@@ -136,7 +136,9 @@ def scanner_statistics(session: Session) -> list[dict[str, Any]]:
     for scanner, status, seconds, finished in session.execute(
         timed.where(Job.finished_at > moment - BASELINE, Job.seconds_to_result.is_not(None))
     ):
-        periods[scanner]["recent" if moment - finished < RECENT else "earlier"].append((status, seconds))
+        periods[scanner]["recent" if finished and moment - finished < RECENT else "earlier"].append(
+            (status, seconds or 0)
+        )
 
     def summary(results: list[tuple[str, float]], span: timedelta) -> dict[str, float] | None:
         statuses = Counter(status for status, _ in results)

@@ -52,7 +52,7 @@ def number(
     name: Code,
     definition: Measurement,
     value: float,
-    modifiers: Sequence[Dataset] = (),
+    modifiers: Sequence[hd.sr.ContentItem] = (),
     **details: object,
 ) -> hd.sr.Measurement:
     measurement = hd.sr.Measurement(name, value, unit_code(definition), **details)  # type: ignore[arg-type]
@@ -106,7 +106,8 @@ def structured_report(
     writer: Writer, title: SrTitle, offset: int, procedure: Code, groups: Sequence[object], evidence: Sequence[Dataset]
 ) -> Output:
     observer = hd.sr.ObserverContext(
-        Code("121007", "DCM", "Device"), hd.sr.DeviceObserverIdentifyingAttributes(uid=DEVICE_UID, name=NAME)
+        hd.sr.CodedConcept("121007", "DCM", "Device"),
+        hd.sr.DeviceObserverIdentifyingAttributes(uid=DEVICE_UID, name=NAME),
     )
     content = hd.sr.MeasurementReport(
         observation_context=hd.sr.ObservationContext(observer_device_context=observer),

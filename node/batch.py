@@ -1,6 +1,5 @@
 """`cinenode analyze`: many inputs, each to a folder of its own, and a summary."""
 
-import csv
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -12,9 +11,10 @@ from config.settings import Settings
 from dicom_io.files import Unreadable, is_our_own, read_header
 from node.pipelines import Pipeline, Readiness
 from node.workers import WorkerFault, Workers
+from pipeline.cine.catalogue import CATALOGUE
 from pipeline.cine.result import CineResult
 from pipeline.errors import UserError
-from pipeline.formats.text import spreadsheet_cell
+from pipeline.formats.text import write_csv
 
 if TYPE_CHECKING:
     from node.cine import CinePipeline
@@ -71,7 +71,7 @@ def analyze_all(
         threads.shutdown(wait=False, cancel_futures=True)
         workers.stop()
         if done:
-            _write_summary(out / SUMMARY_FILE, done)
+            write_csv(out / SUMMARY_FILE, [_summary_row(*case) for case in done])
 
 
 def _analyze(pipeline: Pipeline, source: Path, folder: Path) -> CineResult:
@@ -93,20 +93,17 @@ def _remove_earlier_results(folder: Path) -> None:
             continue
 
 
-def _write_summary(path: Path, cases: list[tuple[str, CineResult]]) -> None:
-    from pipeline.cine.catalogue import CATALOGUE
-
-    with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
-        writer = csv.writer(file)
-        writer.writerow(["case", "status", "diagnosis", "protocol", *CATALOGUE, "reasons", "notice"])
-        for name, result in cases:
-            labels = (opinion.label if opinion else "" for opinion in (result.diagnosis, result.protocol))
-            row = [
-                name,
-                result.status,
-                *labels,
-                *map(result.measurements.get, CATALOGUE),
-                " ".join(result.reasons),
-                result.notice,
-            ]
-            writer.writerow(map(spreadsheet_cell, row))
+def _summary_row(name: str, result: CineResult) -> dict[str, object]:
+    labels = {
+        "diagnosis": result.diagnosis and result.diagnosis.label,
+        "protocol": result.protocol and result.protocol.label,
+    }
+    values = {key: result.measurements.get(key) for key in CATALOGUE}
+    return {
+        "case": name,
+        "status": result.status,
+        **labels,
+        **values,
+        "reasons": " ".join(result.reasons),
+        "notice": result.notice,
+    }

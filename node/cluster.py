@@ -35,11 +35,11 @@ class Cluster:
         from distributed import Client
 
         try:
-            client = Client(self._address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)  # type: ignore[no-untyped-call]
+            client = Client(self._address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise ClusterFault(f"the scheduler at {self._address} cannot be reached") from error
-        if not client.nthreads():  # type: ignore[no-untyped-call]
-            client.close()  # type: ignore[no-untyped-call]
+        if not client.nthreads():
+            client.close()
             raise ClusterFault("the cluster has no workers")
         return client
 

@@ -53,7 +53,7 @@ def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Outc
     received: dict[str, bytes] = {}
 
     def keep(event: Event) -> int:
-        received[str(event.request.AffectedSOPInstanceUID)] = event.encoded_dataset()
+        received[str(event.file_meta.MediaStorageSOPInstanceUID)] = event.encoded_dataset()
         return 0
 
     archive = application_entity("ARCHIVE", 60)
@@ -63,7 +63,7 @@ def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Outc
     )
     try:
         with tempfile.TemporaryDirectory() as data_dir:
-            settings = _settings(Path(data_dir), server.server_address[1])  # type: ignore[union-attr, index, arg-type]
+            settings = _settings(Path(data_dir), server.server_address[1])  # type: ignore[union-attr]
             say("Starting a node, and checking its networks")
             with Node(settings, logging.WARNING) as node:
                 node.start()
@@ -97,7 +97,7 @@ def send_study(study: Iterable[Dataset], node: Peer) -> None:
 
 
 def _read_study(source: Path) -> list[Dataset]:
-    study = []
+    study: list[Dataset] = []
     for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
         try:
             if path.is_file() and (header := read_header(path)) and "SOPClassUID" in header:

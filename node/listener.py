@@ -6,7 +6,7 @@ import socket
 import threading
 from collections.abc import Callable
 from socketserver import BaseServer
-from typing import Any
+from typing import Any, cast
 
 from pydicom import Dataset, uid
 from pynetdicom import evt
@@ -87,7 +87,7 @@ class Listener:
         self._draining = True
         if self.alive:
             self._server.stop_serving()  # type: ignore[attr-defined]
-        self._server.socket.close()
+        cast(socket.socket, self._server.socket).close()
 
     def abort_open(self) -> None:
         for link in self._server.active_associations:
@@ -129,7 +129,7 @@ class Listener:
         supported[StorageCommitmentPushModel].scu_role = supported[StorageCommitmentPushModel].scp_role = True
         for context in proposed:
             if (sop_class := context.abstract_syntax) in self._intake.pipeline_for:
-                supported[sop_class] = build_context(sop_class, list(TRANSFER_SYNTAXES))
+                supported[sop_class] = build_context(sop_class, [*TRANSFER_SYNTAXES])
             elif sop_class and sop_class not in (Verification, StorageCommitmentPushModel) and _is_storage(sop_class):
                 # It will be dropped unread, so any encoding will do. Refusing it would make the PACS retry for ever.
                 anything = supported.setdefault(sop_class, build_context(sop_class, context.transfer_syntax))

@@ -3,6 +3,7 @@
 import logging
 import re
 import traceback
+from typing import Any
 
 
 class _OneLine(logging.Formatter):
@@ -10,10 +11,10 @@ class _OneLine(logging.Formatter):
         # Text from a peer must not be able to start a line of its own.
         return re.sub(r"[\x00-\x1f\x7f]", " ", super().formatMessage(record))
 
-    def formatException(self, ei: object) -> str:
+    def formatException(self, ei: Any) -> str:
         """Leaves out the exception's message, which may quote a header."""
-        kind, _, trace = ei  # type: ignore[misc]
-        return "".join(traceback.format_tb(trace)) + kind.__name__  # type: ignore[has-type]
+        kind, _, trace = ei
+        return "".join(traceback.format_tb(trace)) + str(kind.__name__)
 
 
 def configure(level: int = logging.INFO) -> None:

@@ -77,7 +77,7 @@ def association(
     handlers: Sequence[EventHandlerType] = (),
     **options: Any,
 ) -> Iterator[Association]:
-    connected = []
+    connected: list[Event] = []
     where = f"{peer.ae_title} at {peer.host}:{peer.port}"
     try:
         link = application_entity(our_title, peer.timeout_seconds).associate(

@@ -43,7 +43,7 @@ def days(first: date, last: date) -> Iterator[dict[str, str]]:
 
 
 def accession_queries(path: Path) -> list[dict[str, str]]:
-    numbers = []
+    numbers: list[str] = []
     for line_number, line in enumerate(read_text(path).splitlines(), start=1):
         # A spreadsheet saves one column with quotes, a heading and trailing separators.
         number = line.strip(" \t\u00a0,;").strip('"').strip()
@@ -72,7 +72,8 @@ def find_studies(
             query = Dataset()
             query.QueryRetrieveLevel, query.StudyInstanceUID, query.ModalitiesInStudy = "STUDY", "", "MR"
             query.StudyDescription = pacs.description if "StudyDate" in keys else ""
-            query.update(keys)
+            for keyword, wanted in keys.items():
+                setattr(query, keyword, wanted)
             found = []
             for status, match in link.send_c_find(query, FIND):
                 if (code := status.get("Status")) in PENDING and match:

@@ -97,7 +97,7 @@ class Retention:
         return removed
 
     def remove_orphans(self) -> None:
-        """Judges only folders that the database knows to be dead. One that it has never heard of may belong to a backup."""
+        """Only folders that the database knows to be dead. After a restore, one that it does not know may matter."""
         with self._database.read() as session:
             emptied = {file_name(uid) for uid in session.scalars(select(Study.uid).where(~Study.images_kept))}
             named = set(session.scalars(select(Result.folder)))

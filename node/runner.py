@@ -5,7 +5,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -67,20 +67,9 @@ class JobRun:
             self._draw_pictures()
         except Finished:
             pass
-        except WorkerFault:
-            self._end(
-                lambda session, job: jobs.fail_attempt(session, job, str(fault), self._settings.analysis.attempts)
-            )
-        except CorrectionPending:
-            self._end(lambda session, job: self._await_correction(session, job, str(pending)))
-        except UserError:
-            self._end(lambda session, job: jobs.move(session, job, JobState.FAILED, str(error)))
         except Exception as error:  # Whatever happens, the job must not be left running.
-            log.exception("job %d met an unexpected error", self._id)
-            fault_text = f"The node met an unexpected error ({type(error).__name__})."
-            self._end(
-                lambda session, job: jobs.fail_attempt(session, job, fault_text, self._settings.analysis.attempts)
-            )
+            with suppress(Finished), self._job() as (session, job):
+                self._fail(session, job, error)
         finally:
             if not self._folder_in_use:
                 shutil.rmtree(self._folder, ignore_errors=True)
@@ -104,12 +93,17 @@ class JobRun:
             self._wake_couriers()
             raise Finished
 
-    def _end(self, action: Callable[[Session, Job], None]) -> None:
-        try:
-            with self._job() as (session, job):
-                action(session, job)
-        except Finished:
-            pass
+    def _fail(self, session: Session, job: Job, error: Exception) -> None:
+        if isinstance(error, CorrectionPending):
+            self._await_correction(session, job, str(error))
+        elif isinstance(error, UserError):
+            jobs.move(session, job, JobState.FAILED, str(error))
+        elif isinstance(error, WorkerFault):
+            jobs.fail_attempt(session, job, str(error), self._settings.analysis.attempts)
+        else:
+            log.error("job %d met an unexpected error", self._id, exc_info=error)
+            fault = f"The node met an unexpected error ({type(error).__name__})."
+            jobs.fail_attempt(session, job, fault, self._settings.analysis.attempts)
 
     def _find_result(self) -> None:
         examined = self._examine()
@@ -122,7 +116,7 @@ class JobRun:
             self._settle_without_publishing(session, job, examined, previous)
             unchanged = job.result is not None
             publication = publishing.next_publication(self._settings, previous)
-            earlier = examined.identity and self._earlier(session, job, examined.identity)
+            earlier = self._earlier(session, job, examined.identity) if examined.identity else None
         if examined.identity and not unchanged:
             self._publish(examined, examined.identity, earlier, publication)
 

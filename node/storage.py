@@ -103,7 +103,7 @@ def open_database(settings: Settings) -> Database:
     os.umask(0o077)
     DataFolder(settings.data_dir).create()
     url, password = (
-        secret and secret.get_secret_value() for secret in (settings.database.url, settings.database.password)
+        secret.get_secret_value() if secret else None for secret in (settings.database.url, settings.database.password)
     )
     try:
         database = Database(database_url(settings.data_dir, url, password))

@@ -87,9 +87,11 @@ class Page:
     def text(
         self, x: float, y: float, words: str, size: float, colour: str | None = None, bold: bool = False, **style: Any
     ) -> None:
-        style = {"va": "top", "linespacing": LINE_SPACING, "weight": "bold" if bold else "normal"} | style
+        usual: dict[str, Any] = {"va": "top", "linespacing": LINE_SPACING, "weight": "bold" if bold else "normal"}
         colour = colour or self.theme.ink
-        self.figure.text(x / WIDTH, 1 - y / HEIGHT, words, fontsize=size, color=colour, parse_math=False, **style)
+        self.figure.text(
+            x / WIDTH, 1 - y / HEIGHT, words, fontsize=size, color=colour, parse_math=False, **(usual | style)
+        )
 
     def paragraph(self, x: float, y: float, width: float, words: str, size: float, colour: str | None = None) -> float:
         """Returns where the next thing may start."""
@@ -123,8 +125,8 @@ class Page:
 
     def pixels(self) -> Rgb:
         canvas = FigureCanvasAgg(self.figure)
-        canvas.draw()  # type: ignore[no-untyped-call]
-        return np.ascontiguousarray(np.asarray(canvas.buffer_rgba())[..., :3])  # type: ignore[no-untyped-call]
+        canvas.draw()
+        return np.ascontiguousarray(np.asarray(canvas.buffer_rgba())[..., :3])
 
 
 def wrapped(words: str, width: float, size: float) -> list[str]:
@@ -144,5 +146,5 @@ def as_pdf(pages: Iterable[Page], title: str) -> bytes:
     buffer = io.BytesIO()
     with PdfPages(buffer, metadata={"Title": title}) as pdf:
         for page in pages:
-            pdf.savefig(page.figure, dpi=DPI)  # type: ignore[no-untyped-call]
+            pdf.savefig(page.figure, dpi=DPI)
     return buffer.getvalue()

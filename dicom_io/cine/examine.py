@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -50,7 +50,7 @@ def examine(request: Request, analyze: Analyzer, site: Site) -> Examination:
     if len({headers.study_of[frame.path] for stack in survey.stacks for frame in stack.frames}) > 1:
         raise Rejection("The folder holds cine stacks of more than one study. Give each study as an input of its own.")
     override = Override.model_validate(request.override)
-    seconds = Counter(select=time.perf_counter() - started)
+    seconds = defaultdict(float, select=time.perf_counter() - started)
     measured, refusals = _measure_stacks(survey, request, override, analyze, seconds)
     notes = [*override.notes, *headers.notes]
     alternatives = {stack.key: f"{stack.name}: {len(stack.loops)} slices" for stack in survey.stacks}
@@ -84,7 +84,7 @@ def examine(request: Request, analyze: Analyzer, site: Site) -> Examination:
 
 
 def _measure_stacks(
-    survey: Survey, request: Request, override: Override, analyze: Analyzer, seconds: Counter[str]
+    survey: Survey, request: Request, override: Override, analyze: Analyzer, seconds: dict[str, float]
 ) -> tuple[list[Measured], list[str]]:
     """Headers cannot tell a short-axis cine from its look-alikes, so each candidate is tried until one passes."""
     if override.stack and all(stack.key != override.stack for stack in survey.stacks):
@@ -117,7 +117,7 @@ def _may_rival(other: Stack, used: Stack) -> bool:
     return not copy and len(other.loops) >= RIVAL_SHARE * len(used.loops)
 
 
-def _measure(stack: Stack, override: Override, analyze: Analyzer, seconds: Counter[str]) -> Measured:
+def _measure(stack: Stack, override: Override, analyze: Analyzer, seconds: dict[str, float]) -> Measured:
     started = time.perf_counter()
     cine, geometry = load_stack(stack)
     # If the technologist corrected the patient's size during the scan, the last slice has it right.
@@ -126,7 +126,8 @@ def _measure(stack: Stack, override: Override, analyze: Analyzer, seconds: Count
     body = Body.from_recorded(override.height_cm or height, override.weight_kg or weight)
     loaded = time.perf_counter()
     findings = analyze(cine, body, override.adjustments)
-    seconds.update(load=loaded - started, analyze=time.perf_counter() - loaded)
+    seconds["load"] += loaded - started
+    seconds["analyze"] += time.perf_counter() - loaded
     return Measured(stack, cine, geometry, header, body, findings)
 
 

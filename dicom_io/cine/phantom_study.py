@@ -45,7 +45,7 @@ def phantom_study(phantom: Phantom, study_date: date) -> list[Dataset]:
         "PixelSpacing": [phantom.pixel_mm] * 2,
         "SliceThickness": 8,
     }
-    images = []
+    images: list[Dataset] = []
     for index, phase in np.ndindex(phantom.slices, phantom.phases):
         image = Dataset()
         image.file_meta = FileMetaDataset()

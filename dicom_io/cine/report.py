@@ -136,7 +136,7 @@ def _segment_groups(
             )
 
 
-def _incomplete(result: CineResult) -> list[Dataset]:
+def _incomplete(result: CineResult) -> list[hd.sr.CodeContentItem]:
     coverage = modifier(ours("COVERAGE", "Coverage"), ours("INCOMPLETE", "INCOMPLETE: part of the heart is missing"))
     return [] if result.volumes_complete else [coverage]
 

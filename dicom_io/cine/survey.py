@@ -55,7 +55,7 @@ class Survey:
                 opening = "Some of its images were left out" if uid in used_series else "Left out"
                 reason = f"{opening}: {series.reasons.most_common(1)[0][0]}."
             described = {"number": series.number, "description": series.description, "images": series.images}
-            uses.append(SeriesUse(uid=uid, used=uid in used_series, reason=reason, **described))  # type: ignore[arg-type]
+            uses.append(SeriesUse(uid=uid, used=uid in used_series, reason=reason, **described))
         return uses
 
 

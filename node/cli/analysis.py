@@ -52,7 +52,7 @@ def analyze(
             complain(failure)
         say(f"Bundle {ready.bundle}, with {ready.backend}")
 
-    rows = []
+    rows: list[list[object]] = []
     with progress_bar() as progress:
         task = progress.add_task("Analysing", total=len(inputs))
         for name, result in analyze_all(settings, inputs, out, announce):
@@ -91,7 +91,6 @@ def demo(
         show_table(["", "Measured", *["Synthetic phantom's true value"] * bool(truth)], rows)
         say(result.narrative)
     print()
-    say(
-        f"{len(outcome.returned)} DICOM objects came back. They are in {out}{', with report.pdf' * bool(result.measurements)}."
-    )
+    also = ", with report.pdf" if result.measurements else ""
+    say(f"{len(outcome.returned)} DICOM objects came back. They are in {out}{also}.")
     say(NOTICE)

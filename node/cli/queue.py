@@ -119,10 +119,10 @@ def retry(
 
 def pull(
     config: ConfigFile = DEFAULT_CONFIG,
-    first_day: Annotated[datetime | None, typer.Option("--from", **DAY, help="The first study date.")] = None,  # type: ignore[call-overload]
+    first_day: Annotated[datetime | None, typer.Option("--from", **DAY, help="The first study date.")] = None,
     last_day: Annotated[
         datetime | None, typer.Option("--to", **DAY, help="The last study date; today if left out.")
-    ] = None,  # type: ignore[call-overload]
+    ] = None,
     accessions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A file with one accession number on each line.")
     ] = None,

@@ -88,7 +88,7 @@ class Commitments:
         return 0, None
 
 
-def _asked_for(transaction_uid: str) -> Select[tuple[Delivery]]:
+def _asked_for(transaction_uid: str) -> Select[Delivery]:
     return select(Delivery).where(
         Delivery.commitment_uid == transaction_uid, Delivery.state == DeliveryState.UNCOMMITTED
     )

@@ -1,5 +1,6 @@
 """Puts the routes together, and serves them from a thread."""
 
+import logging
 import socket
 import ssl
 import threading
@@ -31,6 +32,8 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+
+log = logging.getLogger(__name__)
 
 
 def create_app(node: Node) -> FastAPI:
@@ -99,8 +102,8 @@ def serving(node: Node, listening: socket.socket) -> Iterator[None]:
         lifespan="off",
         proxy_headers=web.proxy is not None,
         forwarded_allow_ips=str(web.proxy),
-        ssl_certfile=web.tls and web.tls.certificate,
-        ssl_keyfile=web.tls and web.tls.key,
+        ssl_certfile=web.tls.certificate if web.tls else None,
+        ssl_keyfile=web.tls.key if web.tls else None,
         ssl_ca_certs=str(web.tls.client_ca) if web.tls and web.tls.client_ca else None,
         ssl_cert_reqs=ssl.CERT_REQUIRED if web.tls and web.tls.client_ca else ssl.CERT_NONE,
         timeout_graceful_shutdown=2,
@@ -108,6 +111,7 @@ def serving(node: Node, listening: socket.socket) -> Iterator[None]:
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listening],), name="web", daemon=True)
     thread.start()
+    log.info("The dashboard is at %s://%s:%d/", "https" if web.tls else "http", web.host, web.port)
     try:
         yield
     finally:

@@ -22,9 +22,8 @@ router = APIRouter()
 
 def _age(moment: datetime) -> str:
     seconds = abs((now() - moment).total_seconds())
-    unit, size = next(
-        pair for pair in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)) if seconds >= 2 * pair[1] or pair[1] == 1
-    )
+    units = (("d", 86400), ("h", 3600), ("min", 60))
+    unit, size = next((pair for pair in units if seconds >= 2 * pair[1]), ("s", 1))
     return f"{seconds // size:.0f} {unit}"
 
 

@@ -26,6 +26,7 @@ def tidy(volume: Labels) -> Labels:
     box = np.s_[:, max(rows[0] - 2, 0) : rows[-1] + 3, max(columns[0] - 2, 0) : columns[-1] + 3]
     result[box] = [_tidy_slice(labels) for labels in _main_body(volume[box])]
     _remove_atrium(result[box])
+    _remove_above_base(result[box])
     return result
 
 
@@ -34,6 +35,20 @@ def ring_share(labels: Labels) -> float:
     cavity = labels == Structure.LV
     border = _grown(cavity) & ~cavity
     return float((labels[border] == Structure.MYOCARDIUM).mean()) if border.any() else 0.0
+
+
+def base_first(heart_areas: NDArray[np.number]) -> bool:
+    """The heart tapers towards its apex."""
+    filled = np.trim_zeros(heart_areas)
+    half = len(filled) // 2
+    return bool(filled[:half].sum() >= filled[len(filled) - half :].sum())
+
+
+def _remove_above_base(volume: Labels) -> None:
+    """No expert mask in ACDC has RV above the LV's first slice. What the networks find there is atrium or artery."""
+    from_base = volume if base_first(np.count_nonzero(volume, axis=(1, 2))) else volume[::-1]
+    if (has_lv := (from_base == Structure.LV).any(axis=(1, 2))).any():
+        from_base[: has_lv.argmax()] = 0
 
 
 def _main_body(volume: Labels) -> Labels:
@@ -80,8 +95,8 @@ def _islands(region: Region, min_share: float = 1.0) -> Region:
 
 def _filled(region: Region) -> Region:
     outlines, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return cast(Region, cv2.drawContours(np.zeros(region.shape, np.uint8), outlines, -1, (1,), cv2.FILLED) > 0)
+    return cv2.drawContours(np.zeros(region.shape, np.uint8), outlines, -1, (1,), cv2.FILLED) > 0
 
 
 def _grown(region: Region) -> Region:
-    return cast(Region, cv2.dilate(region.view(np.uint8), np.ones((3, 3), np.uint8)) > 0)
+    return cv2.dilate(region.view(np.uint8), np.ones((3, 3), np.uint8)) > 0

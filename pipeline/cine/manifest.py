@@ -1,5 +1,7 @@
 """What a cine bundle records. Training writes it and serving reads it."""
 
+import math
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal
@@ -22,6 +24,15 @@ class Crop(Part):
     pixels: int
 
 
+class Logistic(Part):
+    weights: dict[str, float]
+    intercept: float
+
+    def probability(self, features: Mapping[str, float]) -> float:
+        odds = self.intercept + sum(weight * features[name] for name, weight in self.weights.items())
+        return (1 + math.tanh(odds / 2)) / 2
+
+
 class SegmenterSpec(Part):
     # None: whole slices at their own pixel size.
     crop: Crop | None
@@ -32,6 +43,8 @@ class SegmenterSpec(Part):
     members: dict[str, float]
     fusion: Fusion
     mirrored_views: Literal[1, 2, 4]
+    # Whether the RV's most basal slice is beyond the valve.
+    basal_judge: Logistic | None = None
     labels: dict[str, int] = {structure.name: structure.value for structure in Structure}
 
 
@@ -41,16 +54,10 @@ class ClassifierSpec(Part):
     min_probability: float
 
 
-class BaseCoverageModel(Part):
-    """A logistic model of whether a stack starts below the base."""
-
-    weights: dict[str, float]
-    intercept: float
-
-
 class QualitySpec(Part):
     limits: dict[str, float]
-    base: BaseCoverageModel
+    # Whether a stack starts below the base.
+    base: Logistic
 
 
 class CineManifest(BundleManifest):

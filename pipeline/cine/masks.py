@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.cine.anatomy import base_first
 from pipeline.cine.data import Grid, Labels, Structure
 from pipeline.cine.preprocessing import Window
 
@@ -31,6 +32,8 @@ class Doubts:
     disputed_myocardium_ml: Values
     stray_ml: Values
     lv_ef_spread_pct: float
+    # The mean score inside each label, which is its last axis.
+    confidence: Values
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,4 @@ class Masks:
 
     @property
     def base_first(self) -> bool:
-        """The heart tapers towards its apex."""
-        area = sum(self.areas_mm2(structure)[0] for structure in Structure)
-        filled = np.trim_zeros(np.asarray(area))
-        half = len(filled) // 2
-        return bool(filled[:half].sum() >= filled[len(filled) - half :].sum())
+        return base_first(np.sum([self.areas_mm2(structure)[0] for structure in Structure], axis=0))

@@ -43,7 +43,7 @@ def _ratio(numerator: float, denominator: float) -> float:
 
 
 def _volumes(masks: Masks) -> Measurements:
-    values = {}
+    values: Measurements = {}
     for side, cavity in (("lv", Structure.LV), ("rv", Structure.RV)):
         edv, esv = masks.volumes_ml(cavity)
         values |= {f"{side}_edv_ml": edv, f"{side}_esv_ml": esv, f"{side}_sv_ml": edv - esv}

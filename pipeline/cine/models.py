@@ -26,7 +26,7 @@ def load_models(bundle: Path | None, choice: Choice) -> Models:
     folder = bundle or SHIPPED_BUNDLE
     manifest = read_manifest(CineManifest, folder)
     selected = load_segmenter(folder, manifest, manifest.segmenter, choice)
-    classifier = manifest.classifier and Classifier(manifest.classifier, folder / CLASSIFIER_FILE)
+    classifier = Classifier(manifest.classifier, folder / CLASSIFIER_FILE) if manifest.classifier else None
     return Models(manifest, selected.loaded, classifier, selected.backend.description, selected.failures)
 
 

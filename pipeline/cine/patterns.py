@@ -80,6 +80,4 @@ def misfit(pattern: Pattern, measurements: Mapping[str, float]) -> str | None:
         ],
     }
     found = [text for present, text in faults[pattern] if present]
-    return (
-        f"The heart fits none of the five patterns: it is nearest to one, but {' and '.join(found)}." if found else None
-    )
+    return f"That does not fit, because {' and '.join(found)}." if found else None

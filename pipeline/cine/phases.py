@@ -34,4 +34,4 @@ def through(curve: Values, phases: tuple[int, int], volumes: tuple[float, float]
     """The smoothed curve, shifted so that it passes through the volumes measured at ED and ES."""
     steady = smooth(curve)
     corrections = [volume - steady[phase] for phase, volume in zip(phases, volumes, strict=True)]
-    return steady + np.interp(np.arange(len(curve)), phases, corrections, period=len(curve))
+    return np.asarray(steady + np.interp(np.arange(len(curve)), phases, corrections, period=len(curve)))

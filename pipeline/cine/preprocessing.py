@@ -64,7 +64,7 @@ def standardise(images: Images) -> Images:
 
 def with_neighbours(slices: int, context: int) -> np.ndarray[tuple[int, int], np.dtype[np.intp]]:
     """For each slice, the slices that the network sees with it. The stack's ends repeat."""
-    return np.clip(np.arange(slices)[:, None] + np.arange(-context, context + 1), 0, slices - 1)
+    return np.asarray(np.clip(np.arange(slices)[:, None] + np.arange(-context, context + 1), 0, slices - 1))
 
 
 def best_labels(scores: Floats) -> Labels:

@@ -25,7 +25,7 @@ SENTENCES = {
     "open_ring": "The myocardium does not close around the LV cavity on {place}.",
     "uneven_cavity": "The LV cavity on {place} does not fit those on the slices beside it.",
     "shifted_slice": "The heart on {place} is out of line with the slices beside it.",
-    "muscle_not_conserved": "The myocardial volume differs too much between end-diastole and end-systole, most on {place}.",
+    "muscle_not_conserved": "The myocardial volume differs too much between ED and ES, most on {place}.",
     "lv_disputed": "The networks disagree on the LV cavity, most on {place}.",
     "rv_disputed": "The networks disagree on the RV cavity, most on {place}.",
     "myocardium_disputed": "The networks disagree on the myocardium, most on {place}.",

@@ -1,12 +1,14 @@
 """Segments a cine stack: a light scout for every phase, then the ensemble for ED and ES."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from pipeline.cine import framing
 from pipeline.cine.anatomy import tidy
+from pipeline.cine.basal import confidences, without_atrial_slices
 from pipeline.cine.data import AS_FOUND, Adjustments, Cine, Floats, Labels, Structure
 from pipeline.cine.ensemble import fuse
 from pipeline.cine.manifest import SegmenterSpec
@@ -39,7 +41,11 @@ class Segmenter:
 
     def segment(self, cine: Cine, adjustments: Adjustments = AS_FOUND) -> Masks:
         opinions = self.consult(cine, adjustments)
-        return to_masks(cine, opinions, fuse(opinions.members, self.spec.members, self.spec.fusion), adjustments)
+        return self.to_masks(cine, opinions, fuse(opinions.members, self.spec.members, self.spec.fusion), adjustments)
+
+    def to_masks(self, cine: Cine, opinions: Opinions, scores: Floats, adjustments: Adjustments = AS_FOUND) -> Masks:
+        masks = without_atrial_slices(_on_input_grid(cine, opinions, scores), self.spec.basal_judge)
+        return _leaving_out(masks, adjustments.left_out_slices)
 
     def consult(self, cine: Cine, adjustments: Adjustments = AS_FOUND) -> Opinions:
         window, crops = self._prepare(cine)
@@ -69,12 +75,7 @@ class Segmenter:
         return window, np.array([standardise(np.stack([window.cut(image) for image in volume])) for volume in pixels])
 
 
-def to_masks(
-    cine: Cine,
-    opinions: Opinions,
-    scores: Floats,
-    adjustments: Adjustments = AS_FOUND,
-) -> Masks:
+def _on_input_grid(cine: Cine, opinions: Opinions, scores: Floats) -> Masks:
     """Takes the scores back to the input's grid before choosing labels, which keeps the edges smooth."""
     shape = cine.pixels.shape[2:]
 
@@ -84,12 +85,13 @@ def to_masks(
     raw = np.array([[pasted(planes) for planes in volume] for volume in scores])
     labels = np.stack([tidy(volume) for volume in raw])
     slab_ml = cine.grid.slab_mm * cine.grid.pixel_area_mm2 / 1000
-    stray_ml = ((raw > 0) & (labels == 0)).sum(axis=(2, 3)) * slab_ml
-    kept = np.isin(np.arange(labels.shape[1]), adjustments.left_out_slices, invert=True)
-    labels[:, ~kept] = 0
+    # Clearing a whole slice beyond the base is routine. Islands beside the heart are not.
+    stray_ml = ((raw > 0) & (labels == 0)).sum(axis=(2, 3)) * slab_ml * labels.any(axis=(2, 3))
 
     votes = np.stack([best_labels(member) for member in opinions.members.values()])
-    window_ml = slab_ml * opinions.window.step[0] * opinions.window.step[1] * kept
+    # For the same reason, only the heart's own slices and the next one at each end can be in dispute.
+    in_reach = ndimage.binary_dilation(labels.any(axis=(0, 2, 3)))
+    window_ml = slab_ml * opinions.window.step[0] * opinions.window.step[1] * in_reach
 
     def disputed_ml(structure: Structure) -> np.ndarray:
         claimed = votes == structure
@@ -97,13 +99,22 @@ def to_masks(
 
     edv, esv = ((votes == Structure.LV).sum(axis=(3, 4)) @ window_ml).T
     ef_spread = float(np.ptp(100 * esv / np.maximum(edv, 1)))
-    disputed = (disputed_ml(structure) for structure in (Structure.LV, Structure.RV, Structure.MYOCARDIUM))
-    doubts = Doubts(*disputed, stray_ml * kept, ef_spread)  # type: ignore[call-arg]
+    lv, rv, muscle = map(disputed_ml, (Structure.LV, Structure.RV, Structure.MYOCARDIUM))
+    doubts = Doubts(lv, rv, muscle, stray_ml, ef_spread, confidences(scores))
     return Masks(cine.grid, labels, opinions.phases, opinions.cycle, doubts)
 
 
+def _leaving_out(masks: Masks, slices: tuple[int, ...]) -> Masks:
+    """What the networks doubted on a slice no longer counts once a reader has taken it out."""
+    if not slices or (doubts := masks.doubts) is None:
+        return masks
+    kept = np.isin(np.arange(masks.labels.shape[1]), slices, invert=True)
+    amounts = {name: value * kept for name, value in vars(doubts).items() if name.endswith("_ml")}
+    return replace(masks, labels=masks.labels * kept[:, None, None], doubts=replace(doubts, **amounts))
+
+
 def _over_views(network: Network, batch: Floats, views: list[tuple[int, ...]]) -> Floats:
-    answers = [np.flip(network(np.flip(batch, axes)), [axis for axis in axes if axis != 1]) for axes in views]
+    answers = [np.flip(network(np.flip(batch, axes)), tuple(axis for axis in axes if axis != 1)) for axes in views]
     mean: Floats = sum(answers[1:], start=answers[0]) / np.float32(len(views))
     return mean
 

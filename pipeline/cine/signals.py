@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pipeline.cine.anatomy import ring_share
 from pipeline.cine.data import Cine, Floats, Structure
-from pipeline.cine.manifest import BaseCoverageModel
+from pipeline.cine.manifest import Logistic
 from pipeline.cine.masks import PHASE_NAMES, Masks, Values
 
 
@@ -95,12 +95,11 @@ def base_features(masks: Masks) -> dict[str, float]:
     }
 
 
-def base_signal(masks: Masks, model: BaseCoverageModel) -> Signal:
+def base_signal(masks: Masks, model: Logistic) -> Signal:
     features = base_features(masks)
     first = 0 if masks.base_first else masks.labels.shape[1] - 1
-    odds = model.intercept + sum(weight * features[name] for name, weight in model.weights.items())
     # A first slice with no LV at ED lies beyond the base, whatever the ventricle's shape.
-    return Signal(1 / (1 + math.exp(-odds)) if features["lv_ed"] else 0.0, f"slice {first + 1}")
+    return Signal(model.probability(features) if features["lv_ed"] else 0.0, f"slice {first + 1}")
 
 
 def _worst(values: Values) -> Signal:

@@ -67,7 +67,9 @@ def measure_wall(masks: Masks, anterior: tuple[float, float] | None) -> Wall | N
 
 def sector_means(rings: Values, degrees: int) -> Values:
     """The mean of a sector centred on each ray, so that one ragged ray is never a maximum."""
-    return ndimage.convolve1d(rings, np.full(rays := degrees * RAYS // 360 | 1, 1 / rays), axis=1, mode="wrap")
+    return np.asarray(
+        ndimage.convolve1d(rings, np.full(rays := degrees * RAYS // 360 | 1, 1 / rays), axis=1, mode="wrap")
+    )
 
 
 def _walled(masks: Masks, phase: int) -> list[int]:
@@ -93,12 +95,14 @@ def _ring(labels: Labels, pixel_mm: tuple[float, float]) -> Ring:
     thickness = sum(cdist(middle, _outline(border)).min(axis=1) for border in (inner, outer))
     just_outside = (outer[:, None] < RADII_MM) & (outer[:, None] + RV_REACH_MM > RADII_MM)
     beside_rv = ((along_rays(labels == Structure.RV) > 0.5) & just_outside).any(axis=1)
-    return Ring(np.where(outer - inner >= MIN_WALL_MM, thickness, np.nan), beside_rv)
+    return Ring(np.where(outer - inner >= MIN_WALL_MM, thickness, np.nan), np.asarray(beside_rv))
 
 
 def _outline(radii: Values) -> Values:
     fine = np.arange(4 * RAYS) * 2 * np.pi / (4 * RAYS)
-    return np.stack([np.sin(fine), np.cos(fine)], axis=1) * np.interp(fine, ANGLES, radii, period=2 * np.pi)[:, None]
+    return np.asarray(
+        np.stack([np.sin(fine), np.cos(fine)], axis=1) * np.interp(fine, ANGLES, radii, period=2 * np.pi)[:, None]
+    )
 
 
 def _septal_direction(rings: list[Ring]) -> float | None:

@@ -27,8 +27,7 @@ def write_probe(folder: Path, sample: Batch) -> None:
 
 
 def read_probe(folder: Path) -> Batch:
-    probe: Batch = (_read(folder / PROBE_FILE) - PROBE_ZERO) / PROBE_STEPS
-    return probe
+    return ((_read(folder / PROBE_FILE) - PROBE_ZERO) / PROBE_STEPS).astype(np.float32)
 
 
 def write_answer(model: Path, reference: Network) -> None:

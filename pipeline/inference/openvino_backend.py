@@ -44,7 +44,8 @@ class OpenVinoBackend:
 
         def run(images: Batch) -> Batch:
             count = len(images)
-            padded = np.concatenate([images, images[-1:].repeat(-count % BATCH, axis=0)])
+            padded = np.zeros((count + -count % BATCH, *shape), np.float32)
+            padded[:count] = images
             result = np.empty((len(padded), *output_shape), np.float32)
             starts = range(0, count, BATCH)
             for turn, start in enumerate(starts):

@@ -35,7 +35,7 @@ def select_backend(choice: Choice, load_and_verify: Callable[[Backend], Loaded])
     automatic = choice.backend == "auto"
     if not automatic and choice.backend not in AUTOMATIC_ORDER:
         raise UserError(f"There is no back end {choice.backend!r}. Choose auto, {', '.join(AUTOMATIC_ORDER)}.")
-    failures = []
+    failures: list[str] = []
     for name in AUTOMATIC_ORDER if automatic else (choice.backend,):
         if automatic and name == "cuda" and not NVIDIA_DEVICE.exists():
             continue  # Importing PyTorch only to learn this would cost seconds and hundreds of megabytes.

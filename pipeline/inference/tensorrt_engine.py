@@ -4,6 +4,7 @@ import hashlib
 import logging
 import tempfile
 from pathlib import Path
+from typing import cast
 
 import tensorrt as trt
 
@@ -31,7 +32,8 @@ def build_engine(model: Model, shape: tuple[int, ...], logger: trt.ILogger) -> b
     plan = builder.build_serialized_network(network, config)
     if plan is None:
         raise RuntimeError(f"TensorRT could not build an engine from {model.path.name}")
-    return bytes(plan)
+    # IHostMemory is a buffer, which its signatures do not say.
+    return bytes(cast(memoryview, plan))
 
 
 def cache_path(folder: Path, model: Model, shape: tuple[int, ...], gpu: str) -> Path:

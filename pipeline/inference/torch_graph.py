@@ -17,6 +17,11 @@ def _window(attributes: Attributes) -> Attributes:
     return {"stride": attributes.get("strides", 1), "padding": attributes.get("pads", [0, 0])[:2]}
 
 
+def _convolve(attributes: Attributes, values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    spread = {"dilation": attributes.get("dilations", 1), "groups": attributes.get("group", 1)}
+    return functional.conv2d(values, weight, bias, **_window(attributes), **spread)
+
+
 def _depth_to_space(attributes: Attributes, values: Tensor) -> Tensor:
     if attributes.get("mode") != b"CRD":
         raise ValueError("The PyTorch back end runs DepthToSpace in CRD mode only")
@@ -28,9 +33,7 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     # The caller sets one precision for the whole graph.
     "Cast": lambda _, values: values,
     "Concat": lambda a, *parts: torch.cat(parts, a["axis"]),
-    "Conv": lambda a, *inputs: functional.conv2d(
-        *inputs, **_window(a), dilation=a.get("dilations", 1), groups=a.get("group", 1)
-    ),
+    "Conv": _convolve,
     "ConvTranspose": lambda a, *inputs: functional.conv_transpose2d(*inputs, **_window(a)),
     "DepthToSpace": _depth_to_space,
     "GlobalAveragePool": lambda _, values: values.mean(dim=(2, 3), keepdim=True),

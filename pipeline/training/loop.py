@@ -14,6 +14,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from pipeline.formats.text import write_csv
 from pipeline.training.step import Step
 
 CHECKPOINT_EVERY_S = 60
@@ -125,7 +126,7 @@ def fit(
         progress.curve.append(point)
         if schedule.epochs and "validation_loss" in point:
             _follow_plateau(progress, point["validation_loss"], model, files)
-        _write_curve(files.curve, progress.curve)
+        write_csv(files.curve, progress.curve)
         if progress.seconds - saved >= CHECKPOINT_EVERY_S:
             _save(step.state(), files.checkpoint, {"progress": json.dumps(asdict(progress))})
             saved = progress.seconds
@@ -176,10 +177,3 @@ def _save(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | Non
     partial = path.with_suffix(".partial")
     save_file({key: tensor.detach().cpu().contiguous() for key, tensor in tensors.items()}, partial, metadata)
     partial.replace(path)
-
-
-def _write_curve(path: Path, curve: list[dict[str, float]]) -> None:
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, fieldnames=list(curve[0]))
-        writer.writeheader()
-        writer.writerows(curve)

@@ -41,7 +41,7 @@ def contour_pages(result: CineResult, views: Views, edition: Edition) -> Iterato
                 backing = {"facecolor": "black", "linewidth": 0, "pad": 3}
                 page.text(x + 6, y + 6, f"Slice {index + 1}", 17, "#ffffff", bbox=backing)
             for place, (structure, words) in enumerate(LEGEND.items()):
-                x = WIDTH / 2 - 400 + 280 * place
+                x = WIDTH // 2 - 400 + 280 * place
                 page.box(x, FOOT_TOP - 38, 44, 7, "#{:02x}{:02x}{:02x}".format(*COLOURS[structure]), filled=True)
                 page.text(x + 56, FOOT_TOP - 44, words, 20)
             yield page
@@ -82,7 +82,7 @@ def _around_heart(views: Views, pixels: int) -> Window:
 
 
 def _contoured(crop: Floats, labels: Labels, window: Window, levels: np.ndarray) -> Rgb:
-    grey = np.clip((crop - levels[0]) / max(levels[1] - levels[0], 1e-6), 0, 1) ** 0.8
+    grey = np.clip((crop - levels[0]) / max(1.15 * (levels[1] - levels[0]), 1e-6), 0, 1) ** 0.85
     picture = np.repeat((255 * grey).astype(np.uint8)[..., None], 3, axis=2)
     regions = {
         Structure.RV: labels == Structure.RV,
@@ -96,5 +96,5 @@ def _contoured(crop: Floats, labels: Labels, window: Window, levels: np.ndarray)
                 window.cut(region.astype(np.float32)), (0, 0), 0.5 / math.sqrt(math.prod(window.step))
             )
             outlines, _ = cv2.findContours((smooth > 0.5).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-            cv2.polylines(picture, outlines, True, COLOURS[structure], 1, cv2.LINE_AA)
+            cv2.polylines(picture, outlines, True, COLOURS[structure], 2, cv2.LINE_AA)
     return picture

@@ -9,9 +9,9 @@ from pipeline.page import FOOT_TOP, HEAD_HEIGHT, MARGIN, WIDTH, Edition, Page, f
 
 FULL_WIDTH = WIDTH - 2 * MARGIN
 TABLE_WIDTH, SIDE_LEFT, SIDE_WIDTH = 890, 985, 465
-ROW_HEIGHT = 33
+ROW_HEIGHT = 38
 # Right edges of the numbers; left edges of the ranges.
-VALUE_X, RANGE_X, INDEXED_X, INDEXED_RANGE_X, CHANGE_X = 345, 440, 615, 735, 940
+VALUE_X, RANGE_X, INDEXED_X, INDEXED_RANGE_X, CHANGE_X = 355, 440, 615, 735, 940
 MARKS = {Verdict.LOW: "▼", Verdict.HIGH: "▲"}
 QUANTITIES = {"EF": "ef_pct", "EDV": "edv_ml", "ESV": "esv_ml", "Stroke volume": "sv_ml", "Cardiac output": "co_l_min"}
 RATES = {"Peak ejection rate": "peak_ejection_ml_s", "Peak filling rate": "peak_filling_ml_s"}
@@ -34,7 +34,7 @@ def summary_page(result: CineResult, edition: Edition) -> Page:
 
     y = page.heading(MARGIN, y, FULL_WIDTH, "Findings")
     small = [*result.notes, *filter(None, [wording.comparison_note(result)]), " ".join(wording.conventions(result))]
-    size = fitting_size([result.narrative, *small], FULL_WIDTH, FOOT_TOP - y - 10, 21)
+    size = fitting_size([result.narrative, *small], FULL_WIDTH, FOOT_TOP - y - 10, 23)
     y = page.paragraph(MARGIN, y, FULL_WIDTH, result.narrative, size) + 8
     for note in small:
         y = page.paragraph(MARGIN, y, FULL_WIDTH, note, size * 0.88, page.theme.faint)
@@ -60,12 +60,12 @@ def _table(page: Page, result: CineResult, y: float) -> float:
             if key not in values:
                 continue
             y += ROW_HEIGHT
-            page.text(MARGIN, y - 12, name, 20, bold=name == "EF", va="baseline")
+            page.text(MARGIN, y - 12, name, 22, bold=name == "EF", va="baseline")
             _value(page, result, key, VALUE_X, RANGE_X, y - 12)
             if INDEXED.get(key) in values:
                 _value(page, result, INDEXED[key], INDEXED_X, INDEXED_RANGE_X, y - 12)
             if result.comparison and (change := result.comparison.changes.get(key)) is not None:
-                page.text(CHANGE_X, y - 12, f"{change:+.1f}".replace("-", "−"), 20, ha="right", va="baseline")
+                page.text(CHANGE_X, y - 12, f"{change:+.1f}".replace("-", "−"), 22, ha="right", va="baseline")
         y += 14
     facts = [
         f"{name} {CATALOGUE[key].text(values[key])}"
@@ -81,7 +81,7 @@ def _value(page: Page, result: CineResult, key: str, x: float, range_x: float, y
     mark = MARKS.get(check.verdict) if check else None
     number = definition.number(result.measurements[key])
     colour = page.theme.alert if mark else None
-    page.text(x, y, f"{mark} {number}" if mark else number, 21, colour, bool(mark), ha="right", va="baseline")
+    page.text(x, y, f"{mark} {number}" if mark else number, 23, colour, bool(mark), ha="right", va="baseline")
     page.text(x + 8, y, definition.unit.symbol, 17, page.theme.faint, va="baseline")
     if check:
         page.text(range_x, y, f"{check.low:g}–{check.high:g}", 17, page.theme.faint, va="baseline")
@@ -91,7 +91,7 @@ def _curves(page: Page, result: CineResult, y: float) -> float:
     if not (result.curves_ml and result.stack):
         return y
     y = page.heading(SIDE_LEFT, y, SIDE_WIDTH, "Volume over the beat (mL)")
-    axes = page.axes(SIDE_LEFT + 45, y + 4, SIDE_WIDTH - 50, 205)
+    axes = page.axes(SIDE_LEFT + 45, y + 4, SIDE_WIDTH - 50, 235)
     step = result.stack.frame_interval_ms
     times = np.arange(result.stack.phases) * step if step else np.arange(1.0, result.stack.phases + 1)
     highest = max(map(max, result.curves_ml.values()))
@@ -105,18 +105,18 @@ def _curves(page: Page, result: CineResult, y: float) -> float:
     axes.locator_params(nbins=5)
     axes.set_xlabel("ms after the R wave" if step else "phase", fontsize=16, color=page.theme.faint)
     axes.legend(loc="lower right", ncols=2, fontsize=16, frameon=False, labelcolor=page.theme.ink)
-    return y + 275
+    return y + 305
 
 
 def _pattern(page: Page, result: CineResult, y: float) -> float:
     y = page.heading(SIDE_LEFT, y, SIDE_WIDTH, "Closest of five patterns")
     y = page.paragraph(SIDE_LEFT, y, SIDE_WIDTH, wording.pattern_headline(result), 24, page.theme.calm)
     for opinion in wording.opinions(result):
-        y = page.paragraph(SIDE_LEFT, y, SIDE_WIDTH, opinion, 17)
+        y = page.paragraph(SIDE_LEFT, y, SIDE_WIDTH, opinion, 18)
     if result.diagnosis and (evidence := result.diagnosis.evidence):
         y = page.paragraph(SIDE_LEFT, y + 6, SIDE_WIDTH, "What weighed most with the classifier:", 17, page.theme.faint)
         for item in evidence:
             page.box(SIDE_LEFT, y + 3, 55 * item.shap / evidence[0].shap, 12, page.theme.calm, filled=True)
-            y = page.paragraph(SIDE_LEFT + 65, y, SIDE_WIDTH - 65, item.text, 17)
+            y = page.paragraph(SIDE_LEFT + 65, y, SIDE_WIDTH - 65, item.text, 18)
         y = page.paragraph(SIDE_LEFT, y + 4, SIDE_WIDTH, wording.PATTERNS_EXPLAINED, 15, page.theme.faint)
     return y

@@ -14,8 +14,8 @@ NOT_PROSE = re.compile(
     r"[\r\n\u2028\u2029•·▪*#|`{}\[\]<>_\\]|(^|[.:;] )[-–] |(^|[\s(])[1-9a-d][.)] +[A-Z]|[\x00-\x1f]", re.M
 )
 PROMPT_TEXT = re.compile(
-    r"\b(you|your|i|we|prompt|instruction\w*|paragraph|json|assistant|language model|as an ai|do not (use|write|mention)"
-    r"|here is|sure|radiologist|biomarker table|fixed (label|conclusion))\b",
+    r"\b(you|your|i|we|prompt|instruction\w*|paragraph|json|assistant|language model|as an ai"
+    r"|do not (use|write|mention)|here is|sure|radiologist|biomarker table|fixed (label|conclusion))\b",
     re.I,
 )
 BEYOND_CINE = re.compile(

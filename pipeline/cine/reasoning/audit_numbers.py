@@ -78,4 +78,5 @@ def check_numbers(text: str, result: CineResult) -> Iterator[str]:
         elif BOUND.search(text[: token.start()]):
             yield f"{quoted} is given as a bound, not as a value."
         elif not re.fullmatch(r"-?\d+(\.\d+)?", token["number"]) or float(token["number"]) != result.measurements[key]:
-            yield f"It gives {CATALOGUE[key].short} as {quoted}, and it is {CATALOGUE[key].text(result.measurements[key])}."
+            definition, value = CATALOGUE[key], result.measurements[key]
+            yield f"It gives {definition.short} as {quoted}, and it is {definition.text(value)}."

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pipeline.cine.measure import Measurements
 from pipeline.cine.patterns import Pattern
 from pipeline.cine.reasoning.audit import audit
 from pipeline.cine.reasoning.narrative import caution, conclusion
@@ -42,18 +43,28 @@ class Exchange:
 def consult(agent: Agent, protocol: Protocol, result: CineResult) -> tuple[CineResult, list[Exchange]]:
     if result.protocol is None:
         return result, []
-    messages = label_prompt(agent.strategy, protocol, result.measurements)
-    label = _request(agent, messages, agent.label_temperature, agent.label_max_tokens, "low")
-    exchanges = [Exchange("label", label) for _ in range(VOTES)]
-    if result.agreed_pattern not in (None, Pattern.INDETERMINATE):
-        prose = _request(
-            agent, narrative_prompt(result), agent.narrative_temperature, agent.narrative_max_tokens, "medium"
-        )
-        exchanges.append(Exchange("narrative", prose))
+    exchanges = label_exchanges(agent, protocol, result.measurements) + narrative_exchanges(agent, result)
     agent.send(exchanges)
     votes = [parse_label(exchange.reply) for exchange in exchanges[:VOTES]]
     opinion = LlmOpinion(model=agent.model, label=majority(votes), votes=votes)
     return result.model_copy(update={"llm": opinion, **_narrative(result, exchanges[VOTES:])}), exchanges
+
+
+def label_exchanges(agent: Agent, protocol: Protocol, measurements: Measurements) -> list[Exchange]:
+    messages = label_prompt(agent.strategy, protocol, measurements)
+    request = _request(agent, messages, agent.label_temperature, agent.label_max_tokens, "low")
+    return [Exchange("label", request) for _ in range(VOTES)]
+
+
+def narrative_exchanges(agent: Agent, result: CineResult) -> list[Exchange]:
+    if result.agreed_pattern in (None, Pattern.INDETERMINATE):
+        return []
+    messages = narrative_prompt(result)
+    return [
+        Exchange(
+            "narrative", _request(agent, messages, agent.narrative_temperature, agent.narrative_max_tokens, "medium")
+        )
+    ]
 
 
 def parse_label(reply: str | None) -> Pattern | None:

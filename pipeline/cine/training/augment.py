@@ -108,7 +108,7 @@ def _shading(draw: Draw, images: Tensor) -> Tensor:
     images = images * (draw.field(4, size) * draw.uniform(0, 0.45) * draw.chance(0.6)).exp()
     off_resonance = draw.field(3, size) - draw.uniform(-1, 1)
     band = (-((off_resonance / draw.uniform(0.02, 0.08)) ** 2)).exp()
-    return images * (1 - band * draw.uniform(0.3, 0.8) * draw.chance(0.08))
+    return images.mul(1 - band * draw.uniform(0.3, 0.8) * draw.chance(0.08))
 
 
 def _acquisition(draw: Draw, images: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from pipeline.bundles import BundleManifest, checksums
+from pipeline.cine.basal import without_atrial_slices
 from pipeline.cine.data import Structure
 from pipeline.cine.ensemble import fuse, weight_grid
 from pipeline.cine.manifest import CLASSIFIER_FILE, CineManifest, ClassifierSpec, Crop, Fusion, SegmenterSpec
@@ -22,10 +23,10 @@ from pipeline.cine.phantom import Phantom
 from pipeline.cine.preprocessing import Window, best_labels, standardise
 from pipeline.cine.segmenter import Segmenter
 from pipeline.cine.training import classifier
-from pipeline.cine.training.limits import Segmented, fit_limits
+from pipeline.cine.training.limits import Segmented, fit_basal_judge, fit_limits
 from pipeline.cine.training.networks import Report, train_networks
-from pipeline.cine.training.presets import SCOUT, SEED, Preset
-from pipeline.cine.training.split import read_training_cases, split_cases
+from pipeline.cine.training.presets import SCOUT, Preset
+from pipeline.cine.training.split import SEED, read_training_cases, split_cases
 from pipeline.cine.training.tasks import CROP_PIXEL_MM, CROP_PIXELS, cut_labels
 from pipeline.errors import Rejection, UserError
 from pipeline.formats.acdc import LabelledCase
@@ -70,7 +71,11 @@ def train_bundle(run: Run, report: Report, say: Callable[[str], None]) -> Path:
     say("Segmenting the training cases")
     held_out = _segment(segmenter, split.validation)
     seen = _segment(segmenter, split.training)
-    say("Setting the limits of quality control")
+    say("Fitting the judge of the basal slice, and the limits of quality control")
+    spec = spec.model_copy(update={"basal_judge": fit_basal_judge([*seen, *held_out])})
+    seen, held_out = (
+        [(case, without_atrial_slices(masks, spec.basal_judge)) for case, masks in part] for part in (seen, held_out)
+    )
     quality = fit_limits([*seen, *held_out], held_out)
 
     record: dict[str, Any] = {
@@ -90,7 +95,7 @@ def train_bundle(run: Run, report: Report, say: Callable[[str], None]) -> Path:
             "networks": {name: _effort(name, stages) for name in preset.networks},
         }
         parts = {"segmenter": spec, "quality": quality, "classifier": fitted}
-        CineManifest(name=run.name, checksums=checksums(folder), training=training, **parts).write(folder)  # type: ignore[arg-type]
+        CineManifest(name=run.name, checksums=checksums(folder), training=training, **parts).write(folder)
 
     finish(folder, seen, split.validation, [held_out_weights])
     if preset.refit:

@@ -1,21 +1,22 @@
-"""Sets the limits of quality control from the training hearts."""
+"""Fits what judges the masks, from the training hearts: the limits of quality control, and the basal slice."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 from pipeline.cine import signals
-from pipeline.cine.data import Grid
-from pipeline.cine.manifest import BaseCoverageModel, QualitySpec
+from pipeline.cine.basal import basal_candidates
+from pipeline.cine.data import Grid, Structure
+from pipeline.cine.manifest import Logistic, QualitySpec
 from pipeline.cine.masks import Masks
 from pipeline.formats.acdc import LabelledCase
 
 # Fourteen checks at this percentile flag about one heart in ten between them.
 PERCENTILE = 99
 BASE_CUTS_MM = (20, 30)
+MIN_EXAMPLES = 15
 # Experts leave none of these, so their percentile is zero. Below these floors no measurement changes.
 FLOORS = {"open_ring": 0.1, "islands": 0.03}
 
@@ -43,9 +44,9 @@ def fit_limits(segmented: Segmented, held_out: Segmented) -> QualitySpec:
 
 
 def _far_tail(values: list[float]) -> float:
-    """Too few hearts are held out to count a 99th percentile, so it is read from a fitted gamma distribution."""
-    mean, variance = np.mean(values), np.var(values)
-    return float(stats.gamma.ppf(PERCENTILE / 100, mean**2 / variance, scale=variance / mean) if variance else mean)
+    """Tukey's far-out fence. The few held-out hearts include real failures, which would inflate a percentile."""
+    lower, upper = np.percentile(values, [25, 75])
+    return float(upper + 3 * (upper - lower))
 
 
 def without_base(masks: Masks, depth_mm: float) -> Masks:
@@ -55,7 +56,7 @@ def without_base(masks: Masks, depth_mm: float) -> Masks:
     return Masks(Grid(masks.grid.pixel_mm, masks.grid.slice_positions_mm[kept]), masks.labels[:, kept])
 
 
-def _fit_base_model(whole: list[Masks]) -> BaseCoverageModel:
+def _fit_base_model(whole: list[Masks]) -> Logistic:
     cut = [
         without_base(masks, depth)
         for masks in whole
@@ -63,7 +64,19 @@ def _fit_base_model(whole: list[Masks]) -> BaseCoverageModel:
         if len(masks.lv_slices(0)) - round(depth / masks.grid.slice_spacing_mm) >= 3
     ]
     rows = [signals.base_features(masks) for masks in (*whole, *cut)]
-    model = LogisticRegression(C=10, max_iter=1000, class_weight="balanced")
-    model.fit([list(row.values()) for row in rows], [False] * len(whole) + [True] * len(cut))
+    return _logistic(rows, [False] * len(whole) + [True] * len(cut), LogisticRegression(C=10, class_weight="balanced"))
+
+
+def fit_basal_judge(segmented: Segmented) -> Logistic | None:
+    """None if the networks' basal slices are hardly ever wrong, or hardly ever right."""
+    examples = [(case, candidate) for case, masks in segmented for candidate in basal_candidates(masks)]
+    wrong = [not (case.masks[each.phase, each.slice] == Structure.RV).any() for case, each in examples]
+    if min(sum(wrong), len(wrong) - sum(wrong)) < MIN_EXAMPLES:
+        return None
+    return _logistic([each.features for _, each in examples], wrong, LogisticRegression(C=5))
+
+
+def _logistic(rows: list[dict[str, float]], answers: list[bool], model: LogisticRegression) -> Logistic:
+    model.set_params(max_iter=1000).fit([list(row.values()) for row in rows], answers)
     weights = {name: round(float(weight), 4) for name, weight in zip(rows[0], model.coef_[0], strict=True)}
-    return BaseCoverageModel(weights=weights, intercept=round(float(model.intercept_[0]), 4))
+    return Logistic(weights=weights, intercept=round(float(model.intercept_[0]), 4))

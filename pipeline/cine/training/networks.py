@@ -9,7 +9,8 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from pipeline.cine.training.presets import SCOUT, SEED, Preset
+from pipeline.cine.training.presets import SCOUT, Preset
+from pipeline.cine.training.split import SEED
 from pipeline.cine.training.tasks import HeartCrops, ResizedSlices, Segmentation, Slices
 from pipeline.formats.acdc import LabelledCase
 from pipeline.training.loop import RunFiles, best_device, fit

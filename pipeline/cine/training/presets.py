@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pipeline.training.loop import Schedule
 from pipeline.training.unets import Architecture, Design
 
-SEED = 42
 SCOUT = "scout"
 CLASSES = 4
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from pipeline.errors import UserError
 from pipeline.formats.acdc import LabelledCase, read_labelled_cases
 
+SEED = 42
+
 
 @dataclass(frozen=True)
 class Split:

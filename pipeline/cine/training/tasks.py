@@ -34,7 +34,8 @@ class HeartCrops:
         self, cases: Sequence[LabelledCase], device: torch.device, augmented: bool, off_centre_share: float = 0
     ) -> None:
         self._augmented, self._off_centre_share = augmented, off_centre_share
-        images, labels, pixel_mm, neighbours, repeats = [], [], [], [], []
+        images: list[np.ndarray] = []
+        labels, pixel_mm, neighbours, repeats = [], [], [], []
         for case in cases:
             # Slices keep their own pixel size where they can, so that a crop is interpolated only once.
             canvas_mm = max(*case.cine.grid.pixel_mm, CROP_PIXEL_MM)

@@ -1,0 +1,71 @@
+"""Runs a bundle over labelled cases, keeping what each network and each way of combining them gave."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pipeline.cine.analysis import Findings, analyze
+from pipeline.cine.data import Structure
+from pipeline.cine.ensemble import fuse
+from pipeline.cine.manifest import Fusion
+from pipeline.cine.masks import Masks
+from pipeline.cine.measure import Measurements, measure
+from pipeline.cine.models import Models
+from pipeline.errors import Rejection
+from pipeline.evaluation.overlap import Overlap, overlap
+from pipeline.formats.acdc import LabelledCase
+
+EXPERT, SERVED = "expert", "served"
+
+
+@dataclass
+class Outcome:
+    name: str
+    group: str | None
+    # What the node would have reported. None if it would have refused the case.
+    findings: Findings | None
+    # By source of masks.
+    measurements: dict[str, Measurements] = field(default_factory=dict)
+    # By source, then structure, then ED and ES.
+    overlaps: dict[str, dict[Structure, list[Overlap]]] = field(default_factory=dict)
+
+    def mean(self, source: str, metric: str, structures: tuple[Structure, ...] = tuple(Structure)) -> float:
+        return float(np.mean([getattr(each, metric) for part in structures for each in self.overlaps[source][part]]))
+
+
+def served(case: LabelledCase, models: Models) -> Findings | None:
+    try:
+        return analyze(case.cine, case.body, models)
+    except Rejection:
+        return None
+
+
+def expert_measurements(case: LabelledCase) -> Measurements:
+    return measure(case.cine, Masks(case.cine.grid, case.masks), case.body)
+
+
+def run_case(case: LabelledCase, models: Models, every_source: bool, with_overlaps: bool) -> Outcome:
+    """A refused case scores as an empty mask, so that refusing cannot improve a figure."""
+    outcome = Outcome(case.name, case.group, served(case, models), {EXPERT: expert_measurements(case)})
+    empty = Masks(case.cine.grid, np.zeros_like(case.masks))
+    sources = {SERVED: outcome.findings.masks if outcome.findings else empty}
+    spec = models.segmenter.spec
+    if every_source and outcome.findings:
+        opinions = models.segmenter.consult(case.cine)
+        fused = {rule.value: fuse(opinions.members, spec.members, rule) for rule in Fusion if with_overlaps}
+        sources |= {
+            name: models.segmenter.to_masks(case.cine, opinions, scores)
+            for name, scores in {**opinions.members, **fused}.items()
+        }
+    elif every_source:
+        sources |= dict.fromkeys((*spec.members, *(rule.value for rule in Fusion)), empty)
+    spacing = (case.cine.grid.slice_spacing_mm, *case.cine.grid.pixel_mm)
+    for source, masks in sources.items():
+        if masks.lv_slices(0) and source not in set(Fusion):
+            outcome.measurements[source] = measure(case.cine, masks, case.body)
+        if with_overlaps:
+            pairs = list(zip(masks.labels, case.masks, strict=True))
+            outcome.overlaps[source] = {
+                part: [overlap(a == part, b == part, spacing) for a, b in pairs] for part in Structure
+            }
+    return outcome

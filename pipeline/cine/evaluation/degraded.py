@@ -1,0 +1,107 @@
+"""`cinenode evaluate qc`: spoils cases on purpose, and counts the wrong LVEFs that quality control catches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from pipeline.cine.data import Cine, Grid, Structure
+from pipeline.cine.evaluation.cases import expert_measurements, served
+from pipeline.cine.masks import Masks
+from pipeline.cine.models import load_models
+from pipeline.errors import UserError
+from pipeline.formats.acdc import LabelledCase, read_labelled_cases
+from pipeline.formats.text import write_csv
+from pipeline.inference.selection import Choice
+
+WRONG_EF_POINTS = 8
+BLUR_MM, NOISE_SHARES, SHIFTS_MM = (2.5, 4, 6), (0.15, 0.3, 0.5), (15, 30, 45)
+APEX_SHARES, BASE_MM = (0.3, 0.45), (10, 20, 30)
+BASE, UNSPOILT = "base cut off", "unspoilt"
+
+
+def degradations(case: LabelledCase, random: np.random.Generator) -> Iterator[tuple[str, float, Cine]]:
+    cine, truth = case.cine, Masks(case.cine.grid, case.masks)
+    slices, pixel_mm = truth.lv_slices(0), np.array(cine.grid.pixel_mm)
+    yield UNSPOILT, 0, cine
+    for sigma in BLUR_MM:
+        yield "blur", sigma, replace(cine, pixels=ndimage.gaussian_filter(cine.pixels, (0, 0, *sigma / pixel_mm)))
+    blood = np.median(cine.pixels[case.masks == Structure.LV])
+    for share in NOISE_SHARES:
+        noise = random.standard_normal((2, *cine.pixels.shape), np.float32) * np.float32(share * blood)
+        yield "noise", share, replace(cine, pixels=np.hypot(cine.pixels + noise[0], noise[1]))
+    for distance in SHIFTS_MM:
+        index, angle, pixels = random.choice(slices[1:-1]), random.uniform(0, 2 * np.pi), cine.pixels.copy()
+        pixels[:, index] = ndimage.shift(
+            pixels[:, index], (0, *distance * np.array([np.sin(angle), np.cos(angle)]) / pixel_mm), order=0
+        )
+        yield "shifted slice", distance, replace(cine, pixels=pixels)
+    order = list(range(cine.pixels.shape[1]))[:: 1 if truth.base_first else -1]
+    for share in APEX_SHARES:
+        yield "apex cut off", share, _only(cine, order[: order.index(slices[-round(share * len(slices))])])
+    for depth in BASE_MM:
+        yield BASE, depth, _only(cine, order[order.index(slices[0]) + round(depth / cine.grid.slice_spacing_mm) :])
+
+
+def _only(cine: Cine, slices: list[int]) -> Cine:
+    kept = sorted(slices)
+    return replace(
+        cine,
+        pixels=cine.pixels[:, kept],
+        grid=Grid(cine.grid.pixel_mm, tuple(cine.grid.slice_positions_mm[n] for n in kept)),
+    )
+
+
+def evaluate_degraded(
+    data: Path, out: Path, bundle: Path | None, backend: str, say: Callable[[str], None]
+) -> list[dict[str, object]]:
+    """Uses the cases that the bundle held out. A refusal counts as neither a wrong number nor a catch."""
+    models = load_models(bundle, Choice(backend))
+    learnt = set(models.manifest.training.get("cases", []))
+    folders = [data / part for part in ("training", "testing") if (data / part).is_dir()] or [data]
+    validation = set(models.manifest.training.get("validation_cases", []))
+    everything = read_labelled_cases(folders[0] if validation else folders[-1])
+    cases = [case for case in everything if case.name in validation] or [
+        case for case in everything if case.name not in learnt
+    ]
+    if not cases:
+        raise UserError(f"The bundle was trained on every case in {data}.")
+    random, rows = np.random.default_rng(42), []
+    for case in cases:
+        say(f"Degrading {case.name}")
+        true_ef = expert_measurements(case)["lv_ef_pct"]
+        for kind, level, cine in degradations(case, random):
+            findings = served(replace(case, cine=cine), models)
+            error = findings.measurements["lv_ef_pct"] - true_ef if findings else np.nan
+            reasons = findings.quality.reasons if findings else ("rejected",)
+            rows.append(
+                {
+                    "case": case.name,
+                    "kind": kind,
+                    "level": level,
+                    "lv_ef_error": round(error, 1),
+                    "reasons": " ".join(reasons),
+                }
+            )
+    out.mkdir(parents=True, exist_ok=True)
+    write_csv(out / "degraded.csv", rows)
+
+    groups = {kind: [row for row in rows if row["kind"] == kind] for kind in dict.fromkeys(row["kind"] for row in rows)}
+    groups["all but the base"] = [row for row in rows if row["kind"] not in (BASE, UNSPOILT)]
+    return [_summary(str(name), group) for name, group in groups.items()]
+
+
+def _summary(name: str, rows: list[dict[str, Any]]) -> dict[str, object]:
+    wrong = [row for row in rows if abs(row["lv_ef_error"]) > WRONG_EF_POINTS]
+    caught = sum(bool(row["reasons"]) for row in wrong)
+    return {
+        "Degradation": name,
+        "Cases": len(rows),
+        "Rejected": sum(row["reasons"] == "rejected" for row in rows),
+        "Sent to review": sum(row["reasons"] not in ("", "rejected") for row in rows),
+        f"LVEF over {WRONG_EF_POINTS} points off": len(wrong),
+        "Of those, flagged": f"{caught} ({caught / len(wrong):.0%})" if wrong else "",
+    }

@@ -1,0 +1,96 @@
+"""`cinenode evaluate cine`."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.cine.evaluation import diagnosis, segmentation
+from pipeline.cine.evaluation.cases import EXPERT, SERVED, Outcome, run_case
+from pipeline.cine.evaluation.classifiers import FOLDS
+from pipeline.cine.manifest import SHIPPED_BUNDLE
+from pipeline.cine.models import load_models
+from pipeline.cine.patterns import CLASSES
+from pipeline.cine.quality import broken_physiology
+from pipeline.cine.training.split import read_training_cases
+from pipeline.evaluation.html import Report
+from pipeline.formats.acdc import read_labelled_cases
+from pipeline.inference.selection import Choice
+
+
+@dataclass(frozen=True)
+class Study:
+    data: Path
+    out: Path
+    bundle: Path | None
+    backend: str
+    repeats: int
+    search_iterations: int
+    record: bool
+
+
+def evaluate_bundle(study: Study, say: Callable[[str], None]) -> segmentation.Headline:
+    models = load_models(study.bundle, Choice(study.backend))
+    cases = read_labelled_cases(study.data / "testing" if (study.data / "testing").is_dir() else study.data)
+    say(f"Segmenting {len(cases)} test cases")
+    tested = [run_case(case, models, every_source=True, with_overlaps=True) for case in cases]
+    report = Report(f"Evaluation of the cine bundle {models.manifest.identity}")
+    headline: segmentation.Headline = {"Test cases": len(cases), "Back end": models.backend}
+    if learnt := {case.name for case in cases} & set(models.manifest.training.get("cases", [])):
+        headline["WARNING"] = f"{len(learnt)} of these cases have the name of one that the bundle was trained on"
+    headline |= segmentation.overlap_section(report, tested) | segmentation.agreement_section(report, tested)
+    headline |= segmentation.quality_section(report, tested)
+    labelled = [outcome for outcome in tested if outcome.group in CLASSES]
+    if models.classifier and len(labelled) > 1:
+        headline |= diagnosis.served_section(report, models.classifier, labelled)
+        diagnosis.shap_section(
+            report, models.classifier, [outcome for outcome in labelled if SERVED in outcome.measurements]
+        )
+    if study.record:
+        models.manifest.model_copy(update={"accuracy": dict(headline)}).write(study.bundle or SHIPPED_BUNDLE)
+
+    if study.repeats and (study.data / "training").is_dir():
+        say("Segmenting the training cases, for the classifier study")
+        trained = [
+            run_case(case, models, every_source=True, with_overlaps=False)
+            for case in read_training_cases(study.data)[0]
+        ]
+        headline |= _classifier_study(
+            report, trained, tested, [EXPERT, SERVED, *models.segmenter.spec.members], study, say
+        )
+    report.write(study.out / "report.html", headline)
+    (study.out / "figures.json").write_text(json.dumps(headline, indent=2) + "\n", encoding="utf-8")
+    return headline
+
+
+def _classifier_study(
+    report: Report,
+    trained: list[Outcome],
+    tested: list[Outcome],
+    sources: list[str],
+    study: Study,
+    say: Callable[[str], None],
+) -> segmentation.Headline:
+    def admitted(outcomes: list[Outcome], *needed: str) -> list[Outcome]:
+        return [
+            outcome
+            for outcome in outcomes
+            if outcome.group in CLASSES
+            and all(
+                source in outcome.measurements and not any(broken_physiology(outcome.measurements[source]))
+                for source in needed
+            )
+        ]
+
+    cohort, common = admitted(trained + tested, SERVED), admitted(trained + tested, *sources)
+    counts = Counter(outcome.group for outcome in admitted(trained, *sources))
+    if min(counts[name] for name in CLASSES) < FOLDS:
+        report.text(f"The classifier study was left out: it needs {FOLDS} training cases of each class.")
+        return {}
+    headline = diagnosis.nested_section(report, cohort, study.repeats, study.search_iterations, say)
+    say("Comparing the sources of masks, and the hold-out test")
+    diagnosis.cross_source_section(report, common, sources, study.repeats)
+    diagnosis.hold_out_section(report, admitted(trained, SERVED), admitted(tested, SERVED), study.search_iterations)
+    segmentation.class_differences_section(report, cohort)
+    return headline

@@ -1,0 +1,112 @@
+"""PostgreSQL, and a Dask scheduler with two worker processes."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from distributed import Client
+
+from db.models import Base
+from node.cluster import Cluster, ClusterFault
+from pipeline.cine.data import AS_FOUND, Body
+from tests.support import needs, studies
+from tests.support.acdc_folders import write_patient
+from tests.support.archive import Archive
+from tests.support.hearts import HEARTS, drawn
+from tests.support.processes import LOOPBACK, cinenode, free_port, kill_tree, server, wait_for
+from tests.support.running_node import RunningNode
+
+DASK = [sys.executable, "-m", "dask"]
+
+
+@pytest.fixture
+def postgres():
+    """The URL, and a function that runs pg_ctl. PostgreSQL refuses to run as root."""
+    user, port = {"user": "postgres"} if os.geteuid() == 0 else {}, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, "postgres")
+
+        def control(*arguments):
+            command = [needs.tool("pg_ctl"), "-s", "-D", f"{folder}/data", "-l", f"{folder}/log", *arguments]
+            subprocess.run(command, check=True, cwd=folder, **user)
+
+        control("init", "-o", "-A trust -U cinenode -E UTF8 --no-sync")
+        with Path(folder, "data", "postgresql.conf").open("a") as file:
+            file.write(f"port = {port}\nlisten_addresses = '{LOOPBACK}'\nunix_socket_directories = ''\n")
+        control("start")
+        yield f"postgresql://cinenode@{LOOPBACK}:{port}/postgres", control
+        control("stop", "-m", "immediate")
+
+
+def test_postgresql_takes_the_same_migrations_and_an_outage_loses_nothing(postgres, tmp_path):
+    url, control = postgres
+    with (
+        Archive() as archive,
+        RunningNode(tmp_path, database={"url": url}, destinations=[archive.destination()]) as node,
+    ):
+        with node.database.engine.connect() as connection:
+            assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+        first, second = studies.phantom(SpecificCharacterSet="ISO_IR 192", PatientName="Zoë\0^山田"), studies.phantom()
+        node.send(first)
+        node.await_state(first, "running")
+        control("stop", "-m", "immediate")
+        assert (node.send(second[:1]), node.get("/healthz").status_code) == ([0xA700], 503)
+        wait_for(lambda: "cannot use the database" in node.log, "the node to notice")
+        control("start")
+        assert set(node.send(second)) == {0}
+        for study in (first, second):
+            node.deliver(study)
+            assert len(archive.held(study, "SR")) == 1
+        assert "sent 23/23" in node.command("jobs", "--search", "ZOË").stdout
+        assert node.command("jobs", "--show", "attention").stdout == "No job matches.\n"
+        assert "cinenode_results" in node.get("/metrics").text
+        assert not (node.settings.data_dir / "cinenode.db").exists()
+
+
+def test_losing_a_dask_worker_or_the_scheduler_loses_no_study(tmp_path):
+    port = free_port()
+    address, log = f"tcp://{LOOPBACK}:{port}", tmp_path / "dask.log"
+    quiet = ["--host", LOOPBACK, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(server([*DASK, "scheduler", "--port", port, *quiet], log, port))
+        workers = {
+            name: stack.enter_context(
+                server([*DASK, "worker", address, "--name", name, "--no-nanny", "--nthreads", 1, *quiet], log)
+            )
+            for name in "ab"
+        }
+        node = stack.enter_context(RunningNode(tmp_path, analysis={"scheduler_address": address}))
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2)
+            node.send(study := studies.phantom())
+            busy = wait_for(
+                lambda: [worker for worker, tasks in client.processing().items() if tasks], "a worker to start"
+            )[0]
+            kill_tree(workers[client.scheduler_info()["workers"][busy]["name"]])
+        on_cluster = node.finish(study).result.document
+        assert on_cluster["software"]["backend"].endswith("(on the cluster)")
+
+        with pytest.raises(ClusterFault, match="holds bundle"):
+            Cluster(address, 60).analyze(drawn("NOR")[0], Body(), AS_FOUND, "another-bundle")
+        cohort = [write_patient(tmp_path / name, HEARTS[name]) for name in ("DCM", "HCM")]
+        assert cinenode("analyze", *cohort, "--out", tmp_path / "out", "--scheduler", address).returncode == 0
+        for name in ("DCM", "HCM"):
+            assert (
+                "(on the cluster)"
+                in json.loads((tmp_path / "out" / name / "result.json").read_text())["software"]["backend"]
+            )
+
+        kill_tree(scheduler)
+        node.send(study := studies.phantom())
+        at_home = node.finish(study).result.document
+        assert "on the node, because the scheduler" in at_home["software"]["backend"]
+        assert at_home["measurements"] == on_cluster["measurements"]

@@ -1,0 +1,79 @@
+"""An administrator's morning, in Chromium."""
+
+from playwright.sync_api import expect
+
+from tests.support import forms, studies
+from tests.support.archive import Archive
+from tests.support.hearts import HEARTS
+from tests.support.running_node import RunningNode
+
+PASSWORD = "correct horse battery"
+WIDTHS = {"wide": 1280, "narrow": 390}
+
+
+def test_log_in_find_a_study_see_why_its_delivery_failed_and_resend_it(browser, screenshot, tmp_path):
+    expect.set_options(timeout=60_000)
+    with (
+        Archive() as archive,
+        RunningNode(tmp_path, destinations=[archive.destination()], results={"give_up_days": 1e-9}) as node,
+    ):
+        node.command("accounts", "add", "admin", "--role", "administrator", input=PASSWORD)
+        page, addresses, errors = browser.new_page(), [], []
+        page.on("request", lambda request: addresses.append(request.url))
+        page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
+
+        def look(name):
+            for label, width in reversed(WIDTHS.items()):
+                page.set_viewport_size({"width": width, "height": 600})
+                assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{name} overflows when {label}"
+                screenshot(page, f"dashboard-{name}-{label}")
+
+        page.goto(node.url)
+        look("login")
+        page.get_by_label("Name").fill("admin")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_role("button", name="Log in").click()
+        expect(page.get_by_text("No study has arrived yet")).to_be_visible()
+        look("queue-empty")
+        page.goto(f"{node.url}/status")
+        look("status-empty")
+        page.goto(node.url)
+
+        others = [studies.phantom(HEARTS["DCM"]), studies.phantom()[:60], forms.tagged(studies.phantom())]
+        for number, other in enumerate(others, start=1):
+            node.send(studies.changed(other, AccessionNumber=f"DEMO-{number}", PatientID=f"PHANTOM-{number}"))
+            node.deliver(other)
+        archive.behaviour = lambda _: 0xA700
+        node.send(study := studies.phantom(AccessionNumber="DEMO-4", PatientID="PHANTOM-4"))
+        node.finish(study)
+        # Nothing reloads the page: it must bring the news by itself.
+        expect(page.get_by_role("row").filter(has_text="DEMO-4")).to_contain_text("failed 0/23")
+        look("queue")
+        page.get_by_label("Patient, ID or accession number").fill("demo-4")
+        page.get_by_role("button", name="Search").click()
+        expect(page.get_by_role("link", name="SYNTHETIC, PHANTOM")).to_have_count(1)
+        page.get_by_role("link", name="SYNTHETIC, PHANTOM").click()
+        expect(page.locator("#deliveries")).to_contain_text("Refused with status 0xA700 (Refused: Out of Resources)")
+        expect(page.get_by_alt_text("Report page: summary")).to_have_js_property("naturalWidth", 1500)
+        look("job")
+
+        archive.behaviour = lambda _: 0
+        page.get_by_role("button", name="Resend").click()
+        expect(page.locator("#deliveries .badge")).to_have_text(["sent"] * 3)
+        assert len(archive.held(study)) == 23
+
+        page.goto(f"{node.url}/jobs/{node.jobs(others[1])[0].id}")
+        look("job-review")
+        page.get_by_label("ES phase").fill("4")
+        page.get_by_role("button", name="Reissue").click()
+        expect(page.get_by_text("Reissued by admin, who set ES to phase 4.")).to_be_visible()
+
+        page.get_by_role("link", name="Status").click()
+        page.get_by_role("button", name="Echo").click()
+        expect(page.get_by_role("status")).to_contain_text("PACS answered")
+        look("status")
+        page.get_by_role("link", name="Audit").click()
+        expect(page.get_by_role("row").filter(has_text="resend")).to_contain_text("admin")
+        look("audit")
+        assert ([address for address in addresses if not address.startswith((node.url, "data:"))], errors) == ([], [])
+        page.close()

@@ -1,0 +1,96 @@
+"""What the reader sees: the node's results in Orthanc, opened in OHIF."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from scipy import ndimage
+
+from pipeline.cine.pages.contours import COLOURS
+from pipeline.cine.phantom import Phantom
+from tests.support import needs, ohif, studies
+from tests.support.dicom_checks import seg_labels
+from tests.support.orthanc import Orthanc
+from tests.support.processes import LOOPBACK, free_port, wait_for
+from tests.support.running_node import RunningNode
+
+SAMPLES = 150
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    dist = needs.from_environment("CINENODE_OHIF", "the dist folder of @ohif/app 3.13")
+    folder, orthanc, port = tmp_path_factory.mktemp("ohif"), Orthanc(), free_port()
+    dicomweb = {"Host": f"{LOOPBACK}:{port}", "SeriesMetadata": "Full"}
+    with (
+        orthanc.running(folder / "orthanc", DicomWeb=dicomweb),
+        RunningNode(folder, destinations=[orthanc.peer]) as node,
+        ohif.serving(dist, port, orthanc) as url,
+    ):
+        yield node, orthanc, url
+
+
+def labels_shown(colours):
+    """The image is grey, so any tint is an overlay's, and its hue says whose."""
+    hues = np.array([COLOURS[label] for label in (1, 2, 3)], float)
+    hues -= hues.mean(axis=1, keepdims=True)
+    tint = colours - colours.mean(axis=1, keepdims=True)
+    return np.where(
+        np.abs(tint).max(axis=1) < 6, 0, 1 + (tint @ (hues.T / np.linalg.norm(hues, axis=1))).argmax(axis=1)
+    )
+
+
+def sample(mask, near_heart, random):
+    """Pixels of each label and of the background beside the heart, away from the outlines that the viewer draws."""
+    inner = ndimage.maximum_filter(mask, 3) == ndimage.minimum_filter(mask, 3)
+    groups = (np.argwhere(inner & near_heart & (mask == label)) for label in range(4))
+    return np.concatenate([random.permutation(group)[:SAMPLES] for group in groups])
+
+
+@pytest.mark.parametrize("name", ["ge-SCD0000101", "siemens-bivme", "phantom"])
+def test_each_overlay_lies_on_every_slice_and_the_report_reads(name, world, browser, screenshot):
+    node, orthanc, url = world
+    study = studies.phantom(Phantom()) if name == "phantom" else studies.real(name)
+    orthanc.upload(study)
+    node.send(study)
+    lv_ef = node.deliver(study).result.document["measurements"]["lv_ef_pct"]
+    objects, random = orthanc.results(study[0].StudyInstanceUID), np.random.default_rng(0)
+    with browser.new_context(viewport={"width": 1300, "height": 800}, service_workers="block") as context:
+        viewer = ohif.Viewer(context, url, study[0].StudyInstanceUID)
+        segs = sorted((each for each in objects if each.Modality == "SEG"), key=lambda seg: seg.SeriesNumber)
+        for seg in segs[: 1 if name == "phantom" else 2]:
+            masks, images = seg_labels(seg, objects)
+            near_heart = ndimage.binary_dilation(masks.any(axis=0), iterations=6)
+            viewer.load_segmentation(seg.SeriesDescription)
+            viewer.await_image(images[0].SOPInstanceUID)
+            for mask, image in zip(masks, images, strict=True):
+                pixels, agreement = sample(mask, near_heart, random), []
+
+                def overlay_is_right(image=image, pixels=pixels, mask=mask, agreement=agreement):
+                    agreement.append((labels_shown(viewer.colours_at(image, pixels)) == mask[tuple(pixels.T)]).mean())
+                    return agreement[-1] > 0.98
+
+                wait_for(
+                    overlay_is_right,
+                    lambda i=image, a=agreement: f"{i.SeriesDescription}, slice {i.InstanceNumber}: {a[-1]:.0%}",
+                    30,
+                )
+            # The same check fails for a mask that is a few pixels out.
+            middle = len(masks) // 2
+            pixels = sample(masks[middle], near_heart, random)
+            assert (
+                labels_shown(viewer.colours_at(images[middle], pixels))
+                == np.roll(masks[middle], 4, axis=1)[tuple(pixels.T)]
+            ).mean() < 0.9
+            screenshot(viewer.page, f"ohif-{name}-{seg.SeriesNumber}")
+
+        viewer.open_series("cinenode measurements")
+        expect(viewer.page.locator("body")).to_contain_text(
+            re.compile(rf"Left ventricular ejection fraction\W*{lv_ef:.1f}\s*%", re.I), timeout=60_000
+        )
+        screenshot(viewer.page, f"ohif-{name}-sr")
+        viewer.open_series("cinenode report pages")
+        viewer.await_image(next(each.SOPInstanceUID for each in objects if "report pages" in each.SeriesDescription))
+        viewer.page.wait_for_timeout(1500)
+        screenshot(viewer.page, f"ohif-{name}-pages")

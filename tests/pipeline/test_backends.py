@@ -1,0 +1,122 @@
+import importlib.util
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from pipeline.cine.analysis import analyze
+from pipeline.cine.data import Body
+from pipeline.cine.manifest import SHIPPED_BUNDLE
+from pipeline.cine.models import load_models
+from pipeline.errors import UserError
+from pipeline.inference import known_answer, selection
+from pipeline.inference.openvino_backend import OpenVinoBackend
+from pipeline.inference.selection import Choice
+from tests.support import needs
+from tests.support.hearts import drawn
+
+HAS_TENSORRT = importlib.util.find_spec("tensorrt") is not None and selection.NVIDIA_DEVICE.exists()
+on_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU, and PyTorch built for CUDA")
+on_tensorrt = pytest.mark.skipif(not HAS_TENSORRT, reason="needs an NVIDIA GPU, and the `gpu` extra")
+BACKENDS = ["openvino", pytest.param("cuda", marks=on_cuda), pytest.param("tensorrt", marks=on_tensorrt)]
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return analyze(drawn("NOR")[0], Body(), load_models(None, Choice("pytorch")))
+
+
+@pytest.mark.parametrize("name", BACKENDS)
+def test_each_back_end_agrees_with_the_reference(name, reference, tmp_path):
+    found = analyze(drawn("NOR")[0], Body(), load_models(None, Choice(name, engine_cache=tmp_path)))
+    heart = reference.masks.labels > 0
+    assert (found.masks.labels == reference.masks.labels)[heart].mean() > 0.99
+    assert found.measurements["lv_ef_pct"] == pytest.approx(reference.measurements["lv_ef_pct"], abs=0.5)
+
+
+@pytest.mark.parametrize("name", BACKENDS)
+def test_any_batch_size_keeps_the_samples_in_order(name, models, tmp_path):
+    probe = known_answer.read_probe(SHIPPED_BUNDLE)
+    backend = selection.open_backend(name, Choice(engine_cache=tmp_path))
+    network = backend.load(models.manifest.model(SHIPPED_BUNDLE, "scout"), probe.shape)
+    batch = np.stack([np.roll(probe, 9 * shift, axis=2) for shift in range(67)])
+    assert (
+        np.abs(network(batch)[[0, 3, 66]] - np.concatenate([network(batch[n : n + 1]) for n in (0, 3, 66)])).mean()
+        < 1e-3
+    )
+
+
+@on_tensorrt
+def test_tensorrt_reuses_its_cached_engines(tmp_path):
+    load_models(None, Choice("tensorrt", engine_cache=tmp_path))
+    built = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
+    load_models(None, Choice("tensorrt", engine_cache=tmp_path))
+    assert len(built) == 4
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()} == built
+
+
+BUILD_WITH_SIBLING = """
+import sys, tensorrt_rtx
+sys.modules["tensorrt"] = tensorrt_rtx
+from pathlib import Path
+from pipeline.inference.backend import Model
+from pipeline.inference.tensorrt_engine import build_engine, cache_path
+shape, logger = (3, 160, 160), tensorrt_rtx.Logger()
+for path in map(Path, sys.argv[1:]):
+    assert len(build_engine(Model(path, "a"), shape, logger)) > path.stat().st_size / 2
+assert len({cache_path(Path(), Model(path, digest), shape, gpu) for digest in "ab" for gpu in "xy"}) == 4
+"""
+
+
+def test_our_builder_makes_an_engine_from_each_shipped_network():
+    """TensorRT for RTX builds without a GPU. This runs no inference."""
+    if importlib.util.find_spec("tensorrt_rtx") is None:
+        needs.missing("the tensorrt-rtx-cu13 package")
+    networks = sorted(SHIPPED_BUNDLE.glob("*.onnx"))
+    assert len(networks) == 4
+    built = subprocess.run([sys.executable, "-c", BUILD_WITH_SIBLING, *networks], capture_output=True, text=True)
+    assert built.returncode == 0, built.stderr
+
+
+def test_the_shipped_networks_are_fp16_with_a_dynamic_batch_and_within_their_size():
+    for path in SHIPPED_BUNDLE.glob("*.onnx"):
+        graph = onnx.load(path).graph
+        assert {weight.data_type for weight in graph.initializer} == {onnx.TensorProto.FLOAT16}
+        assert graph.input[0].type.tensor_type.shape.dim[0].dim_param == "batch"
+    assert sum(path.stat().st_size for path in SHIPPED_BUNDLE.iterdir()) < 20e6
+
+
+@pytest.fixture(
+    params=[lambda answer: answer[:, :, ::-1], lambda answer: answer * np.nan, lambda answer: answer[[0, 0, 1]]]
+)
+def broken_openvino(request, monkeypatch):
+    real = OpenVinoBackend.load
+
+    def load(*arguments):
+        network = real(*arguments)
+        return lambda images: request.param(network(images))
+
+    monkeypatch.setattr(OpenVinoBackend, "load", load)
+    monkeypatch.setattr(selection, "AUTOMATIC_ORDER", ("openvino", "pytorch"))
+
+
+@pytest.mark.usefixtures("broken_openvino")
+def test_a_back_end_that_answers_wrongly_is_passed_over_loudly_unless_it_was_named(caplog):
+    models = load_models(None, Choice())
+    assert models.backend.startswith("PyTorch")
+    assert "openvino back end FAILED" in models.backend_failures[0]
+    assert [record.levelname for record in caplog.records] == ["ERROR"]
+    with pytest.raises(UserError, match=r"was asked for and failed: .*built-in input"):
+        load_models(None, Choice("openvino"))
+
+
+def test_a_damaged_bundle_is_refused(tmp_path):
+    bundle = shutil.copytree(SHIPPED_BUNDLE, tmp_path / "bundle")
+    with (bundle / "unet.onnx").open("ab") as file:
+        file.write(b"\0")
+    with pytest.raises(UserError, match=r"unet\.onnx fails its checksum"):
+        load_models(bundle, Choice())

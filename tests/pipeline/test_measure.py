@@ -1,0 +1,132 @@
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pipeline.cine import catalogue
+from pipeline.cine.data import Body, Cine, Grid
+from pipeline.cine.masks import Cycle, Masks
+from pipeline.cine.measure import measure
+from pipeline.cine.phases import find_ed_and_es
+
+# A different thickness for each AHA segment, and a different thickening.
+ED_MM = np.array([6, 12, 9, 14, 7, 11, 13, 8, 10, 6, 12, 9, 7, 11, 9, 13.0])
+THICKENING = np.linspace(0.1, 0.85, 16)
+
+
+def cylinder(turn=0.0, mirrored=False, pixel_mm=(0.7, 0.7), walls=(ED_MM, ED_MM * (1 + THICKENING))):
+    """Six slices, seen from the apex: anterior at the top and the RV on the left, before turning and mirroring."""
+    rows, columns = ((np.arange(round(150 / size)) - round(75 / size)) * size for size in pixel_mm)
+    x, up = np.meshgrid(-columns if mirrored else columns, -rows)
+    radius, angle = np.hypot(x, up), (np.degrees(np.arctan2(up, x)) - turn) % 360
+    labels = np.zeros((2, 6, *radius.shape), np.uint8)
+    for phase, index in np.ndindex(2, 6):
+        level, cavity = index // 2, (28, 20)[phase] - 1.5 * index
+        segment = 6 * level + ((angle - 60) % 360 // 60 if level < 2 else (angle - 45) % 360 // 90).astype(int)
+        outer = cavity + walls[phase][segment]
+        labels[phase, index][(np.abs(angle - 180) < 60) & (radius < outer + 14 - 4 * phase)] = 1
+        labels[phase, index][radius < outer] = 2
+        labels[phase, index][radius < cavity] = 3
+    grid = Grid.regular(pixel_mm, 10, 6)
+    towards = math.radians(90 + turn)
+    anterior = (-math.sin(towards), math.cos(towards) * (-1 if mirrored else 1))
+    return Cine(np.zeros(labels.shape, np.float32), grid, anterior=anterior), Masks(grid, labels)
+
+
+def test_volumes_and_mass_match_the_geometry():
+    values = measure(*cylinder(pixel_mm=(0.5, 0.9), walls=(np.full(16, 8.0), np.full(16, 12.0))), Body(180, 80))
+    radii = 28 - 1.5 * np.arange(6)
+    edv, esv = (math.pi * (r**2).sum() / 100 for r in (radii, radii - 8))
+    expected = {
+        "lv_edv_ml": edv,
+        "lv_esv_ml": esv,
+        "lv_ef_pct": 100 * (1 - esv / edv),
+        "lv_mass_g": 1.05 * (math.pi * ((radii + 8) ** 2).sum() / 100 - edv),
+        "bsa_m2": 2.0,
+        "lv_edv_ml_m2": edv / 2,
+        "bmi_kg_m2": 24.7,
+        "lv_sphericity_ratio": 56 / 60,
+        "wall_mean_mm": 8,
+        "thickening_pct": 50,
+    }
+    assert {key: values[key] for key in expected} == pytest.approx(expected, rel=0.015)
+    assert values["lv_less_myocardium_ed_ml"] == pytest.approx(
+        values["lv_edv_ml"] - values["myocardium_ed_ml"], abs=0.11
+    )
+    assert values["myocardium_to_rv_es_ratio"] == pytest.approx(
+        values["myocardium_es_ml"] / values["rv_esv_ml"], abs=0.01
+    )
+    assert len(set(catalogue.PAPER_FEATURES)) == 31
+    assert len(set(catalogue.GLASS_BOX_BIOMARKERS)) == 17
+    assert {*catalogue.PAPER_FEATURES, *catalogue.GLASS_BOX_BIOMARKERS} <= values.keys()
+
+
+@pytest.mark.parametrize("apex_first", [False, True])
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turn", [0, 37, 90, 200])
+def test_each_aha_segment_gets_its_own_thickness_however_the_heart_lies(turn, mirrored, apex_first):
+    cine, masks = cylinder(turn, mirrored)
+    values = measure(cine, Masks(masks.grid, masks.labels[:, ::-1]) if apex_first else masks, Body())
+    # The steps between segments blur a little, and no two neighbours are closer than 2 mm.
+    assert [values[key] for key in catalogue.SEGMENT_THICKNESS] == pytest.approx(ED_MM, abs=0.8)
+    assert [values[key] for key in catalogue.SEGMENT_THICKENING] == pytest.approx(100 * THICKENING, abs=13)
+
+
+def test_nothing_is_assumed_without_body_size_or_heart_rate():
+    values = measure(*cylinder(), Body(180, None))
+    assert not [key for key in values if key.endswith("_m2") or "_co_" in key or "peak" in key]
+
+
+def test_output_and_peak_rates_follow_the_heart_rate_and_the_curve():
+    cine, masks = cylinder()
+    plain = measure(cine, masks, Body())
+    curve = plain["lv_esv_ml"] + plain["lv_sv_ml"] * (1 + np.cos(np.arange(40) * 2 * np.pi / 40)) / 2
+    beating = Masks(masks.grid, masks.labels, (0, 20), Cycle(None, None, curve, curve))
+    values = measure(replace(cine, heart_rate_bpm=75, frame_interval_ms=20), beating, Body())
+    assert values["lv_co_l_min"] == pytest.approx(plain["lv_sv_ml"] * 0.075, abs=0.06)
+    assert (values["lv_peak_ejection_ml_s"], values["lv_peak_filling_ml_s"]) == pytest.approx(
+        [plain["lv_sv_ml"] * math.pi / 0.8] * 2, rel=0.01
+    )
+
+
+def test_a_one_phase_spike_is_not_taken_for_ed():
+    curve = 100 + 40 * np.cos((np.arange(25) - 24) * 2 * np.pi / 25)
+    curve[19] += 45
+    ed, es = find_ed_and_es(curve)
+    assert ed in (23, 24, 0)
+    assert es in (11, 12)
+
+
+def test_uneven_slices_stand_for_their_own_depth_and_never_for_a_missing_one():
+    assert list(Grid((1, 1), (0, 10, 20, 40, 50)).slab_mm) == [10] * 5
+    assert list(Grid((1, 1), (0, 8, 18, 28)).slab_mm) == [8, 9, 10, 10]
+
+
+@pytest.mark.parametrize(
+    ("recorded", "read", "note"),
+    [
+        ((1.76, 75), (176, 75), None),
+        ((176, 75), (176, 75), None),
+        ((1.76, 0), (176, None), "weight (0)"),
+        ((0, 75), (None, 75), "height (0)"),
+        ((17.6, 75), (None, 75), "height (17.6)"),
+        ((1.76, 75000), (176, None), "weight (75000)"),
+        ((69, 165), (None, None), "do not fit"),
+        ((75, 176), (None, None), "do not fit"),
+    ],
+)
+def test_body_data_is_read_rightly_or_left_out_with_a_reason(recorded, read, note):
+    body = Body.from_recorded(*recorded)
+    assert (body.height_cm, body.weight_kg) == read
+    assert note in body.notes[0] if note else not body.notes
+
+
+def test_the_manual_gives_every_measurement_with_its_formula():
+    manual = (Path(__file__).parents[2] / "docs" / "measurements.md").read_text()
+    for key, definition in catalogue.CATALOGUE.items():
+        assert (
+            key.startswith("segment_")
+            or f"| `{key}` | {definition.name} | {definition.unit.symbol} | {definition.formula} |" in manual
+        )

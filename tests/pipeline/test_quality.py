@@ -1,0 +1,143 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from pipeline.cine.analysis import analyze
+from pipeline.cine.anatomy import tidy
+from pipeline.cine.data import Adjustments, Body
+from pipeline.cine.ensemble import fuse, weight_grid
+from pipeline.cine.manifest import Fusion
+from pipeline.cine.masks import Cycle, Doubts, Masks
+from pipeline.cine.measure import measure
+from pipeline.cine.quality import check_quality
+from tests.support.hearts import drawn
+
+
+def quality_of(models, edit=None, cine=None, **parts):
+    drawn_cine, truth = drawn("NOR")
+    labels = truth.labels.copy()
+    if edit:
+        edit(labels)
+    masks = Masks(truth.grid, labels, truth.phases, **parts)
+    return check_quality(cine or drawn_cine, masks, measure(drawn_cine, masks, Body()), models.manifest.quality)
+
+
+def test_true_masks_pass(models):
+    assert quality_of(models).reasons == ()
+
+
+def break_ring(labels):
+    labels[1, 3, :66][labels[1, 3, :66] == 2] = 0
+
+
+def shift_slice(labels):
+    labels[:, 4] = np.roll(labels[:, 4], 20, axis=-1)
+
+
+def lose_slice(labels):
+    labels[0, 4] = 0
+
+
+def lose_muscle(labels):
+    for index in range(9):
+        labels[1, index][(labels[1, index] == 2) & (ndimage.distance_transform_edt(labels[1, index] != 3) > 3)] = 0
+
+
+def swap_phases(labels):
+    labels[:] = labels[::-1].copy()
+
+
+def lose_rv(labels):
+    labels[labels == 1] = 0
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason", "diagnosis"),
+    [
+        (break_ring, "does not close around the LV cavity on slice 4 at end-systole", True),
+        (shift_slice, "slice 5 at end-diastole is out of line", True),
+        (lose_muscle, "myocardial volume differs too much", True),
+        (lose_slice, "No LV was found on slice 5 at end-diastole", False),
+        (swap_phases, "LV is larger at end-systole", False),
+        (lose_rv, "RV is too small to be real", False),
+    ],
+)
+def test_each_fault_is_named_with_its_place(edit, reason, diagnosis, models):
+    quality = quality_of(models, edit)
+    assert reason in " ".join(quality.reasons)
+    assert quality.supports_diagnosis is diagnosis
+
+
+def test_disagreement_and_islands_are_named_with_their_place(models):
+    none, much = np.zeros((2, 10)), np.zeros((2, 10))
+    much[1, 2] = 60
+    reasons = quality_of(models, doubts=Doubts(much, none, none, much, 0, none)).reasons
+    assert [reason.partition(", most on ")[2] for reason in reasons] == ["slice 3 at end-systole."] * 2
+
+
+def test_a_jagged_curve_names_its_phase(models):
+    curve = 100 + 30 * np.cos(np.arange(25) * 2 * np.pi / 25)
+    curve[7] += 40
+    assert "jumps at phase 8" in quality_of(models, cycle=Cycle(None, None, curve, curve)).reasons[0]
+
+
+def test_unequal_stroke_volumes_alone_are_only_a_note(models):
+    def still_rv(labels):
+        labels[1][(labels[0] == 1) & (labels[1] == 0)] = 1
+
+    quality = quality_of(models, still_rv)
+    assert quality.reasons == ()
+    assert "leaking valve" in quality.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda pixels: ndimage.gaussian_filter(pixels, (0, 0, 3, 3)), "more blurred"),
+        (lambda pixels: pixels + np.random.default_rng(0).normal(0, 150, pixels.shape).astype(np.float32), "noisier"),
+    ],
+)
+def test_an_image_unlike_the_training_data_is_flagged(spoil, reason, models):
+    cine = drawn("NOR")[0]
+    assert reason in " ".join(quality_of(models, cine=replace(cine, pixels=spoil(cine.pixels))).reasons)
+
+
+def test_tidying_removes_islands_holes_and_the_atrium_and_keeps_the_heart():
+    truth = drawn("NOR")[1].labels[0]
+    messy = truth.copy()
+    messy[4, 5:10, 5:10] = 3
+    messy[3, 66, 80] = 0
+    assert np.array_equal(tidy(messy), truth)
+    messy[0][messy[0] == 2] = 0
+    assert not (tidy(messy)[0] == 3).any()
+
+
+def test_the_three_fusion_rules():
+    def scores(*values):
+        return np.array(values, np.float32).reshape(-1, 1, 1)
+
+    members = {"a": scores(0.4, 0.6), "b": scores(0.4, 0.6), "c": scores(1, 0)}
+    labels = [fuse(members, {"a": 0.45, "b": 0.45, "c": 0.1}, rule).argmax() for rule in Fusion]
+    assert labels == [0, 1, 1]
+    assert fuse(members, {"a": 0.3, "b": 0.3, "c": 0.4}, Fusion.WEIGHTED_AVERAGE).argmax() == 0
+    assert fuse(members, {"a": 0.3, "b": 0.3, "c": 0.4}, Fusion.WEIGHTED_MAJORITY).argmax() == 1
+    grid = weight_grid(["unet", "residual", "attention"])
+    assert {"unet": 0.3, "residual": 0.4, "attention": 0.3} in grid
+    assert all(sum(weights.values()) == pytest.approx(1) and min(weights.values()) >= 0 for weights in grid)
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (-40, 45)])
+def test_the_network_measures_the_phantom_wherever_it_lies(shift, models):
+    cine, truth = drawn("NOR")
+    wide = np.roll(np.pad(cine.pixels, ((0, 0), (0, 0), (50, 50), (50, 50))), shift, axis=(2, 3))
+    found, expected = analyze(replace(cine, pixels=wide), Body(), models).measurements, measure(cine, truth, Body())
+    assert found["lv_edv_ml"] == pytest.approx(expected["lv_edv_ml"], rel=0.1)
+    assert found["lv_ef_pct"] == pytest.approx(expected["lv_ef_pct"], abs=5)
+
+
+def test_a_readers_phases_and_left_out_slice_are_used(models):
+    masks = analyze(drawn("NOR")[0], Body(), models, Adjustments(9, 3, (0,))).masks
+    assert masks.phases == (9, 3)
+    assert list(masks.labels.any(axis=(0, 2, 3))[:2]) == [False, True]

@@ -1,0 +1,216 @@
+import random
+import re
+from dataclasses import replace
+
+import pytest
+
+from pipeline.cine.analysis import Findings
+from pipeline.cine.data import Body
+from pipeline.cine.interpret import Person, interpret
+from pipeline.cine.masks import Masks
+from pipeline.cine.measure import measure
+from pipeline.cine.patterns import Pattern
+from pipeline.cine.quality import Quality
+from pipeline.cine.reasoning import llm
+from pipeline.cine.reasoning.audit import audit
+from pipeline.cine.reasoning.narrative import conclusion, write_narrative
+from pipeline.cine.reasoning.prompts import Strategy, label_prompt
+from pipeline.cine.reasoning.protocol import SHIPPED_PROTOCOL, read_protocol
+from pipeline.errors import UserError
+from pipeline.formats.acdc import read_labelled_cases
+from pipeline.result import Software
+from tests.support import needs
+from tests.support.hearts import HEARTS, MAN, result_for
+
+PEOPLE = (MAN, Person("F", 70), Person(), Person("F", 9))
+QUALITIES = (
+    Quality(),
+    Quality(("Look.",)),
+    Quality(("Cut.",), complete=False),
+    Quality(("Odd.",), physiological=False),
+)
+
+
+def edited(tmp_path, old, new):
+    assert old in SHIPPED_PROTOCOL.read_text()
+    (tmp_path / "protocol.txt").write_text(SHIPPED_PROTOCOL.read_text().replace(old, new, 1))
+    return read_protocol(tmp_path / "protocol.txt")
+
+
+def test_the_trace_records_each_value_threshold_and_veto(models):
+    values = result_for("DCM", models).measurements | {"wall_max_mm": 15.5, "lv_mass_to_volume_g_ml": 1.0}
+    opinion = read_protocol().decide(values)
+    assert (opinion.label, opinion.rule) == ("DCM", "Dilated LV that fails evenly")
+    first = [(step.value, step.threshold, step.met, step.veto, step.rule_outcome) for step in opinion.trace[:3]]
+    assert first == [
+        (15.5, 15.5, True, False, "vetoed"),
+        (1, 0.94, True, False, "vetoed"),
+        (values["lv_ef_pct"], 50, True, True, "vetoed"),
+    ]
+    assert opinion.trace[-1].rule == opinion.rule
+
+
+def test_a_rule_that_cannot_be_judged_gives_indeterminate(models):
+    values = dict(result_for("HCM", models).measurements)
+    del values["wall_max_mm"]
+    assert read_protocol().decide(values).label == "indeterminate"
+
+
+def test_an_edit_changes_the_decision_and_the_prompt_together(models, tmp_path):
+    values, protocol = result_for("HCM", models).measurements, edited(tmp_path, ">= 15.5 mm", "≥ 31.5mm")
+    assert protocol.decide(values).label == "NOR"
+    assert protocol.checksum != read_protocol().checksum
+    v1, v2, v3 = (label_prompt(strategy, protocol, values)[0]["content"] for strategy in Strategy)
+    assert ("31.5" in v1, "31.5" in v2, "Veto" in v2) == (False, True, False)
+    assert "1. If maximal wall thickness >= 31.5 mm and" in v3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("15.5 mm", "15,5 mm", "line 13: write '15,5' with a decimal point"),
+        ("15.5 mm", "1.55 cm", "takes the unit mm, not cm"),
+        ("LVEF < 50 %", "LVEF < 0.5", "takes the unit %, not none"),
+        ("maximal wall", "maximum wall", "is it 'maximal wall thickness'"),
+        ("LVESV > 130 mL", "__import__('os').getpid() > 1", "no measurement"),
+        ("| Glass-box paper, after the ESC guideline", "", "source"),
+        ("then    HCM", "then amyloid", "label must be one of"),
+        ("    then    HCM\n", "", "has no 'then' line"),
+        ("    then    HCM", "and LVEF > 1 % | x", "could belong to either"),
+        ("otherwise NOR", "", "last line"),
+    ],
+)
+def test_a_fault_in_the_protocol_is_named(old, new, message, tmp_path):
+    with pytest.raises(UserError, match=re.escape(message)):
+        edited(tmp_path, old, new)
+
+
+def test_opinions_that_differ_are_both_given_and_neither_is_put_forward(models, site, tmp_path):
+    result = result_for("HCM", models, site=replace(site, protocol=edited(tmp_path, "then    HCM", "then RV")))
+    assert result.agreed_pattern == "indeterminate"
+    assert all(words in result.narrative for words in ("disagree", "thick-walled LV", "enlarged or weak RV", "neither"))
+
+
+@pytest.mark.parametrize("name", HEARTS)
+def test_the_built_in_narrative_passes_its_audit(name, models):
+    for person in PEOPLE:
+        for quality in QUALITIES:
+            result = result_for(name, models, person, quality)
+            assert result.narrative_source == "built-in"
+            assert ("review" in result.narrative) == bool(quality.reasons)
+
+
+def corruptions(result, chance):
+    text, values = result.narrative, result.measurements
+    lv, rv = (f"{values[key]:.1f}%" for key in ("lv_ef_pct", "rv_ef_pct"))
+    number = chance.choice(list(re.finditer(r"\d+\.\d", text)))
+    wrong = float(number[0]) + chance.choice([-10, -0.1, 0.1, 1, 25])
+    weak = values["lv_ef_pct"] < 50
+    yield f"{text[: number.start()]}{wrong:.1f}{text[number.end() :]}"
+    if lv != rv:
+        yield text.replace("LVEF", "\0").replace("RVEF", "LVEF").replace("\0", "RVEF")
+    yield text.replace("LVEDV", "LVSV", 1).replace("LVESV", "LVEDV", 1)
+    yield text.replace(" mL", " g", 1)
+    yield text.replace(f"LVEF of {lv}", f"LVEF above {lv}")
+    yield text.replace("LVEF", "ejection fraction")
+    yield re.sub(r"function is [a-z ]+,", f"function is {'preserved' if weak else 'severely reduced'},", text, count=1)
+    yield text[: chance.randrange(40, 60)].rstrip(".")
+    yield text.replace(". ", ".\n\n", 1)
+    yield "- " + text.replace(". ", ". - ")
+    yield f"Sure, here is the paragraph: {text}"
+    contradiction = "LV systolic function is not reduced." if weak else "There is marked left ventricular dysfunction."
+    for extra in (
+        contradiction,
+        "Biventricular function is normal." if weak else "Biventricular function is impaired.",
+        "The wall is thickened." if values["wall_max_mm"] < 15 else "There is no hypertrophy.",
+        "The normal LVEF is above 55%.",
+        "The LVEF is about sixty percent.",
+        "The heart rate was 999 bpm.",
+        chance.choice(
+            [
+                "There is no late gadolinium enhancement.",
+                "Mid-wall fibrosis is seen.",
+                "This suggests amyloid.",
+                "There is mitral regurgitation.",
+            ]
+        ),
+        chance.choice(
+            ["This is an old infarct.", "The septum is akinetic.", "The label is DCM.", "Angiography is recommended."]
+        ),
+        f"The pattern is {next(p for p in (Pattern.HCM, Pattern.DCM) if p.words not in text).words}."
+        if not result.opinions_differ
+        else contradiction,
+    ):
+        yield f"{text} {extra}"
+
+
+@pytest.mark.parametrize("name", HEARTS)
+def test_the_audit_catches_every_corruption(name, models):
+    result = result_for(name, models)
+    assert [
+        text for seed in range(5) for text in corruptions(result, random.Random(seed)) if not audit(text, result)
+    ] == []
+
+
+def test_all_150_acdc_narratives_pass_and_all_their_corruptions_fail(models, site):
+    cases = [case for part in ("training", "testing") for case in read_labelled_cases(needs.data("acdc", part))]
+    assert len(cases) == 150
+    for seed, case in enumerate(cases):
+        masks = Masks(case.cine.grid, case.masks)
+        values = measure(case.cine, masks, case.body)
+        findings = Findings(masks, values, Quality(), models.classifier.diagnose(values), Software())
+        for person in PEOPLE[::-1]:
+            result = interpret(findings, case.cine, Body(), person, site)
+            assert audit(write_narrative(result), result) == [], case.name
+        assert [text for text in corruptions(result, random.Random(seed)) if not audit(text, result)] == [], case.name
+
+
+def faithful(result):
+    values = result.measurements
+    return (
+        f"Left ventricular systolic function is severely reduced (LVEF {values['lv_ef_pct']} %), with an "
+        f"end‑diastolic volume of {values['lv_edv_ml']} mL and a stroke volume of {values['lv_sv_ml']} ml. "
+        f"There is no hypertrophy; the sphericity index is {values['lv_sphericity_ratio']}. "
+        f"RVEF measures {values['rv_ef_pct']}%. {conclusion(result)}"
+    )
+
+
+def answering(labels, narrative):
+    def send(exchanges):
+        for exchange, reply in zip(exchanges, [*labels, narrative], strict=False):
+            exchange.reply, exchange.error = reply, None if reply else "the LLM gave no answer"
+
+    return llm.Agent(send, "scripted")
+
+
+def test_a_faithful_text_in_other_words_is_used_and_the_warning_stays(models):
+    result = result_for("DCM", models, quality=Quality(("Look.",)))
+    final, exchanges = llm.consult(answering(['{"label": "HCM"}'] * 3, faithful(result)), read_protocol(), result)
+    assert (final.narrative_source, final.llm.label, final.diagnosis.label) == ("llm", "HCM", "DCM")
+    assert final.narrative == f"These contours need review before the numbers are used. {faithful(result)}"
+    assert [(each.request["temperature"], each.request["max_tokens"]) for each in exchanges] == [(0.1, 1024)] * 3 + [
+        (0.3, 900)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "why"),
+    [(lambda text: text.replace("severely reduced", "preserved"), "'preserved'"), (lambda _: None, "no answer")],
+)
+def test_a_failed_or_missing_text_gives_way_with_the_reason(spoil, why, models):
+    result = result_for("DCM", models)
+    final, _ = llm.consult(answering([None] * 3, spoil(faithful(result))), read_protocol(), result)
+    assert (final.narrative, final.llm.label) == (result.narrative, None)
+    assert why in final.narrative_source
+
+
+@pytest.mark.parametrize(
+    ("replies", "label"),
+    [
+        (['{"label": "RV"}', '{"label": "dcm"}', '```json\n{"label": "DCM"}\n```'], "DCM"),
+        (["It is NOR", '{"label": "RV"}', '{"label": "HCM"}'], "RV"),
+        (['{"label": "AMYLOID"}', '["NOR"]', '{"label": 3}'], None),
+    ],
+)
+def test_the_majority_of_parsable_labels_wins_and_the_first_breaks_a_tie(replies, label):
+    assert llm.majority([llm.parse_label(reply) for reply in replies]) == label

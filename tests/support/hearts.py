@@ -1,0 +1,38 @@
+"""Findings made from true masks, with no network."""
+
+from functools import cache
+
+from pipeline.cine.analysis import Findings
+from pipeline.cine.data import Body
+from pipeline.cine.interpret import Person, Site, interpret
+from pipeline.cine.measure import measure
+from pipeline.cine.phantom import Phantom
+from pipeline.cine.quality import Quality
+from pipeline.result import Software
+
+BODY = Body(176, 75)
+MAN = Person("M", 55)
+HEARTS = {
+    "NOR": Phantom(phases=10, pixels=144),
+    "DCM": Phantom(phases=10, pixels=144, cavity_radius_mm=38, radial_shortening=0.09, wall_mm=7.5),
+    "HCM": Phantom(phases=10, pixels=144, cavity_radius_mm=24, wall_mm=17, radial_shortening=0.45),
+    "MINF": Phantom(
+        phases=10, pixels=144, cavity_radius_mm=30, anterior_weakness=1, radial_shortening=0.36, rv_size=0.8
+    ),
+    "RV": Phantom(phases=10, pixels=144, cavity_radius_mm=23, wall_mm=6.5, rv_size=1.45),
+    "borderline": Phantom(phases=10, pixels=144, radial_shortening=0.23, rv_size=0.85),
+}
+
+
+@cache
+def drawn(name):
+    return HEARTS[name].cine(), HEARTS[name].truth()
+
+
+def result_for(name, models, person=MAN, quality=None, body=BODY, site=None):
+    cine, masks = drawn(name)
+    measurements, quality = measure(cine, masks, body), quality or Quality()
+    diagnosis = models.classifier.diagnose(measurements) if quality.supports_diagnosis else None
+    return interpret(
+        Findings(masks, measurements, quality, diagnosis, Software()), cine, body, person, site or Site.read()
+    )
