@@ -135,7 +135,8 @@ def _frame(path: Path, index: int, header: Dataset, patient: str) -> Frame:
     if values.text(header, "Tagging") in ("GRID", "LINE"):
         raise NotCine("it is tagged")
     plane = _plane(header)
-    trigger = _first(header, "NominalCardiacTriggerDelayTime", "TriggerTime")
+    classic = values.text(header, "SOPClassUID") == uid.MRImageStorage
+    trigger = _first(header, *("TriggerTime", "NominalCardiacTriggerDelayTime")[:: 1 if classic else -1])
     position = _first(header, "TemporalPositionIndex", "TemporalPositionIdentifier")
     if trigger is None and position is None:
         raise NotCine("its images have no trigger times")

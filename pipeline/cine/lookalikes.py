@@ -15,7 +15,7 @@ MIN_SLICES, MIN_PHASES = 5, 10
 MAX_SLICE_SPACING_MM = 30.0
 TAG_SPACING_MM = (4.0, 14.0)
 # Each limit lies far outside what real short-axis cines reach: docs/quality-control.md gives the margins.
-MAX_TAG_PEAK = 9.0
+MAX_TAG_PEAK = 5.0
 MAX_BRIGHTNESS_SWING = 1.5
 MAX_ELONGATION = 1.6
 MIN_RING_SHARE = 0.9
@@ -59,18 +59,19 @@ def refuse_by_anatomy(cine: Cine, masks: Masks) -> None:
 
 
 def tag_peak(cine: Cine) -> float:
-    """How far the strongest stripe pattern stands above the image's other detail of the same size."""
+    """How far the strongest stripe pattern stands above coarser and finer detail in its direction."""
     rows, columns = cine.pixels.shape[2:]
     window = Window.square(((rows - 1) / 2, (columns - 1) / 2), cine.grid.pixel_mm, 1.5, 128)
     taper = np.outer(np.hanning(128), np.hanning(128))
     # Tags are laid down at the R wave and then fade, so the first phases show them best.
     crops = np.array([window.cut(image) for volume in cine.pixels[:2] for image in volume])
     spectrum = np.abs(np.fft.fft2((crops - crops.mean(axis=(1, 2), keepdims=True)) * taper)).mean(axis=0)
-    cycles = np.fft.fftfreq(128, 1 / 128)
-    rings = np.hypot(cycles[:, None], cycles[None]).round().astype(int)
-    wanted = np.arange(round(128 * 1.5 / TAG_SPACING_MM[1]), round(128 * 1.5 / TAG_SPACING_MM[0]) + 1)
-    usual = np.maximum(ndimage.median(spectrum, rings, wanted), 1e-6)
-    return float((ndimage.maximum(spectrum, rings, wanted) / usual).max())
+    cycles = np.array(np.meshgrid(*[np.fft.fftfreq(128, 1 / 128)] * 2, indexing="ij"))
+    wavelength_mm = 128 * 1.5 / np.maximum(np.hypot(*cycles), 1)
+    wanted = (wavelength_mm >= TAG_SPACING_MM[0]) & (wavelength_mm <= TAG_SPACING_MM[1])
+    # A straight edge is strong at every wavelength along its direction, and stripes at only one.
+    beside = [ndimage.map_coordinates(spectrum, cycles[:, wanted] * ratio, order=1, mode="grid-wrap") for ratio in (0.7, 0.8, 1.2, 1.3)]
+    return float((spectrum[wanted] / np.maximum(np.mean(beside, axis=0), 0.01 * spectrum[wanted].max() + 1e-6)).max())
 
 
 def shape_figures(masks: Masks) -> tuple[float, float, float]:

@@ -25,7 +25,7 @@ class Phantom:
 
     cavity_radius_mm: float = 26.0
     wall_mm: float = 8.0
-    radial_shortening: float = 0.33
+    radial_shortening: float = 0.38
     rv_size: float = 1.0
     # How much less the anterior wall moves than the inferior one, from 0 to 1.
     anterior_weakness: float = 0.0
@@ -85,8 +85,8 @@ class Phantom:
         outer = np.sqrt(inner**2 + ((resting + self.wall_mm) ** 2 - resting**2) * (1 + 0.1 * squeeze * strength))
         if depth < 0.85:
             taper = 1 - 0.75 * depth**1.6
-            reach = 33 * self.rv_size * taper * (1 - 0.45 * squeeze)
-            height = (resting + self.wall_mm + 7 * self.rv_size * taper) * (1 - 0.18 * squeeze)
+            reach = 28 * self.rv_size * taper * (1 - 0.55 * squeeze)
+            height = (resting + self.wall_mm + 7 * self.rv_size * taper) * (1 - 0.22 * squeeze)
             across = (x + 0.55 * outer.mean() + 0.12 * y) / (0.45 * outer.mean() + reach)
             labels[np.abs(across) ** 2.2 + np.abs((y - 2) / height) ** 2.2 < 1] = Structure.RV
             labels[np.broadcast_to(x > -0.25 * outer, labels.shape)] = 0

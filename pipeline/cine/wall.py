@@ -113,14 +113,14 @@ def _septal_direction(rings: list[Ring]) -> float | None:
 
 
 def _by_segment(rings: Values, degrees: Values) -> Values:
-    # A slice that straddles two thirds of the ventricle counts towards both, in proportion.
+    # A slice or a ray that straddles two segments counts towards both, in proportion.
     edges = np.linspace(0, 3, len(rings) + 1)
     means = []
     for level, (count, start) in enumerate(((6, -120), (6, -120), (4, -135))):
         share = np.clip(np.minimum(edges[1:], level + 1) - np.maximum(edges[:-1], level), 0, None)
-        sector = ((degrees - start) % 360 // (360 / count)).astype(int) % count
+        span = 360 / count
         for index in range(count):
-            values = rings[:, sector == index]
-            weights = share[:, None] * np.isfinite(values)
-            means.append(np.nansum(values * weights) / weights.sum() if weights.sum() > 1e-6 else np.nan)
+            off_centre = np.abs((degrees - start - span * (index + 0.5) + 180) % 360 - 180)
+            weights = np.outer(share, np.clip((span / 2 - off_centre) * RAYS / 360 + 0.5, 0, 1)) * np.isfinite(rings)
+            means.append(np.nansum(rings * weights) / weights.sum() if weights.sum() > 1e-6 else np.nan)
     return np.array(means)

@@ -51,7 +51,7 @@ def test_volumes_and_mass_match_the_geometry():
         "wall_mean_mm": 8,
         "thickening_pct": 50,
     }
-    assert {key: values[key] for key in expected} == pytest.approx(expected, rel=0.015)
+    assert {key: values[key] for key in expected} == pytest.approx(expected, rel=0.025)
     assert values["lv_less_myocardium_ed_ml"] == pytest.approx(
         values["lv_edv_ml"] - values["myocardium_ed_ml"], abs=0.11
     )

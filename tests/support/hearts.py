@@ -15,12 +15,12 @@ MAN = Person("M", 55)
 HEARTS = {
     "NOR": Phantom(phases=10, pixels=144),
     "DCM": Phantom(phases=10, pixels=144, cavity_radius_mm=38, radial_shortening=0.09, wall_mm=7.5),
-    "HCM": Phantom(phases=10, pixels=144, cavity_radius_mm=24, wall_mm=17, radial_shortening=0.45),
+    "HCM": Phantom(phases=10, pixels=144, cavity_radius_mm=24, wall_mm=17, radial_shortening=0.45, rv_size=0.75),
     "MINF": Phantom(
         phases=10, pixels=144, cavity_radius_mm=30, anterior_weakness=1, radial_shortening=0.36, rv_size=0.8
     ),
-    "RV": Phantom(phases=10, pixels=144, cavity_radius_mm=23, wall_mm=6.5, rv_size=1.45),
-    "borderline": Phantom(phases=10, pixels=144, radial_shortening=0.23, rv_size=0.85),
+    "RV": Phantom(phases=10, pixels=144, cavity_radius_mm=23, wall_mm=6.5, rv_size=1.7),
+    "borderline": Phantom(phases=10, pixels=144, radial_shortening=0.23, rv_size=0.95),
 }
 
 

@@ -110,7 +110,7 @@ def nested_section(
 ) -> Headline:
     report.heading("The paper's nine classifiers, on its 31 features")
     report.text(
-        f"{len(cohort)} cases; {repeats} × {FOLDS} outer folds; up to {iterations} settings tried by inner {FOLDS}-fold "
+        f"{len(cohort)} cases; {repeats} × {FOLDS} outer folds; up to {iterations} settings per inner {FOLDS}-fold "
         "cross-validation. As in the paper, this includes the networks' own training cases."
     )
     table, labels = _table(cohort, SERVED), class_numbers([outcome.group for outcome in cohort])
