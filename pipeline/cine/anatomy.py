@@ -11,8 +11,9 @@ from pipeline.cine.data import Labels, Structure
 
 Region = NDArray[np.bool_]
 
-# SCMR's rule for the base: a cavity less than half ringed by muscle is atrium or aorta.
-MIN_RING_SHARE = 0.5
+# A cavity with hardly any muscle around it is atrium or aorta. SCMR's rule is one half, but where the networks
+# doubt a basal slice the thin wall goes first, and that rule then removes true slices.
+MIN_RING_SHARE = 0.25
 # The RV's inflow and outflow can be two islands in a basal slice, so only small ones go.
 MIN_RV_ISLAND_SHARE = 0.2
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from pipeline.cine.anatomy import ring_share
 from pipeline.cine.data import Floats, Structure
-from pipeline.cine.manifest import Logistic
 from pipeline.cine.masks import Masks, Values
 from pipeline.cine.preprocessing import best_labels
+from pipeline.logistic import Logistic
 
 MIN_SLICES_LEFT = 3
 

@@ -1,6 +1,7 @@
 """Chooses the part of each slice that the networks see."""
 
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -16,6 +17,8 @@ from pipeline.inference.backend import Network
 # Tiles overlap by half, so that one of them holds the whole LV.
 TILE_STRIDE = 0.5
 SEARCHED_SLICES = (0.3, 0.5, 0.7)
+# Room for the heart to swell, if the first phase is not ED.
+MARGIN_MM = 12
 MAX_FIELD_MM = 700
 MIN_FIELD_MM = 80
 NO_HEART = "No left ventricle was found in the images."
@@ -36,8 +39,8 @@ def whole_slice(shape: tuple[int, ...]) -> Window:
     return Window(((rows - 1) / 2, (columns - 1) / 2), (1, 1), (rows, columns))
 
 
-def find_heart(volume: Floats, grid: Grid, crop: Crop, context: int, scout: Network) -> Window:
-    """Looks for the LV in tiles of a few slices, and then centres the window on both ventricles."""
+def find_heart(volume: Floats, grid: Grid, crop: Crop, context: int, scout: Network) -> tuple[Window, Window]:
+    """Seeks the LV in tiles of a few slices. Gives the full crop around the heart, and the least that will do."""
 
     def window_at(centre: tuple[float, float]) -> Window:
         return Window.square(centre, grid.pixel_mm, crop.pixel_mm, crop.pixels)
@@ -63,7 +66,9 @@ def find_heart(volume: Floats, grid: Grid, crop: Crop, context: int, scout: Netw
     rows, columns = np.nonzero(tidy(best_labels(run(rough, shown))).any(axis=0))
     if not len(rows):
         raise Rejection(NO_HEART)
-    return window_at(rough.locate((rows.min() + rows.max()) / 2, (columns.min() + columns.max()) / 2))
+    window = window_at(rough.locate((rows.min() + rows.max()) / 2, (columns.min() + columns.max()) / 2))
+    fits = max(np.ptp(rows), np.ptp(columns)) + 2 * MARGIN_MM / crop.pixel_mm <= crop.small_pixels
+    return window, replace(window, shape=(crop.small_pixels,) * 2) if fits else window
 
 
 def _tile_centres(pixels: int, tile: float) -> list[float]:

@@ -70,7 +70,10 @@ def tag_peak(cine: Cine) -> float:
     wavelength_mm = 128 * 1.5 / np.maximum(np.hypot(*cycles), 1)
     wanted = (wavelength_mm >= TAG_SPACING_MM[0]) & (wavelength_mm <= TAG_SPACING_MM[1])
     # A straight edge is strong at every wavelength along its direction, and stripes at only one.
-    beside = [ndimage.map_coordinates(spectrum, cycles[:, wanted] * ratio, order=1, mode="grid-wrap") for ratio in (0.7, 0.8, 1.2, 1.3)]
+    beside = [
+        ndimage.map_coordinates(spectrum, cycles[:, wanted] * ratio, order=1, mode="grid-wrap")
+        for ratio in (0.7, 0.8, 1.2, 1.3)
+    ]
     return float((spectrum[wanted] / np.maximum(np.mean(beside, axis=0), 0.01 * spectrum[wanted].max() + 1e-6)).max())
 
 

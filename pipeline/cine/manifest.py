@@ -1,13 +1,12 @@
 """What a cine bundle records. Training writes it and serving reads it."""
 
-import math
-from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
 from pipeline.bundles import BundleManifest, Part
 from pipeline.cine.data import Structure
+from pipeline.logistic import Logistic
 
 SHIPPED_BUNDLE = Path(__file__).with_name("bundle")
 CLASSIFIER_FILE = "classifier.cbm"
@@ -22,15 +21,8 @@ class Fusion(StrEnum):
 class Crop(Part):
     pixel_mm: float
     pixels: int
-
-
-class Logistic(Part):
-    weights: dict[str, float]
-    intercept: float
-
-    def probability(self, features: Mapping[str, float]) -> float:
-        odds = self.intercept + sum(weight * features[name] for name, weight in self.weights.items())
-        return (1 + math.tanh(odds / 2)) / 2
+    # The scout follows a heart that fits this smaller crop through the cycle in it, which is quicker.
+    small_pixels: int
 
 
 class SegmenterSpec(Part):

@@ -35,11 +35,13 @@ def load_segmenter(folder: Path, files: BundleManifest, spec: SegmenterSpec, cho
         verified = {name: load_verified(backend, files.model(folder, name)) for name in {spec.scout, *spec.members}}
         probe_shape = known_answer.read_probe(folder).shape
 
-        # Only a bundle that takes whole slices meets other shapes.
-        @lru_cache(maxsize=len(verified))
+        # The scout's small crop, or the slices of a bundle that takes them whole.
+        @lru_cache(maxsize=2 * len(verified))
         def network(name: str, shape: tuple[int, ...]) -> Network:
             return verified[name] if shape == probe_shape else backend.load(files.model(folder, name), shape)
 
+        if spec.crop:
+            network(spec.scout, (probe_shape[0], spec.crop.small_pixels, spec.crop.small_pixels))
         return Segmenter(spec, network)
 
     return select_backend(choice, on)

@@ -48,14 +48,15 @@ class Segmenter:
         return _leaving_out(masks, adjustments.left_out_slices)
 
     def consult(self, cine: Cine, adjustments: Adjustments = AS_FOUND) -> Opinions:
-        window, crops = self._prepare(cine)
-        shown = with_neighbours(crops.shape[1], self.spec.neighbours)
+        pixels, window, cycle_window = self._frame(cine)
+        shown = with_neighbours(pixels.shape[1], self.spec.neighbours)
         shape = (shown.shape[1], *window.shape)
         cycle, phases = None, (0, 1)
         if not cine.ed_and_es_only:
-            cycle = _follow_cycle(cine, window, crops, shown, self._networks(self.spec.scout, shape))
+            scout = self._networks(self.spec.scout, (shape[0], *cycle_window.shape))
+            cycle = _follow_cycle(cine, cycle_window, self._crops(pixels, cycle_window), shown, scout)
             phases = _chosen_phases(cycle, adjustments)
-        batch = crops[list(phases)][:, shown].reshape(-1, *shape)
+        batch = self._crops(pixels[list(phases)], window)[:, shown].reshape(-1, *shape)
         members = {}
         for turn, name in enumerate(self.spec.members):
             # Members take different views, so that between them they cover more.
@@ -64,15 +65,18 @@ class Segmenter:
             members[name] = mean.reshape(2, -1, *mean.shape[1:])
         return Opinions(window, phases, cycle, members)
 
-    def _prepare(self, cine: Cine) -> tuple[Window, Floats]:
+    def _frame(self, cine: Cine) -> tuple[Floats, Window, Window]:
+        """The scaled pixels, the members' window and the scout's."""
         if (crop := self.spec.crop) is None:
             window = framing.whole_slice(cine.pixels.shape[2:])
-            pixels = standardise(cine.pixels.reshape(len(cine.pixels), 1, -1)).reshape(cine.pixels.shape)
-            return window, np.array([[window.cut(image) for image in volume] for volume in pixels])
+            return standardise(cine.pixels.reshape(len(cine.pixels), 1, -1)).reshape(cine.pixels.shape), window, window
         pixels = to_unit_range(cine.pixels)
         scout = self._networks(self.spec.scout, (2 * self.spec.neighbours + 1, crop.pixels, crop.pixels))
-        window = framing.find_heart(pixels[0], cine.grid, crop, self.spec.neighbours, scout)
-        return window, np.array([standardise(np.stack([window.cut(image) for image in volume])) for volume in pixels])
+        return pixels, *framing.find_heart(pixels[0], cine.grid, crop, self.spec.neighbours, scout)
+
+    def _crops(self, pixels: Floats, window: Window) -> Floats:
+        volumes = (np.stack([window.cut(image) for image in volume]) for volume in pixels)
+        return np.array([standardise(volume) if self.spec.crop else volume for volume in volumes])
 
 
 def _on_input_grid(cine: Cine, opinions: Opinions, scores: Floats) -> Masks:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from pipeline.cine.anatomy import ring_share
 from pipeline.cine.data import Cine, Floats, Structure
-from pipeline.cine.manifest import Logistic
 from pipeline.cine.masks import PHASE_NAMES, Masks, Values
+from pipeline.logistic import Logistic
 
 
 @dataclass(frozen=True)

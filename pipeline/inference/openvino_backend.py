@@ -14,6 +14,8 @@ import openvino as ov  # noqa: E402
 
 # Larger batches spill out of the processor's cache and run slower.
 BATCH = 2
+# An image this large comes alone, so every core works on it.
+LARGE_PIXELS = 384**2
 
 
 class OpenVinoBackend:
@@ -25,7 +27,6 @@ class OpenVinoBackend:
         precision = "bf16" if bf16 else "f32"
         self._settings: dict[str, Any] = {
             "INFERENCE_PRECISION_HINT": precision,
-            "PERFORMANCE_HINT": "THROUGHPUT",
             # Several workers share the machine, and pinned threads would pile onto the same cores.
             "ENABLE_CPU_PINNING": False,
             "INFERENCE_NUM_THREADS": threads or 0,
@@ -35,8 +36,9 @@ class OpenVinoBackend:
 
     def load(self, model: Model, shape: tuple[int, ...]) -> Network:
         graph = self._core.read_model(model.path)
-        graph.reshape([BATCH, *shape])
-        compiled = self._core.compile_model(graph, "CPU", self._settings)
+        batch, hint = (1, "LATENCY") if shape[1] * shape[2] >= LARGE_PIXELS else (BATCH, "THROUGHPUT")
+        graph.reshape([batch, *shape])
+        compiled = self._core.compile_model(graph, "CPU", self._settings | {"PERFORMANCE_HINT": hint})
         requests = [
             compiled.create_infer_request() for _ in range(compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
         ]
@@ -44,16 +46,16 @@ class OpenVinoBackend:
 
         def run(images: Batch) -> Batch:
             count = len(images)
-            padded = np.zeros((count + -count % BATCH, *shape), np.float32)
+            padded = np.zeros((count + -count % batch, *shape), np.float32)
             padded[:count] = images
             result = np.empty((len(padded), *output_shape), np.float32)
-            starts = range(0, count, BATCH)
+            starts = range(0, count, batch)
             for turn, start in enumerate(starts):
                 request = requests[turn % len(requests)]
                 if turn >= len(requests):
                     request.wait()
-                request.set_input_tensor(ov.Tensor(padded[start : start + BATCH], shared_memory=True))
-                request.set_output_tensor(ov.Tensor(result[start : start + BATCH], shared_memory=True))
+                request.set_input_tensor(ov.Tensor(padded[start : start + batch], shared_memory=True))
+                request.set_output_tensor(ov.Tensor(result[start : start + batch], shared_memory=True))
                 request.start_async()
             for request in requests[: len(starts)]:
                 request.wait()

@@ -7,7 +7,7 @@ import tensorrt as trt
 
 from pipeline.inference.backend import Batch, Model, Network
 from pipeline.inference.cuda_memory import Gpu, Mirror
-from pipeline.inference.tensorrt_engine import MAX_BATCH, cache_path, cached_engine
+from pipeline.inference.tensorrt_engine import cache_path, cached_engine, max_batch
 
 
 class TensorRtBackend:
@@ -29,14 +29,15 @@ class TensorRtBackend:
 class _Execution:
     def __init__(self, gpu: Gpu, engine: trt.ICudaEngine, shape: tuple[int, ...]) -> None:
         self._gpu, self._engine, self._shape = gpu, engine, shape
+        self._batch = max_batch(shape)
         self._context = engine.create_execution_context()
         names = {
             engine.get_tensor_mode(name): name for name in map(engine.get_tensor_name, range(engine.num_io_tensors))
         }
         self._input_name, output_name = names[trt.TensorIOMode.INPUT], names[trt.TensorIOMode.OUTPUT]
-        self._set_batch(MAX_BATCH)
+        self._set_batch(self._batch)
         output_shape = self._context.get_tensor_shape(output_name)
-        self._input = Mirror(gpu, (MAX_BATCH, *shape))
+        self._input = Mirror(gpu, (self._batch, *shape))
         self._output = Mirror(gpu, tuple(output_shape[axis] for axis in range(len(output_shape))))
         self._context.set_tensor_address(self._input_name, self._input.device_address)
         self._context.set_tensor_address(output_name, self._output.device_address)
@@ -48,8 +49,8 @@ class _Execution:
     def __call__(self, images: Batch) -> Batch:
         self._gpu.activate()
         result = np.empty((len(images), *self._output.host.shape[1:]), np.float32)
-        for start in range(0, len(images), MAX_BATCH):
-            samples = min(MAX_BATCH, len(images) - start)
+        for start in range(0, len(images), self._batch):
+            samples = min(self._batch, len(images) - start)
             self._set_batch(samples)
             self._input.host[:samples] = images[start : start + samples]
             self._input.upload(samples)

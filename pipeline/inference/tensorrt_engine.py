@@ -10,10 +10,14 @@ import tensorrt as trt
 
 from pipeline.inference.backend import Model
 
-MAX_BATCH = 64
-USUAL_BATCH = 32
+# 64 crops of a cine, or 6 angiograms.
+BATCH_PIXELS = 64 * 160**2
 
 log = logging.getLogger(__name__)
+
+
+def max_batch(shape: tuple[int, ...]) -> int:
+    return max(BATCH_PIXELS // (shape[1] * shape[2]), 1)
 
 
 def build_engine(model: Model, shape: tuple[int, ...], logger: trt.ILogger) -> bytes:
@@ -25,7 +29,7 @@ def build_engine(model: Model, shape: tuple[int, ...], logger: trt.ILogger) -> b
         errors = "; ".join(parser.get_error(index).desc() for index in range(parser.num_errors))
         raise RuntimeError(f"TensorRT cannot parse {model.path.name}: {errors}")
     profile = builder.create_optimization_profile()
-    smallest, usual, largest = (trt.Dims([batch, *shape]) for batch in (1, USUAL_BATCH, MAX_BATCH))
+    smallest, usual, largest = (trt.Dims([batch, *shape]) for batch in (1, -(-max_batch(shape) // 2), max_batch(shape)))
     profile.set_shape(network.get_input(0).name, smallest, usual, largest)
     config = builder.create_builder_config()
     config.add_optimization_profile(profile)
@@ -38,7 +42,7 @@ def build_engine(model: Model, shape: tuple[int, ...], logger: trt.ILogger) -> b
 
 def cache_path(folder: Path, model: Model, shape: tuple[int, ...], gpu: str) -> Path:
     """An engine is valid only for the weights, the GPU and the TensorRT version that built it."""
-    key = f"{model.sha256} {shape} {MAX_BATCH} {gpu} {trt.__version__}"
+    key = f"{model.sha256} {shape} {max_batch(shape)} {gpu} {trt.__version__}"
     return folder / f"{model.path.stem}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.engine"
 
 

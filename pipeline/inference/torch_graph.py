@@ -40,6 +40,7 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Identity": lambda _, values: values,
     "MaxPool": lambda a, values: functional.max_pool2d(values, a["kernel_shape"], **_window(a)),
     "Mul": lambda _, left, right: left * right,
+    "Neg": lambda _, values: -values,
     "Relu": lambda _, values: values.relu(),
     "Sigmoid": lambda _, values: values.sigmoid(),
     "Softmax": lambda a, values: values.softmax(a["axis"]),

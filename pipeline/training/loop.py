@@ -18,9 +18,11 @@ from pipeline.formats.text import write_csv
 from pipeline.training.step import Step
 
 CHECKPOINT_EVERY_S = 60
-CURVE_POINTS = 50
 WARM_UP_SHARE = 0.03
 PLATEAU_PATIENCE = 5
+
+# Gets what is being trained, the share done and the newest point of its curve.
+Report = Callable[[str, float, dict[str, float]], None]
 
 
 class Task(Protocol):
@@ -40,6 +42,7 @@ class Schedule:
     # With epochs: Adam, a rate halved on each plateau, and the weights of the lowest validation loss.
     # Without: AdamW, a rate that follows a cosine over the time budget, and the last weights.
     epochs: int | None = None
+    curve_points: int = 50
 
 
 @dataclass
@@ -105,7 +108,7 @@ def fit(
     while share_done() < 1:
         losses = []
         model.train()
-        point_due = min(progress.seconds + budget_s / CURVE_POINTS, budget_s)
+        point_due = min(progress.seconds + budget_s / schedule.curve_points, budget_s)
         while True:
             scale = progress.rate_scale if schedule.epochs else _cosine(share_done())
             losses.append(step(next(batches), schedule.learning_rate * scale))

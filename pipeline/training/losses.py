@@ -1,6 +1,11 @@
 """Segmentation losses. Targets are probabilities, shaped like the logits."""
 
 from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+FOCAL_GAMMA = 2
+# A missed pixel costs a little more than an extra one.
+TVERSKY_MISSED = 0.55
 
 
 def hybrid_loss(logits: Tensor, target: Tensor, alpha: float) -> Tensor:
@@ -15,3 +20,24 @@ def hybrid_loss(logits: Tensor, target: Tensor, alpha: float) -> Tensor:
 def dice_per_class(predicted: Tensor, target: Tensor) -> Tensor:
     over = (0, 2, 3)
     return 2 * (predicted * target).sum(over) / ((predicted + target).sum(over) + 1e-8)
+
+
+def focal(log_probability: Tensor, weight: Tensor) -> Tensor:
+    """Lin's focal loss: the weighted mean over pixels, from the log probability of each one's true class."""
+    return -(weight * (1 - log_probability.exp()) ** FOCAL_GAMMA * log_probability).sum() / (weight.sum() + 1)
+
+
+def binary_focal(logits: Tensor, target: Tensor, counted: Tensor) -> Tensor:
+    """Divided by the foreground, as Lin's is, so that the empty background does not dilute it."""
+    probability = logits.sigmoid()
+    entropy = -(target * logsigmoid(logits) + (1 - target) * logsigmoid(-logits))
+    return (counted * (target - probability) ** FOCAL_GAMMA * entropy).sum() / ((counted * target).sum() + 500)
+
+
+def tversky(predicted: Tensor, target: Tensor) -> Tensor:
+    """Pooled over the batch, and averaged over the classes that it holds."""
+    over = (0, 2, 3)
+    hit, truth = (predicted * target).sum(over), target.sum(over)
+    index = hit / ((1 - TVERSKY_MISSED) * predicted.sum(over) + TVERSKY_MISSED * truth + 1)
+    present = truth > 0
+    return ((1 - index) * present).sum() / present.sum().clamp(min=1)

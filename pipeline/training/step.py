@@ -35,7 +35,7 @@ class Step:
         self._last_loss = torch.zeros((), device=self.device)
         optimiser = torch.optim.AdamW if decoupled else torch.optim.Adam
         self._optimiser = optimiser(
-            model.parameters(), lr=self._rate, weight_decay=weight_decay, fused=self._on_gpu, capturable=self._on_gpu
+            model.parameters(), lr=self._rate, weight_decay=weight_decay, fused=True, capturable=self._on_gpu
         )
         self._graph: torch.cuda.CUDAGraph | None = None
         self._taken = 0

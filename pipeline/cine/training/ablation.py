@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.cine.evaluation.published import ABLATION
-from pipeline.cine.training.networks import Report, train_networks
+from pipeline.cine.training.networks import train_networks
 from pipeline.cine.training.presets import CLASSES, PRESETS
 from pipeline.cine.training.split import SEED, read_training_cases, split_cases
 from pipeline.formats.text import write_csv
-from pipeline.training.loop import RunFiles, Schedule
+from pipeline.training.loop import Report, RunFiles, Schedule
 from pipeline.training.unets import Architecture, Design
 
 SMALL_DESIGN = Design(Architecture.PLAIN, (8, 16, 32, 64), 1, CLASSES, half_resolution=True)

@@ -24,7 +24,7 @@ from pipeline.cine.preprocessing import Window, best_labels, standardise
 from pipeline.cine.segmenter import Segmenter
 from pipeline.cine.training import classifier
 from pipeline.cine.training.limits import Segmented, fit_basal_judge, fit_limits
-from pipeline.cine.training.networks import Report, train_networks
+from pipeline.cine.training.networks import train_networks
 from pipeline.cine.training.presets import SCOUT, Preset
 from pipeline.cine.training.split import SEED, read_training_cases, split_cases
 from pipeline.cine.training.tasks import CROP_PIXEL_MM, CROP_PIXELS, cut_labels
@@ -34,10 +34,11 @@ from pipeline.inference import known_answer
 from pipeline.inference.selection import Choice
 from pipeline.inference.torch_backend import TorchBackend
 from pipeline.training.export import export_onnx
-from pipeline.training.loop import RunFiles
+from pipeline.training.loop import Report, RunFiles
 from pipeline.training.unets import UNet
 
 REFIT_SHARE = 0.4
+SMALL_CROP_PIXELS = 128
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ def _first_spec(preset: Preset) -> SegmenterSpec:
             mirrored_views=1,
         )
     return SegmenterSpec(
-        crop=Crop(pixel_mm=CROP_PIXEL_MM, pixels=CROP_PIXELS),
+        crop=Crop(pixel_mm=CROP_PIXEL_MM, pixels=CROP_PIXELS, small_pixels=SMALL_CROP_PIXELS),
         normalisation="z_score_per_crop",
         neighbours=1,
         scout=SCOUT,

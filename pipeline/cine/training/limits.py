@@ -9,9 +9,10 @@ from sklearn.linear_model import LogisticRegression
 from pipeline.cine import signals
 from pipeline.cine.basal import basal_candidates
 from pipeline.cine.data import Grid, Structure
-from pipeline.cine.manifest import Logistic, QualitySpec
+from pipeline.cine.manifest import QualitySpec
 from pipeline.cine.masks import Masks
 from pipeline.formats.acdc import LabelledCase
+from pipeline.logistic import Logistic
 
 # Fourteen checks at this percentile flag about one heart in ten between them.
 PERCENTILE = 99

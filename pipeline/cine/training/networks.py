@@ -1,7 +1,7 @@
 """Trains the networks of a preset."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,8 @@ from pipeline.cine.training.presets import SCOUT, Preset
 from pipeline.cine.training.split import SEED
 from pipeline.cine.training.tasks import HeartCrops, ResizedSlices, Segmentation, Slices
 from pipeline.formats.acdc import LabelledCase
-from pipeline.training.loop import RunFiles, best_device, fit
+from pipeline.training.loop import Report, RunFiles, best_device, fit
 from pipeline.training.unets import UNet
-
-Report = Callable[[str, float, dict[str, float]], None]
 
 
 def train_networks(

@@ -29,7 +29,7 @@ def _members(widths: tuple[int, ...], in_channels: int, dropout: float, half_res
 PRESETS = {
     "compact": Preset(
         networks={
-            SCOUT: Design(Architecture.PLAIN, (32, 48, 64, 80, 96), 3, CLASSES, half_resolution=True),
+            SCOUT: Design(Architecture.PLAIN, (16, 32, 48, 64, 96), 3, CLASSES, half_resolution=True),
             **_members((32, 64, 96, 128, 192), in_channels=3, dropout=0.0, half_resolution=True),
         },
         schedule=Schedule(learning_rate=3e-3, weight_decay=0.05, batch_size=32),

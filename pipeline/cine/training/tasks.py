@@ -12,6 +12,7 @@ from pipeline.cine.data import Structure
 from pipeline.cine.preprocessing import Window, standardise, to_unit_range, with_neighbours
 from pipeline.cine.training import augment
 from pipeline.formats.acdc import LabelledCase
+from pipeline.training.draw import Draw, pixel_offsets
 from pipeline.training.losses import dice_per_class, hybrid_loss
 from pipeline.training.step import mixed_precision
 
@@ -59,12 +60,12 @@ class HeartCrops:
     def batch(self, samples: Tensor) -> tuple[Tensor, Tensor]:
         around = self._rows[samples]
         middle = around[:, 2]
-        draw = augment.Draw(samples)
+        draw = Draw(samples)
         if self._augmented:
             x, y = augment.any_pose(draw, CROP_PIXELS, CROP_PIXEL_MM, self._off_centre_share)
             shown = _any_neighbours(draw, around)
         else:
-            x, y = (offset * CROP_PIXEL_MM for offset in augment.pixel_offsets(CROP_PIXELS, samples.device))
+            x, y = (offset * CROP_PIXEL_MM for offset in pixel_offsets(CROP_PIXELS, samples.device))
             shown = around[:, 1:4]
         x, y = x / self._pixel_mm[middle], y / self._pixel_mm[middle]
         planes = []
@@ -93,7 +94,7 @@ def _repeats(masks: np.ndarray) -> np.ndarray:
     return repeats
 
 
-def _any_neighbours(draw: augment.Draw, around: Tensor) -> Tensor:
+def _any_neighbours(draw: Draw, around: Tensor) -> Tensor:
     """Stacks run either way, may be twice as coarse, and may end at any slice."""
     sides = torch.where(draw.chance(0.1).view(-1, 1), around[:, ::4], around[:, 1::2])
     sides = torch.where(draw.chance(0.12, 2).view(-1, 2), around[:, 2:3], sides)
@@ -122,11 +123,9 @@ class ResizedSlices:
 
     def batch(self, samples: Tensor) -> tuple[Tensor, Tensor]:
         if self._augmented:
-            x, y = augment.paper_pose(augment.Draw(samples), PAPER_PIXELS)
+            x, y = augment.paper_pose(Draw(samples), PAPER_PIXELS)
         else:
-            x, y = (
-                axis.expand(len(samples), -1, -1, -1) for axis in augment.pixel_offsets(PAPER_PIXELS, samples.device)
-            )
+            x, y = (axis.expand(len(samples), -1, -1, -1) for axis in pixel_offsets(PAPER_PIXELS, samples.device))
         return augment.resample(self._images[samples], x, y), _hard(
             augment.resample_labels(self._labels[samples], x, y)
         )
