@@ -9,7 +9,7 @@ demo: .venv/.serve
 	$(BIN)/cinenode demo
 
 test: .venv/.test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.test build/stubs/tensorrt.pyi
 	$(BIN)/ruff check .

@@ -23,7 +23,12 @@ def main():
             continue
         labels = selected.loaded.segment(cine).labels
         reference = labels if reference is None else reference
-        dice = np.mean([2 * ((labels == n) & (reference == n)).sum() / ((labels == n).sum() + (reference == n).sum()) for n in (1, 2, 3)])
+        dice = np.mean(
+            [
+                2 * ((labels == n) & (reference == n)).sum() / ((labels == n).sum() + (reference == n).sum())
+                for n in (1, 2, 3)
+            ]
+        )
         seconds = median_seconds(lambda segmenter=selected.loaded: segmenter.segment(cine), 3)
         print(f"{seconds:6.2f} s  Dice against the first {dice:.4f}  {selected.backend.description}")
 

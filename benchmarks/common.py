@@ -6,6 +6,10 @@ import statistics
 import time
 from pathlib import Path
 
+from pipeline.cine.phantom import Phantom
+
+STUDY = Phantom(phases=20, slices=13, pixels=256)
+
 
 def hardware():
     info = Path("/proc/cpuinfo").read_text()

@@ -48,7 +48,7 @@ def main():
             ("one study of ten times the frames", LARGE, 1, 1),
             ("one study again", USUAL, 1, 1),
         ]
-        with RunningNode(Path(folder), destinations=[archive.destination()]) as node:
+        with RunningNode(Path(folder), shipped=True, destinations=[archive.destination()]) as node:
             for each in rounds:
                 run(node, archive, Path(folder), *each)
 

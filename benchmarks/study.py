@@ -1,4 +1,4 @@
-"""A warm node with every default output: each stage's time, and memory, for a 240-frame study."""
+"""A warm node with every default output: each stage's time, and memory, for a 260-frame study."""
 
 import statistics
 import sys
@@ -7,25 +7,27 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.common import hardware, memory_mb
-from pipeline.cine.phantom import Phantom
+from benchmarks.common import STUDY, hardware, memory_mb
+from benchmarks.inference import paper_seconds
 from tests.support import studies
 from tests.support.archive import Archive
 from tests.support.orthanc import storescu
 from tests.support.running_node import RunningNode
 
-RUNS = 5
+RUNS = 3
 QUIET_S = 2
 
 
 def main():
     """An argument names a real study of the public data. Without it, the phantom is sent."""
-    source = studies.real(sys.argv[1]) if sys.argv[1:] else studies.phantom(Phantom(phases=20, slices=12, pixels=256))
+    source = studies.real(sys.argv[1]) if sys.argv[1:] else studies.phantom(STUDY)
     seconds, arrivals = defaultdict(list), {}
     with tempfile.TemporaryDirectory() as folder, Archive() as archive:
         archive.behaviour = lambda event: arrivals.update({event.dataset.Modality: time.monotonic()}) or 0
         everything = archive.destination(kinds=["images", "seg", "sr", "pages", "loop", "pdf"])
-        with RunningNode(Path(folder), destinations=[everything], listener={"quiet_seconds": QUIET_S}) as node:
+        with RunningNode(
+            Path(folder), shipped=True, destinations=[everything], listener={"quiet_seconds": QUIET_S}
+        ) as node:
             for run in range(RUNS + 1):
                 study = studies.changed(source, StudyInstanceUID=f"2.25.{run + 1}")
                 studies.save(study, files := Path(folder, str(run)))
@@ -35,7 +37,9 @@ def main():
                 # Polling would take processor time from the node.
                 while arrivals.get("DOC", 0) < acknowledged:
                     time.sleep(0.2)
-                timed = {event.text.split(":")[0]: event.seconds for event in node.deliver(study).events if event.seconds}
+                timed = {
+                    event.text.split(":")[0]: event.seconds for event in node.deliver(study).events if event.seconds
+                }
                 timed = {"Received the images": acknowledged - started, **timed}
                 timed[f"Last image to SEG and SR stored, with {QUIET_S} s of quiet"] = arrivals["SR"] - acknowledged
                 timed["Last image to the last picture stored"] = arrivals["DOC"] - acknowledged
@@ -46,6 +50,12 @@ def main():
     for stage, times in seconds.items():
         print(f"{statistics.median(times):6.2f} s  {stage}")
     print(f"Peak memory: node {peaks[0]} MB, worker {peaks[1]} MB")
+    if not sys.argv[1:]:
+        ours, paper = (
+            statistics.median(next(times for stage, times in seconds.items() if "SEG" in stage)),
+            paper_seconds(),
+        )
+        print(f"{paper:6.0f} s  The paper's three networks on these frames: {paper / ours:.0f} times our SEG and SR")
 
 
 if __name__ == "__main__":

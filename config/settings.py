@@ -91,6 +91,12 @@ class Cine(Section):
     ranges_confirmed: bool = False
 
 
+class Angio(Section):
+    # It misses many lesions, so a site has to ask for it.
+    enabled: bool = False
+    bundle: Place | None = None
+
+
 class Llm(Section):
     url: Url
     model: str
@@ -184,6 +190,7 @@ class Settings(Section):
     database: Database = Database()
     analysis: Analysis = Analysis()
     cine: Cine = Cine()
+    angio: Angio = Angio()
     llm: Llm | None = None
     results: Results = Results()
     retention: Retention = Retention()

@@ -1,6 +1,7 @@
 """Checks a received object and reads the little that the queue needs, without decoding its pixels."""
 
 import io
+import struct
 
 from pydicom import Dataset, uid
 from pydicom.datadict import tag_for_keyword
@@ -67,6 +68,16 @@ def inspect_image(encoded: bytes, syntax: uid.UID) -> Dataset:
     if stream.tell() > len(encoded):
         raise Unreadable("it is cut short")
     return header
+
+
+def file_head(sop_class: str, sop_uid: str, syntax: str) -> bytes:
+    """The preamble and file meta information of PS3.10 7.1. pydicom takes a millisecond to write the same."""
+    uids = {0x02: sop_class, 0x03: sop_uid, 0x10: syntax, 0x12: uid.PYDICOM_IMPLEMENTATION_UID}
+    elements = struct.pack("<HH2s2xL", 2, 1, b"OB", 2) + b"\0\1"
+    for element, text in uids.items():
+        value = text.encode("ascii", "replace") + b"\0" * (len(text) % 2)
+        elements += struct.pack("<HH2sH", 2, element, b"UI", len(value)) + value
+    return bytes(128) + b"DICM" + struct.pack("<HH2sHL", 2, 0, b"UL", 4, len(elements)) + elements
 
 
 def _native_bytes(header: Dataset) -> int:

@@ -60,5 +60,7 @@ def segmentation(
         **EQUIPMENT,
     )
     dataset.BodyPartExamined = "HEART"
+    if "PatientOrientation" in images[0]:
+        dataset.PatientOrientation = images[0].PatientOrientation
     dataset.ImageComments = writer.comment
     return dataset

@@ -15,6 +15,7 @@ from pipeline.cine.catalogue import CATALOGUE
 from pipeline.cine.result import CineResult
 from pipeline.errors import UserError
 from pipeline.formats.text import write_csv
+from pipeline.result import Result
 
 if TYPE_CHECKING:
     from node.cine import CinePipeline
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 SUMMARY_FILE = "summary.csv"
 # A folder named after a UID or a date has dots that start no extension.
 EXTENSION = re.compile(r"(\.nii\.gz|\.[A-Za-z]\w{0,4})$", re.I)
-OUR_FILES = ("result.json", "mask_e[ds].nii.gz", "report.pdf", "page-*.png")
+OUR_FILES = ("result.json", "annotations.json", "mask_e[ds].nii.gz", "report.pdf", "page-*.png")
 
 
 def case_folders(inputs: Sequence[Path], out: Path) -> list[Path]:
@@ -44,22 +45,22 @@ def case_folders(inputs: Sequence[Path], out: Path) -> list[Path]:
 
 def analyze_all(
     settings: Settings, inputs: Sequence[Path], out: Path, ready: Callable[[Readiness], None]
-) -> Iterator[tuple[str, CineResult]]:
+) -> Iterator[tuple[str, Result]]:
     folders = case_folders(inputs, out)
     out.mkdir(parents=True, exist_ok=True)
     workers = Workers(settings, logging.WARNING)
     threads = ThreadPoolExecutor(settings.analysis.workers)
     done = []
 
-    def one(source: Path, folder: Path) -> tuple[str, CineResult]:
+    def one(source: Path, folder: Path) -> tuple[str, Result]:
         folder.mkdir(exist_ok=True)
         _remove_earlier_results(folder)
         try:
-            result = workers.run("cine", _analyze, source, folder)
+            result = workers.run("cine", _analyze, settings, source, folder)
         except (UserError, WorkerFault) as fault:
             _remove_earlier_results(folder)
             result = CineResult.rejected(str(fault))
-        (folder / "result.json").write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        result.write(folder)
         return folder.name, result
 
     try:
@@ -74,10 +75,10 @@ def analyze_all(
             write_csv(out / SUMMARY_FILE, [_summary_row(*case) for case in done])
 
 
-def _analyze(pipeline: Pipeline, source: Path, folder: Path) -> CineResult:
+def _analyze(pipeline: Pipeline, settings: Settings, source: Path, folder: Path) -> Result:
     from node.cases import analyze_case
 
-    return analyze_case(cast("CinePipeline", pipeline), source, folder)
+    return analyze_case(cast("CinePipeline", pipeline), settings, source, folder)
 
 
 def _remove_earlier_results(folder: Path) -> None:
@@ -93,11 +94,8 @@ def _remove_earlier_results(folder: Path) -> None:
             continue
 
 
-def _summary_row(name: str, result: CineResult) -> dict[str, object]:
-    labels = {
-        "diagnosis": result.diagnosis and result.diagnosis.label,
-        "protocol": result.protocol and result.protocol.label,
-    }
+def _summary_row(name: str, result: Result) -> dict[str, object]:
+    labels = {key: getattr(getattr(result, key), "label", None) for key in ("diagnosis", "protocol")}
     values = {key: result.measurements.get(key) for key in CATALOGUE}
     return {
         "case": name,

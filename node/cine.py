@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, cast
 from config.settings import Settings
 from dicom_io.cine.frames import MR_CLASSES
 from dicom_io.examination import Examination, Request
-from node.pipelines import Earlier, Readiness
+from node.pipelines import Earlier, Readiness, backend_choice
 from pipeline.cine.data import Adjustments, Body, Cine
 from pipeline.cine.result import CineResult
-from pipeline.inference.selection import Choice
 from pipeline.result import Result
 
 if TYPE_CHECKING:
@@ -39,10 +38,7 @@ class CinePipeline:
     def models(self) -> "Models":
         from pipeline.cine.models import load_models
 
-        analysis = self._settings.analysis
-        return load_models(
-            self._settings.cine.bundle, Choice(analysis.backend, analysis.threads, self._settings.engine_cache)
-        )
+        return load_models(self._settings.cine.bundle, backend_choice(self._settings))
 
     @cached_property
     def site(self) -> "Site":
@@ -109,13 +105,13 @@ class CinePipeline:
         self, folder: Path, result: Result, earlier: Earlier | None, publication: "Publication"
     ) -> "tuple[Result, list[Output]]":
         from dicom_io.cine.render import render_measurements
-        from dicom_io.cine.stored import Stored, save_result
+        from dicom_io.cine.stored import Stored
         from pipeline.cine.interpret import compared_with
 
         final = cast(CineResult, result)
         if earlier:
             final = compared_with(final, earlier.measurements, earlier.study_date, earlier.bundle)
-        save_result(folder, final)
+        final.write(folder)
         return final, render_measurements(Stored.load(folder), publication)
 
     def render_pictures(self, folder: Path, publication: "Publication", kinds: "Collection[Kind]") -> "list[Output]":

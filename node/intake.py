@@ -6,9 +6,10 @@ import threading
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import NamedTuple
 
 from pydicom import Dataset
-from pynetdicom.dsutils import encode_file_meta
+from pydicom.uid import UID
 from pynetdicom.events import Event
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -19,8 +20,8 @@ from db.models import now
 from dicom_io import values
 from dicom_io.files import Unreadable, is_our_own
 from dicom_io.identity import patient_digest, scanner_name
-from dicom_io.incoming import TooLarge, inspect_image
-from dicom_io.limits import MAX_IMAGES_PER_STUDY
+from dicom_io.incoming import TooLarge, file_head, inspect_image
+from dicom_io.limits import MAX_IMAGES_PER_STUDY, MAX_OBJECT_BYTES
 from node.pipelines import Pipeline
 from node.storage import GB, DataFolder, write_durably
 
@@ -28,9 +29,20 @@ from node.storage import GB, DataFolder, write_durably
 SUCCESS, OUT_OF_RESOURCES, DOES_NOT_MATCH, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xA900, 0xC000
 # A sender whose association broke gets this many quiet times to come back.
 GRACE_QUIET_TIMES = 4
-PREAMBLE = b"\0" * 128 + b"DICM"
 
 log = logging.getLogger(__name__)
+
+
+class Offer(NamedTuple):
+    sop_class: UID
+    syntax: UID
+    # None for an object past the limit on size.
+    encoded: bytes | None
+
+
+class Reply(NamedTuple):
+    code: int
+    comment: str = ""
 
 
 @dataclass
@@ -61,24 +73,30 @@ class Intake:
         with self.lock:
             return set(self._arriving)
 
-    def store(self, event: Event, visit: Visit) -> Dataset:
-        outcome, code, comment = self._store(event, visit)
+    def store_event(self, event: Event, visit: Visit) -> int:
+        """For C-GET, whose images come through pynetdicom."""
+        sop_class, encoded = UID(str(event.request.AffectedSOPClassUID)), event.encoded_dataset(include_meta=False)
+        return self.store(Offer(sop_class, event.context.transfer_syntax, encoded), visit).code
+
+    def store(self, offer: Offer, visit: Visit) -> Reply:
+        outcome, code, comment = self._store(offer, visit)
         visit.counts[outcome] += 1
         self.totals[outcome] += 1
         if comment and comment not in visit.complaints:
             visit.complaints.add(comment)
             log.warning("Refused an object from %s, because %s", visit.calling_ae, comment)
-        return status(code, comment)
+        return Reply(code, comment)
 
-    def _store(self, event: Event, visit: Visit) -> tuple[str, int, str]:
-        if (pipeline := self.pipeline_for.get(str(event.request.AffectedSOPClassUID))) is None:
+    def _store(self, offer: Offer, visit: Visit) -> tuple[str, int, str]:
+        if (pipeline := self.pipeline_for.get(offer.sop_class)) is None:
             return "dropped", SUCCESS, ""
-        encoded = event.encoded_dataset(include_meta=False)
+        if (encoded := offer.encoded) is None:
+            return "refused", OUT_OF_RESOURCES, f"it is over the limit of {MAX_OBJECT_BYTES >> 20} MiB"
         try:
-            header = inspect_image(encoded, event.context.transfer_syntax)
+            header = inspect_image(encoded, offer.syntax)
         except Unreadable as fault:
             return "refused", OUT_OF_RESOURCES if isinstance(fault, TooLarge) else CANNOT_UNDERSTAND, str(fault)
-        if values.text(header, "SOPClassUID") != event.request.AffectedSOPClassUID:
+        if values.text(header, "SOPClassUID") != offer.sop_class:
             return "refused", DOES_NOT_MATCH, "its SOP class is not the one announced"
         if is_our_own(header):
             return "dropped", SUCCESS, ""
@@ -91,7 +109,7 @@ class Intake:
         try:
             if self._folder.free_gb() - len(encoded) / GB < self._settings.retention.min_free_gb:
                 return "refused", OUT_OF_RESOURCES, "the disk is nearly full"
-            write_durably(path, PREAMBLE, encode_file_meta(event.file_meta), encoded)
+            write_durably(path, file_head(offer.sop_class, arrival.sop_uid, offer.syntax), encoded)
             with self._database.connection() as connection:
                 job_id = intake.record(connection, arrival, now() + self._quiet, MAX_IMAGES_PER_STUDY)
         except intake.StudyFull:
@@ -118,14 +136,6 @@ class Intake:
     def allow_time_to_return(self, study_uids: set[str] | None = None) -> None:
         with self._database.write() as session:
             jobs.postpone_receiving(session, now() + GRACE_QUIET_TIMES * self._quiet, study_uids)
-
-
-def status(code: int, comment: str = "") -> Dataset:
-    reply = Dataset()
-    reply.Status = code
-    if comment:
-        reply.ErrorComment = comment[:64]
-    return reply
 
 
 def _arrival(header: Dataset, pipeline: str, encoded: bytes, calling_ae: str) -> intake.Arrival:

@@ -5,23 +5,24 @@ import logging
 import socket
 import threading
 from collections.abc import Callable
+from functools import partial
 from socketserver import BaseServer
 from typing import Any, cast
 
-from pydicom import Dataset, uid
+from pydicom import uid
 from pynetdicom import evt
 from pynetdicom.association import Association
 from pynetdicom.events import Event
-from pynetdicom.pdu_primitives import SOPClassCommonExtendedNegotiation
 from pynetdicom.presentation import PresentationContext, build_context
 from pynetdicom.service_class import ServiceClass, StorageServiceClass
 from pynetdicom.sop_class import StorageCommitmentPushModel, Verification, uid_to_service_class  # type: ignore[attr-defined]
 from pynetdicom.transport import ThreadedAssociationServer
 
 from config.settings import Listener as ListenerSettings
-from dicom_io.limits import MAX_OBJECT_BYTES, TRANSFER_SYNTAXES
-from node.intake import OUT_OF_RESOURCES, Intake, Visit, status
+from dicom_io.limits import TRANSFER_SYNTAXES
+from node.intake import Intake, Visit
 from node.network import application_entity, server_context, tune_connection
+from node.store_lane import StoreLane
 from pipeline.errors import UserError
 
 IDLE_TIMEOUT_S = 60
@@ -37,7 +38,6 @@ class Listener:
     ) -> None:
         self._settings, self._intake = settings, intake
         self._visits: dict[Association, Visit] = {}
-        self._oversized: set[Association] = set()
         self._lock = threading.Lock()
         self._draining = False
         entity = application_entity(settings.ae_title, IDLE_TIMEOUT_S)
@@ -46,9 +46,6 @@ class Listener:
         handlers: list[Any] = [
             (evt.EVT_CONN_OPEN, tune_connection),
             (evt.EVT_REQUESTED, self._admit),
-            (evt.EVT_SOP_COMMON, _unknown_classes_as_storage),
-            (evt.EVT_DATA_RECV, self._limit_size),
-            (evt.EVT_C_STORE, self._store),
             (evt.EVT_N_EVENT_REPORT, on_commitment),
             (evt.EVT_CONN_CLOSE, _wake_if_unrequested),
         ]
@@ -77,7 +74,6 @@ class Listener:
         """Returns how many are still open. A dead thread is the one sign that every way of ending gives."""
         with self._lock:
             ended = {link: self._visits.pop(link) for link in list(self._visits) if not link.is_alive()}
-            self._oversized -= ended.keys()
             remaining = len(self._visits)
         for link, visit in ended.items():
             self._intake.end(visit, link.is_released)
@@ -104,7 +100,8 @@ class Listener:
             elif self._draining or self._open_count() >= self._settings.max_associations:
                 refusal = TOO_MANY, "too many associations are open"
             else:
-                self._visits[link] = Visit(calling)
+                self._visits[link] = visit = Visit(calling)
+                StoreLane(link, partial(self._intake.store, visit=visit))
                 link.acceptor.supported_contexts = self._contexts(link.requestor.requested_contexts)
                 return
         log.warning("Rejected %r at %s, because %s", calling, address, refusal[1])
@@ -129,28 +126,13 @@ class Listener:
         supported[StorageCommitmentPushModel].scu_role = supported[StorageCommitmentPushModel].scp_role = True
         for context in proposed:
             if (sop_class := context.abstract_syntax) in self._intake.pipeline_for:
-                supported[sop_class] = build_context(sop_class, [*TRANSFER_SYNTAXES])
+                supported[sop_class] = build_context(sop_class, list(map(str, TRANSFER_SYNTAXES)))
             elif sop_class and sop_class not in (Verification, StorageCommitmentPushModel) and _is_storage(sop_class):
                 # It will be dropped unread, so any encoding will do. Refusing it would make the PACS retry for ever.
                 anything = supported.setdefault(sop_class, build_context(sop_class, context.transfer_syntax))
                 for syntax in context.transfer_syntax:
                     anything.add_transfer_syntax(syntax)
         return list(supported.values())
-
-    def _limit_size(self, event: Event) -> None:
-        """pynetdicom gathers an object in memory, so one past the limit is thrown away as it comes."""
-        message = event.assoc.dimse.message
-        if message and message.data_set and message.data_set.tell() > MAX_OBJECT_BYTES:
-            self._oversized.add(event.assoc)
-            message.data_set.seek(0)
-            message.data_set.truncate(0)
-
-    def _store(self, event: Event) -> Dataset:
-        if event.assoc in self._oversized:
-            self._oversized.discard(event.assoc)
-            log.warning("Refused an object of over %d MiB", MAX_OBJECT_BYTES >> 20)
-            return status(OUT_OF_RESOURCES, f"it is over the limit of {MAX_OBJECT_BYTES >> 20} MiB")
-        return self._intake.store(event, self._visits[event.assoc])
 
 
 class _Server(ThreadedAssociationServer):
@@ -167,15 +149,6 @@ class _Server(ThreadedAssociationServer):
 def _is_storage(sop_class: uid.UID) -> bool:
     """Private and retired classes are unknown to pynetdicom, and a sender only proposes those to store them."""
     return uid_to_service_class(sop_class) in (StorageServiceClass, ServiceClass) or "Storage" in sop_class.name
-
-
-def _unknown_classes_as_storage(event: Event) -> dict[uid.UID, SOPClassCommonExtendedNegotiation]:
-    items = {}
-    for context in event.assoc.acceptor.supported_contexts:
-        if context.abstract_syntax and context.abstract_syntax not in (Verification, StorageCommitmentPushModel):
-            items[context.abstract_syntax] = item = SOPClassCommonExtendedNegotiation()
-            item.sop_class_uid, item.service_class_uid = context.abstract_syntax, StorageServiceClass.uid
-    return items
 
 
 def _wake_if_unrequested(event: Event) -> None:

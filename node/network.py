@@ -97,10 +97,11 @@ def association(
     if link.is_rejected:
         raise PeerError(f"{where} rejected the association: {link.acceptor.primitive.reason_str}.")  # type: ignore[union-attr]
     if not link.is_established:
-        refused = (
-            "accepts none of the SOP classes offered" if link.rejected_contexts else "did not answer as a DICOM peer"
-        )
-        raise PeerError(f"{where} {refused}.")
+        if refused := sorted(
+            {context.abstract_syntax.name for context in link.rejected_contexts if context.abstract_syntax}
+        ):
+            raise PeerError(f"{peer.ae_title} does not accept {' or '.join(refused)}.")
+        raise PeerError(f"{where} did not answer as a DICOM peer.")
     try:
         yield link
     finally:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from config.settings import Settings
+from pipeline.inference.selection import Choice
 
 if TYPE_CHECKING:
     from dicom_io.examination import Examination, Request
@@ -49,7 +50,15 @@ class Pipeline(Protocol):
     ) -> "list[Output]": ...
 
 
+def backend_choice(settings: Settings) -> Choice:
+    return Choice(settings.analysis.backend, settings.analysis.threads, settings.engine_cache)
+
+
 def pipelines_for(settings: Settings) -> dict[str, Pipeline]:
+    from node.angio import AngioPipeline
     from node.cine import CinePipeline
 
-    return {"cine": CinePipeline(settings)}
+    pipelines: dict[str, Pipeline] = {"cine": CinePipeline(settings)}
+    if settings.angio.enabled:
+        pipelines["angio"] = AngioPipeline(settings)
+    return pipelines

@@ -184,7 +184,7 @@ class Puller:
         ]
         roles = [build_role(sop_class, scp_role=True) for sop_class in classes]
         visit, final = Visit(self._pacs.ae_title), Dataset()
-        handlers = [(evt.EVT_C_STORE, self._intake.store, [visit])]
+        handlers = [(evt.EVT_C_STORE, self._intake.store_event, [visit])]
         try:
             with association(self._title, self._pacs, contexts, handlers, ext_neg=roles) as link:
                 link.dimse_timeout = link.network_timeout = RETRIEVE_TIMEOUT_S

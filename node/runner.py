@@ -28,7 +28,7 @@ from pipeline.errors import UserError
 from pipeline.result import Status
 
 STAGES = {
-    "select": "Read the headers and found the stacks.",
+    "select": "Read the headers and chose the images.",
     "load": "Loaded the pixels.",
     "analyze": "Segmented and measured.",
 }

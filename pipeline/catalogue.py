@@ -24,6 +24,7 @@ class Unit(Enum):
     M2 = ("m2", "m²")
     KG_PER_M2 = ("kg/m2", "kg/m²")
     PER_MIN = ("{H.B.}/min", "bpm")
+    DEGREE = ("deg", "degrees")
     RATIO = ("1", "")
 
     def __init__(self, ucum: str, symbol: str) -> None:

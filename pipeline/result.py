@@ -1,10 +1,14 @@
 """What every pipeline's `result.json` holds."""
 
 from enum import StrEnum
+from pathlib import Path
+from typing import Self
 
 from pydantic import BaseModel
 
 from pipeline.about import NAME, NOTICE, VERSION
+
+RESULT_FILE = "result.json"
 
 
 class Status(StrEnum):
@@ -37,6 +41,13 @@ class Result(BaseModel):
     measurements: dict[str, float] = {}
     series: list[SeriesUse] = []
     software: Software = Software()
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls.model_validate_json((folder / RESULT_FILE).read_bytes())
+
+    def write(self, folder: Path) -> None:
+        (folder / RESULT_FILE).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
     @property
     def verdict(self) -> str:

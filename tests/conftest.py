@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from dicom_io.cine.examine import examine
 from dicom_io.cine.stored import Stored
 from dicom_io.examination import Request
+from pipeline.angio import models as angio
 from pipeline.cine.analysis import analyze
 from pipeline.cine.interpret import Site
 from pipeline.cine.models import load_models
@@ -21,6 +22,18 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def models():
     return load_models(None, Choice("openvino"))
+
+
+@pytest.fixture(scope="session")
+def angio_bundle(tmp_path_factory):
+    from tests.support.angio_bundle import write_stand_in
+
+    return write_stand_in(tmp_path_factory.mktemp("angio") / "bundle")
+
+
+@pytest.fixture(scope="session")
+def angio_models(angio_bundle):
+    return angio.load_models(angio_bundle, Choice("openvino"))
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,8 @@
 """From a study's files to stored findings: select, load, analyze."""
 
-import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from pydicom import Dataset, dcmread, uid
@@ -15,7 +14,7 @@ from dicom_io.cine.override import Override
 from dicom_io.cine.stacks import Stack
 from dicom_io.cine.stored import Source, SourceImage, Stored
 from dicom_io.cine.survey import Survey, survey_study
-from dicom_io.examination import CorrectionPending, Examination, Request, StudyHeaders
+from dicom_io.examination import CorrectionPending, Examination, Request, StudyHeaders, digest
 from dicom_io.identity import Identity, patient_digest
 from pipeline.cine.analysis import Findings
 from pipeline.cine.data import Adjustments, Body, Cine
@@ -63,7 +62,7 @@ def examine(request: Request, analyze: Analyzer, site: Site) -> Examination:
         identity = Identity.of(header) if header else None
         if identity:
             Stored(result, Source(identity=identity), None).save(request.folder)
-        key = _digest([*result.reasons, identity.model_dump_json() if identity else ""])
+        key = digest([*result.reasons, identity.model_dump_json() if identity else ""])
         # The first few slices of a stack may lie above the ventricles, and show no heart yet.
         unfinished = (
             any(len(stack.loops) < USUAL_SLICES for stack in survey.stacks) if survey.stacks else survey.unfinished
@@ -78,7 +77,7 @@ def examine(request: Request, analyze: Analyzer, site: Site) -> Examination:
     result.series, result.notes = survey.series_uses(used.stack), [*notes, *result.notes]
     Stored(result, _source(used, identity), Views.of(used.cine, used.findings.masks)).save(request.folder)
     inputs = (f"{frame.sop_uid} {frame.index} {frame.patient}" for frame in used.stack.frames)
-    key = _digest([*inputs, str(bool(rivals)), override.model_dump_json(exclude={"author"}, exclude_defaults=True)])
+    key = digest([*inputs, str(bool(rivals)), override.model_dump_json(exclude={"author"}, exclude_defaults=True)])
     unfinished = not quality.complete or any(loop.missing for loop in used.stack.loops)
     return Examination(result, key, identity, unfinished, alternatives, dict(seconds))
 
@@ -180,7 +179,3 @@ def _source(used: Measured, identity: Identity) -> Source:
             for phase in used.findings.masks.phases
         ],
     )
-
-
-def _digest(parts: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()

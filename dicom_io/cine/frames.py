@@ -9,6 +9,7 @@ from pydicom import Dataset, uid
 
 from dicom_io import values
 from dicom_io.files import pixel_size_fault
+from dicom_io.functional_groups import flattened
 from dicom_io.identity import patient_digest
 
 MR_CLASSES = (uid.MRImageStorage, uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
@@ -95,32 +96,16 @@ def frames_of(path: Path, header: Dataset) -> list[Frame]:
         return [_frame(path, 0, header, patient)]
     if len(per_frame) != values.integer(header, "NumberOfFrames"):
         raise NotCine("its frame descriptions do not match its number of frames")
-    shared = _flattened(header, *(values.value(header, "SharedFunctionalGroupsSequence") or []))
+    shared = flattened(header, *(values.value(header, "SharedFunctionalGroupsSequence") or []))
     frames, reasons = [], []
     for index, groups in enumerate(per_frame):
         try:
-            frames.append(_frame(path, index, _flattened(shared, groups), patient))
+            frames.append(_frame(path, index, flattened(shared, groups), patient))
         except NotCine as reason:
             reasons.append(reason)
     if not frames:
         raise reasons[0]
     return frames
-
-
-def _flattened(base: Dataset, *levels: Dataset) -> Dataset:
-    """Lifts the attributes of functional groups to the top, where a classic image has them (PS3.3 C.7.6.16)."""
-    flat = Dataset(dict(base.items()))
-    for level in levels:
-        for tag in level.keys():  # noqa: SIM118
-            group = None if tag.is_private else level[tag]
-            if (
-                group
-                and group.VR == "SQ"
-                and group.value
-                and not group.keyword.startswith(("Referenced", "Derivation"))
-            ):
-                flat.update(dict(group.value[0].items()))
-    return flat
 
 
 def _frame(path: Path, index: int, header: Dataset, patient: str) -> Frame:

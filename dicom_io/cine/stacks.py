@@ -116,7 +116,9 @@ def _two_passes(earlier: Placed, later: Placed) -> bool:
     if fewer < max(MIN_SLICES, 0 if separate_series else SECOND_PASS_SHARE * more):
         return False
     union = _levels(earlier + later)
-    if len(first) + len(second) - len(union) >= max(SECOND_PASS_SHARE * (fewer if separate_series else more), MIN_SLICES - 1):
+    if len(first) + len(second) - len(union) >= max(
+        SECOND_PASS_SHARE * (fewer if separate_series else more), MIN_SLICES - 1
+    ):
         return True
     # The passes may be offset from each other. Odd slices and then even ones are one pass: they do not overlap.
     shared_mm = min(first[-1], second[-1]) - max(first[0], second[0])

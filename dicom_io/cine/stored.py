@@ -9,9 +9,8 @@ from dicom_io.cine.load import Geometry
 from dicom_io.identity import Identity
 from pipeline.cine.result import CineResult
 from pipeline.cine.views import Views
-from pipeline.result import Result
 
-RESULT_FILE, SOURCE_FILE, VIEWS_FILE = "result.json", "source.json", "views.npz"
+SOURCE_FILE, VIEWS_FILE = "source.json", "views.npz"
 
 
 class SourceImage(BaseModel):
@@ -31,10 +30,6 @@ class Source(BaseModel):
     images: list[list[SourceImage]] = []
 
 
-def save_result(folder: Path, result: Result) -> None:
-    (folder / RESULT_FILE).write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
-
-
 @dataclass(frozen=True)
 class Stored:
     result: CineResult
@@ -43,7 +38,7 @@ class Stored:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        save_result(folder, self.result)
+        self.result.write(folder)
         (folder / SOURCE_FILE).write_text(self.source.model_dump_json(), encoding="utf-8")
         if self.views:
             self.views.save(folder / VIEWS_FILE)
@@ -52,4 +47,4 @@ class Stored:
     def load(cls, folder: Path) -> "Stored":
         source = Source.model_validate_json((folder / SOURCE_FILE).read_bytes())
         views = Views.load(folder / VIEWS_FILE) if source.geometry else None
-        return cls(CineResult.model_validate_json((folder / RESULT_FILE).read_bytes()), source, views)
+        return cls(CineResult.read(folder), source, views)

@@ -17,14 +17,17 @@ HEADLINE = ("lv_edv_ml", "lv_esv_ml", "lv_ef_pct", "rv_edv_ml", "rv_esv_ml", "rv
 
 def analyze(
     inputs: Annotated[
-        list[Path], typer.Argument(help="Each is one case: DICOM, an ACDC patient folder, or a 4D NIfTI file.")
+        list[Path],
+        typer.Argument(
+            help="Each is one case: DICOM, an ACDC folder, a 4D NIfTI file, or an angiogram as PNG or JPEG."
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each case, and summary.csv.")],
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use this config's models, ranges, protocol and LLM.")
     ] = None,
     bundle: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A model bundle other than the shipped one.")
+        Path | None, typer.Option(metavar="DIR", help="A cine bundle other than the shipped one.")
     ] = None,
     backend: Annotated[str | None, typer.Option(help="auto, tensorrt, cuda, openvino or pytorch.")] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Cases to work on at once.")] = None,
@@ -33,9 +36,12 @@ def analyze(
     """Measure cases from files. Needs no config and no network."""
     from config.settings import Analysis, Settings
     from node.batch import SUMMARY_FILE, analyze_all
+    from pipeline.angio.result import AngioResult
     from pipeline.cine import wording
     from pipeline.cine.catalogue import CATALOGUE
+    from pipeline.cine.result import CineResult
     from pipeline.inference.selection import default_engine_cache
+    from pipeline.result import Status
 
     settings = (
         read_settings(config)
@@ -57,7 +63,10 @@ def analyze(
         task = progress.add_task("Analysing", total=len(inputs))
         for name, result in analyze_all(settings, inputs, out, announce):
             say(f"[{len(rows) + 1}/{len(inputs)}] {name}: {result.status}. {' '.join(result.reasons)}".strip())
-            pattern = wording.pattern_headline(result) if result.measurements else ""
+            if isinstance(result, AngioResult):
+                for run in result.runs if result.status is not Status.REJECTED else ():
+                    say(f"    {run.sentence}")
+            pattern = wording.pattern_headline(result) if isinstance(result, CineResult) and result.measurements else ""
             rows.append([name, result.status, *map(result.measurements.get, HEADLINE), pattern])
             progress.advance(task)
     headings = (f"{CATALOGUE[key].short} {CATALOGUE[key].unit.symbol}" for key in HEADLINE)

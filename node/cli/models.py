@@ -20,7 +20,22 @@ Data = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Labell
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
 Minutes = Annotated[float, typer.Option(min=0.001, help="The time budget for all the networks together.")]
 Bundle = Annotated[Path | None, typer.Option(metavar="DIR", help="A bundle other than the shipped one.")]
+Name = Annotated[str, typer.Option(help="The bundle's name, which every report prints.")]
+Credit = Annotated[str, typer.Option(help="Whose data it is, and on what terms.")]
+Record = Annotated[bool, typer.Option("--record", help="Write the headline figures into the bundle's manifest.")]
+Arcade = Annotated[
+    Path, typer.Argument(exists=True, file_okay=False, help="Holds syntax/ and stenosis/, as ARCADE does.")
+]
+Encoder = Annotated[
+    Path | None,
+    typer.Option(exists=True, dir_okay=False, metavar="FILE", help="ResNet-18's ImageNet weights, as safetensors."),
+]
 Backend = Annotated[str, typer.Option(help="auto, tensorrt, cuda, openvino or pytorch.")]
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(r"[\w.-]{1,32}", name, re.ASCII):
+        raise UserError("A bundle's name has up to 32 ASCII letters, digits and the marks . - _")
 
 
 @contextmanager
@@ -28,7 +43,8 @@ def _train_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise UserError(f'This needs {error.name}. In the checkout, run: pip install ".[train]"') from error
+        extra = "paper" if error.name == "segmentation_models_pytorch" else "train"
+        raise UserError(f'This needs {error.name}. In the checkout, run: pip install ".[{extra}]"') from error
 
 
 @contextmanager
@@ -54,16 +70,15 @@ def train_cine(
         PresetName, typer.Option(help="`paper` is the paper's exact recipe, and needs a GPU.")
     ] = PresetName.compact,
     minutes: Minutes = 240,
-    name: Annotated[str, typer.Option(help="The bundle's name, which every report prints.")] = "local",
-    credit: Annotated[str, typer.Option(help="Whose data it is, and on what terms.")] = "",
+    name: Name = "local",
+    credit: Credit = "",
 ) -> None:
     """Train the networks, the QC limits and the classifier. Run it again with the same --out to resume."""
     with _train_extra():
         from pipeline.cine.training.bundle import Run, train_bundle
         from pipeline.cine.training.presets import PRESETS
 
-    if not re.fullmatch(r"[\w.-]{1,32}", name, re.ASCII):
-        raise UserError("A bundle's name has up to 32 ASCII letters, digits and the marks . - _")
+    _check_name(name)
     with _training_progress() as report:
         bundle = train_bundle(Run(data, out, PRESETS[preset], name, 60 * minutes, credit), report, say)
     say(f'The bundle is in {bundle}. To serve it, set bundle = "{bundle.resolve()}" under [cine] in the config.')
@@ -87,6 +102,55 @@ def loss_ablation(
     show_table(list(table[0]), (list(row.values()) for row in table))
 
 
+@train.command("angio")
+def train_angio(
+    data: Arcade,
+    out: Out,
+    preset: Annotated[
+        PresetName, typer.Option(help="`paper` is its six networks, and needs a GPU.")
+    ] = PresetName.compact,
+    minutes: Minutes = 1440,
+    encoder: Encoder = None,
+    name: Name = "local",
+    credit: Credit = "",
+) -> None:
+    """Train the angiography ensemble through its five stages. Run it again with the same --out to resume."""
+    _check_name(name)
+    with _train_extra(), _training_progress() as report:
+        from pipeline.angio.training.bundle import Run, train_bundle
+        from pipeline.angio.training.presets import PRESETS
+
+        bundle = train_bundle(Run(data, out, PRESETS[preset], name, 60 * minutes, credit, encoder), report, say)
+    say(f'The bundle is in {bundle}. To serve it, set bundle = "{bundle.resolve()}" under [angio] in the config.')
+
+
+@train.command("angio-enhancements")
+def angio_enhancements(data: Arcade, out: Out, minutes: Minutes = 240, encoder: Encoder = None) -> None:
+    """Compare CLAHE, Gabor filters and flattening with the plain image, by training on each."""
+    with _train_extra(), _training_progress() as report:
+        from pipeline.angio.training.bundle import Run, compare_enhancements
+        from pipeline.angio.training.presets import PRESETS
+
+        table = compare_enhancements(Run(data, out, PRESETS["compact"], "", 60 * minutes, "", encoder), report)
+    show_table(list(table[0]), (list(row.values()) for row in table))
+
+
+@evaluate.command("angio")
+def evaluate_angio(
+    data: Arcade,
+    out: Out,
+    bundle: Annotated[Path, typer.Option(metavar="DIR", help="From `cinenode train angio`.")],
+    backend: Backend = "auto",
+    record: Record = False,
+) -> None:
+    """Write report.html, with the challenge's scores on the `val` images, and each stage's gain."""
+    with _train_extra():
+        from pipeline.angio.evaluation.run import evaluate_bundle
+
+    show_table(["Figure", "Value"], evaluate_bundle(data, out, bundle, backend, record, say).items())
+    say(f"The report is {out / 'report.html'}.")
+
+
 @evaluate.command("cine")
 def evaluate_cine(
     data: Annotated[
@@ -102,9 +166,7 @@ def evaluate_cine(
     search_iterations: Annotated[
         int, typer.Option(min=1, help="Settings tried in each inner search. The paper's is 50.")
     ] = 50,
-    record: Annotated[
-        bool, typer.Option("--record", help="Write the headline figures into the bundle's manifest.")
-    ] = False,
+    record: Record = False,
 ) -> None:
     """Write report.html, with the cine paper's tables and plots beside its own figures."""
     with _train_extra():

@@ -58,7 +58,8 @@ def act_on_job(user: User, job_id: int, action: JobAction, changes: dict[str, An
         elif action is JobAction.MARK_WRONG:
             actions.mark_wrong(session, job, user.name)
         else:
-            detail = str(checked := _checked(changes))
+            checked = _checked(changes)
+            detail = "; ".join(f"{key.replace('_', ' ')}: {value}" for key, value in checked.items())
             shown = actions.reissue(session, job, user.name, checked)
         accounts.audit(session, user.name, user.address, action, job_id, detail)
     return shown.id

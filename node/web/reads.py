@@ -58,7 +58,9 @@ def queue(request: Request, user: User, search: overview.Search) -> dict[str, An
     with user.node.database.read() as session:
         jobs, counts = overview.list_jobs(session, search), overview.job_counts(session)
         waiting, retrying = overview.outbox_by_destination(session), overview.retrying(session)
-    views_of(request).record(user, "saw the queue", detail="jobs " + " ".join(str(job["id"]) for job in jobs))
+    views_of(request).record(
+        user, "saw the queue", detail=f"jobs: {' '.join(str(job['id']) for job in jobs) or 'none'}"
+    )
     objects = {state.value: sum(states.get(state, (0,))[0] for states in waiting.values()) for state in UNSETTLED}
     objects["retrying"] = retrying
     problems = [f"The {part} check is failing." for part, well in user.node.health().items() if not well]

@@ -20,6 +20,8 @@ MAX_BRIGHTNESS_SWING = 1.5
 MAX_ELONGATION = 1.6
 MIN_RING_SHARE = 0.9
 MAX_DISPUTED_SHARE = 0.9
+# Any round, bright spot can pass for an LV. With no RV beside it, the networks must agree better.
+MAX_DISPUTED_SHARE_ALONE = 0.3
 MIN_CONTRACTION = 0.02
 
 
@@ -45,7 +47,8 @@ def refuse_by_anatomy(cine: Cine, masks: Masks) -> None:
     if len(slices) < 3:
         raise Rejection(NO_HEART)
     elongation, ring, disputed = shape_figures(masks)
-    if elongation > MAX_ELONGATION or ring < MIN_RING_SHARE or disputed > MAX_DISPUTED_SHARE:
+    allowed = MAX_DISPUTED_SHARE if masks.volumes_ml(Structure.RV)[0] else MAX_DISPUTED_SHARE_ALONE
+    if elongation > MAX_ELONGATION or ring < MIN_RING_SHARE or disputed > allowed:
         raise Rejection("The images do not show the round, closed left ventricle of a short-axis view.")
     if masks.cycle is None:
         return

@@ -83,10 +83,10 @@ class Phantom:
         inner = resting * (1 - self.radial_shortening * (1 + 0.3 * depth) * squeeze * strength)
         # Muscle keeps its volume, so the wall thickens as the cavity shrinks.
         outer = np.sqrt(inner**2 + ((resting + self.wall_mm) ** 2 - resting**2) * (1 + 0.1 * squeeze * strength))
-        if depth < 0.85:
-            taper = 1 - 0.75 * depth**1.6
-            reach = 28 * self.rv_size * taper * (1 - 0.55 * squeeze)
-            height = (resting + self.wall_mm + 7 * self.rv_size * taper) * (1 - 0.22 * squeeze)
+        if depth < 0.8:
+            taper = 1 - 0.6 * depth**1.6
+            reach = 27 * self.rv_size * taper * (1 - 0.2 * squeeze)
+            height = (resting + self.wall_mm + 7 * self.rv_size * taper) * (1 - 0.43 * squeeze)
             across = (x + 0.55 * outer.mean() + 0.12 * y) / (0.45 * outer.mean() + reach)
             labels[np.abs(across) ** 2.2 + np.abs((y - 2) / height) ** 2.2 < 1] = Structure.RV
             labels[np.broadcast_to(x > -0.25 * outer, labels.shape)] = 0

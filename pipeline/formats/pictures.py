@@ -1,10 +1,27 @@
-"""Colour pictures as PNG."""
+"""Pictures as plain files."""
 
 import io
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+
+from pipeline.errors import Rejection
+
+MAX_SIDE_PIXELS = 4096
+
+
+def read_grey(path: Path) -> NDArray[Any]:
+    """A PNG or JPEG at its own depth, and as it is stored, since that is the grid that annotations refer to."""
+    try:
+        with Image.open(path, formats=("PNG", "JPEG")) as picture:
+            if max(picture.size) > MAX_SIDE_PIXELS:
+                raise Rejection(f"A side of the picture is over the limit of {MAX_SIDE_PIXELS} pixels.")
+            return np.asarray(picture if picture.mode.startswith("I") else picture.convert("L"))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise Rejection("The file cannot be read as a PNG or JPEG picture.") from error
 
 
 def as_png(pixels: NDArray[np.uint8], frame_ms: float | None = None) -> bytes:

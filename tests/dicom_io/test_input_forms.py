@@ -40,7 +40,7 @@ def test_an_equivalent_form_gives_the_same_measurements(name, form, examined, or
 
 
 @pytest.mark.parametrize("syntax", forms.SYNTAXES, ids=lambda syntax: syntax.keyword)
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize("name", studies.REAL)
 def test_each_transfer_syntax_gives_the_same_measurements(name, syntax, examined, original, tmp_path):
     paths = studies.save(flat(loops(images_of(name))[0]), tmp_path)
     forms.transcode(paths, syntax)

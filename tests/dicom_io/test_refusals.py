@@ -33,7 +33,11 @@ def long_axis(stack):
 
     def cut(index, phase):
         rows = np.array([pixels_of(loop[phase])[middle + 5 * (index - len(stack) // 2)] for loop in stack], np.float32)
-        return np.pad(cv2.GaussianBlur(cv2.resize(rows, (size, depth)), (0, 0), 0.5, sigmaY=3), (((size - depth) // 2, (size - depth + 1) // 2), (0, 0)), "edge")
+        return np.pad(
+            cv2.GaussianBlur(cv2.resize(rows, (size, depth)), (0, 0), 0.5, sigmaY=3),
+            (((size - depth) // 2, (size - depth + 1) // 2), (0, 0)),
+            "edge",
+        )
 
     return with_pixels(stack, cut)
 

@@ -84,7 +84,7 @@ def test_losing_a_dask_worker_or_the_scheduler_loses_no_study(tmp_path):
             )
             for name in "ab"
         }
-        node = stack.enter_context(RunningNode(tmp_path, analysis={"scheduler_address": address}))
+        node = stack.enter_context(RunningNode(tmp_path, shipped=True, analysis={"scheduler_address": address}))
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2)
             node.send(study := studies.phantom())

@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from config.settings import Llm
 from db.models import LlmExchange
+from dicom_io.outputs import plain
 from node.llm_client import agent_for
 from pipeline.cine.reasoning.audit import audit
 from pipeline.cine.reasoning.llm import consult
@@ -70,7 +71,7 @@ def test_a_real_server_is_asked_properly_and_nothing_unfaithful_reaches_the_repo
     assert (len(result.llm.votes), audit(result.narrative, result)) == (3, [])
     assert (result.narrative_source == "llm") == (not audit(exchanges[3].reply, result))
     report = " ".join(texts(archive.held(study, "SR")[0]))
-    assert result.narrative[:60] in report
+    assert plain(result.narrative)[:60] in report
     assert not [text for text in ("LLM", "SmolLM") if text in report]
 
 

@@ -10,8 +10,9 @@ from scipy import ndimage
 from pipeline.cine.pages.contours import COLOURS
 from pipeline.cine.phantom import Phantom
 from tests.support import needs, ohif, studies
-from tests.support.dicom_checks import seg_labels
-from tests.support.orthanc import Orthanc
+from tests.support.angiograms import real_run
+from tests.support.dicom_checks import seg_labels, validator_errors
+from tests.support.orthanc import Orthanc, storescu
 from tests.support.processes import LOOPBACK, free_port, wait_for
 from tests.support.running_node import RunningNode
 
@@ -19,13 +20,15 @@ SAMPLES = 150
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory):
+def world(tmp_path_factory, angio_bundle):
     dist = needs.from_environment("CINENODE_OHIF", "the dist folder of @ohif/app 3.13")
     folder, orthanc, port = tmp_path_factory.mktemp("ohif"), Orthanc(), free_port()
     dicomweb = {"Host": f"{LOOPBACK}:{port}", "SeriesMetadata": "Full"}
     with (
         orthanc.running(folder / "orthanc", DicomWeb=dicomweb),
-        RunningNode(folder, destinations=[orthanc.peer]) as node,
+        RunningNode(
+            folder, shipped=True, destinations=[orthanc.peer], angio={"enabled": True, "bundle": angio_bundle}
+        ) as node,
         ohif.serving(dist, port, orthanc) as url,
     ):
         yield node, orthanc, url
@@ -94,3 +97,31 @@ def test_each_overlay_lies_on_every_slice_and_the_report_reads(name, world, brow
         viewer.await_image(next(each.SOPInstanceUID for each in objects if "report pages" in each.SeriesDescription))
         viewer.page.wait_for_timeout(1500)
         screenshot(viewer.page, f"ohif-{name}-pages")
+
+
+def test_an_angiogram_goes_to_orthanc_and_its_overlay_lies_on_the_artery(world, browser, screenshot, tmp_path):
+    node, orthanc, url = world
+    orthanc.upload(study := real_run())
+    sent = storescu(node.port, needs.data("dicom", "xa-rubo", "dicom"), "-xy")
+    assert sent.returncode == 0, sent.stderr
+    assert node.deliver(study).pipeline == "angio"
+    objects = orthanc.results(study[0].StudyInstanceUID)
+    assert sorted(each.Modality for each in objects) == ["DOC", "OT", "SEG", "SR", "XA"]
+    assert [error for each in objects for error in validator_errors(each, tmp_path)] == []
+    seg = next(each for each in objects if each.Modality == "SEG")
+    (mask,), (image,) = seg_labels(seg, objects)
+    artery, beside = ndimage.binary_erosion(mask), ndimage.binary_dilation(mask, iterations=9)
+    beside &= ~ndimage.binary_dilation(mask, iterations=4)
+    with browser.new_context(viewport={"width": 1300, "height": 800}, service_workers="block") as context:
+        viewer = ohif.Viewer(context, url, study[0].StudyInstanceUID)
+        viewer.load_segmentation(seg.SeriesDescription)
+        viewer.await_image(image.SOPInstanceUID)
+
+        def tinted(region):
+            return (labels_shown(viewer.colours_at(image, np.argwhere(region)[::20])) > 0).mean()
+
+        wait_for(lambda: tinted(artery) > 0.95, "the overlay", 30)
+        assert tinted(beside) < 0.02
+        screenshot(viewer.page, "ohif-angio")
+        viewer.open_series("cinenode measurements")
+        expect(viewer.page.locator("body")).to_contain_text("Candidates only", timeout=60_000)

@@ -1,5 +1,6 @@
 """The node between DCMTK and a real Orthanc."""
 
+import re
 import socket
 import ssl
 import subprocess
@@ -27,7 +28,7 @@ def pair(tmp_path_factory):
     listener = {"quiet_seconds": 1, "incomplete_wait_seconds": 600}
     with (
         orthanc.running(folder / "orthanc"),
-        RunningNode(folder, destinations=[orthanc.peer], listener=listener) as node,
+        RunningNode(folder, shipped=True, destinations=[orthanc.peer], listener=listener) as node,
     ):
         yield node, orthanc
 
@@ -112,7 +113,9 @@ def test_orthanc_routes_by_the_manuals_script_and_the_results_do_not_loop(tmp_pa
     with pacs.running(tmp_path / "pacs", node.port, LuaScripts=[str(tmp_path / "route.lua")], StableAge=1), node:
         pacs.upload(study := studies.phantom(StudyDescription="MR CARDIAC FUNCTION"))
         node.deliver(study)
-        wait_for(lambda: "23 dropped" in node.log, "Orthanc to route the results back")
+        wait_for(
+            lambda: sum(map(int, re.findall(r"(\d+) dropped", node.log))) >= 23, "Orthanc to route the results back"
+        )
         assert len(node.jobs()) == 1
 
 

@@ -10,11 +10,14 @@ import subprocess
 import nibabel as nib
 import numpy as np
 import pytest
+from PIL import Image
 from pydicom import dcmread
 
 from pipeline.about import NOTICE
+from pipeline.angio.phantom import phantom_run
 from tests.support import forms, needs, studies
 from tests.support.acdc_folders import write_patient
+from tests.support.angiograms import run_of
 from tests.support.dicom_checks import seg_labels
 from tests.support.hearts import HEARTS, drawn
 from tests.support.processes import LOOPBACK, cinenode, free_port
@@ -117,6 +120,39 @@ def test_an_acdc_folder_keeps_its_frames_and_needs_no_cycle_or_body(analyzed):
     assert not {"bsa_m2", "segment_01_ed_mm", "lv_peak_filling_ml_s"} & found["measurements"].keys()
 
 
+def test_angiograms_are_taken_as_pictures_and_as_dicom_and_each_gets_annotations(angio_bundle, tmp_path):
+    write_config(tmp_path, angio={"bundle": angio_bundle})
+    frame = np.pad(phantom_run(1)[0], ((100, 0), (0, 0)))
+    Image.fromarray(frame.astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    Image.fromarray(frame).convert("RGB").save(tmp_path / "colour.JPG", quality=95)
+    Image.fromarray(phantom_run(1, contrast=0)[0]).save(tmp_path / "empty.png")
+    (tmp_path / "torn.png").write_bytes((tmp_path / "deep.png").read_bytes()[:900])
+    studies.save(run_of(frame[None]), tmp_path / "run")
+    run = cinenode(
+        "analyze",
+        "deep.png",
+        "colour.JPG",
+        "run",
+        "empty.png",
+        "torn.png",
+        "--config",
+        "cinenode.toml",
+        "--out",
+        "out",
+        cwd=tmp_path,
+    )
+    assert (run.returncode, run.stderr) == (0, "")
+    for case in ("deep", "colour", "run", "empty", "torn"):
+        found = json.loads((tmp_path / "out" / case / "annotations.json").read_text())["annotations"]
+        status = result([tmp_path / "out"], case)["status"]
+        if case in ("empty", "torn"):
+            assert (status, found) == ("rejected", [])
+            continue
+        left, top, width, height = next(each["bbox"] for each in found if each["category_id"] == 26)
+        assert (status, left < 119 < left + width, top < 400 < top + height) == ("review", True, True)
+    assert (tmp_path / "out" / "run" / "dicom" / "seg-1.dcm").exists()
+
+
 def test_results_are_never_written_into_an_input(tmp_path):
     (tmp_path / "study").mkdir()
     assert_one_message(cinenode("analyze", "study", "--out", ".", cwd=tmp_path), "would be written into an input")
@@ -155,6 +191,7 @@ def test_a_busy_port_gets_one_clear_message(part, tmp_path):
     [
         ({"listener": {"prot": 1}}, "listener.prot: there is no such setting"),
         ({"cine": {"protocol": "absent.txt"}}, "absent.txt cannot be read"),
+        ({"angio": {"enabled": True}}, "No angiography model ships"),
         ({"cine": {"bundle": "absent"}}, "bundle cannot be read"),
         ({"database": {"url": "nonsense"}}, "not a database URL"),
     ],

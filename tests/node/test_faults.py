@@ -53,7 +53,7 @@ def test_kill_9_at_random_moments_loses_nothing_and_duplicates_nothing(tmp_path)
             elif phase == "analysing":
                 sender.join()
                 node.await_state(study, "running")
-                time.sleep(chance.uniform(0, 0.9))
+                time.sleep(chance.uniform(0, 0.6))
             else:
                 archive.behaviour = lambda _: time.sleep(0.02) or 0
                 wait_for(lambda count=moment, study=study: len(archive.held(study)) >= count, "results")

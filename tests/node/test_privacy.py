@@ -38,4 +38,5 @@ def test_the_node_talks_only_to_its_peers_and_to_systemd(tmp_path):
             psutil.Process(node.process.pid).children()[0].send_signal(signal.SIGTERM)
             assert node.process.wait(90) == 0
     addressed = set(re.findall(r'sa_family=AF_INET6?, sin6?_port=htons\((\d+)\).*?"([^"]*)"', trace.read_text()))
-    assert addressed == {(str(archive.port), "127.0.0.1")}
+    # To rank addresses, getaddrinfo connects a datagram socket to the wildcard, which sends nothing.
+    assert addressed - {("0", "0.0.0.0"), ("0", "::")} == {(str(archive.port), "127.0.0.1")}

@@ -11,9 +11,15 @@ from pydicom import dcmread, uid
 from pynetdicom import AE, _config, build_context
 from pynetdicom.sop_class import Verification
 
+from dicom_io.cine.examine import examine
+from dicom_io.examination import Request
 from node.storage import DataFolder
+from pipeline.cine.analysis import analyze
+from pipeline.cine.models import load_models
+from pipeline.inference.selection import Choice
 from tests.support import forms, studies
 from tests.support.dicom_checks import number, texts
+from tests.support.light_bundle import light_bundle
 from tests.support.processes import LOOPBACK, wait_for
 from tests.support.studies import changed, loops
 
@@ -32,7 +38,10 @@ def test_a_study_goes_in_and_its_results_come_out_in_order(node, archive):
 
 
 @pytest.mark.parametrize("names", [("phantom", "phantom"), studies.REAL[:2], ("siemens-bivme", "phantom")], ids=str)
-def test_studies_shuffled_interleaved_split_and_sent_twice_each_give_one_right_result(names, node, archive, examined):
+def test_studies_shuffled_interleaved_split_and_sent_twice_each_give_one_right_result(
+    names, node, archive, site, tmp_path
+):
+    models = load_models(light_bundle(), Choice())
     pair = [studies.phantom() if name == "phantom" else studies.real(name) for name in names]
     mixed = random.Random(0).sample(pair[0] + pair[1], len(pair[0] + pair[1]))
     # One association stays open throughout, as the studies' other associations come and go.
@@ -43,7 +52,9 @@ def test_studies_shuffled_interleaved_split_and_sent_twice_each_give_one_right_r
     link.release()
     for study in pair:
         measured = node.deliver(study).result.document["measurements"]
-        assert measured == pytest.approx(examined(study)[0].result.measurements, rel=0.005)
+        request = Request(studies.save(study, tmp_path / study[0].StudyInstanceUID), tmp_path / "out")
+        alone = examine(request, lambda cine, body, _: analyze(cine, body, models), site)
+        assert measured == pytest.approx(alone.result.measurements, rel=0.005)
         node.send(study)
         assert len(node.jobs(study)) == len(archive.held(study, "SR")) == 1
 
@@ -164,6 +175,35 @@ def test_a_later_study_is_compared_with_the_latest_earlier_ok_one(node):
     later = result("20220101")["comparison"]
     assert (later["study_date"], later["changes"]["lv_ef_pct"], later["same_bundle"]) == ("2020-01-01", 0, True)
     assert result("20230101", PatientBirthDate="19710101")["comparison"] is None
+
+
+def test_a_store_in_tiny_fragments_is_whole_and_echoes_pass_between_stores(node):
+    first, second = study = studies.phantom()[:2]
+    sender = AE("SCANNER")
+    sender.add_requested_context(first.SOPClassUID, first.file_meta.TransferSyntaxUID)
+    sender.add_requested_context(Verification)
+    link = sender.associate(LOOPBACK, node.port, ae_title="CINENODE")
+    # The command itself then needs several PDUs.
+    link.acceptor.primitive.maximum_length_received = 70
+    answers = [link.send_c_echo(), link.send_c_store(first), link.send_c_echo(), link.send_c_store(second)]
+    link.release()
+    assert ([answer.Status for answer in answers], link.is_released) == ([0] * 4, True)
+    for image in study:
+        kept = dcmread(DataFolder(node.settings.data_dir).image(image.StudyInstanceUID, image.SOPInstanceUID))
+        assert (kept.PixelData, kept.file_meta.MediaStorageSOPInstanceUID) == (image.PixelData, image.SOPInstanceUID)
+
+
+@pytest.mark.parametrize(
+    "fragment",
+    [b"\0\0\0\xff\1\3", b"\0\0\0\1\1\3", b"\0\0\0\5\1\3abc"],
+    ids=["longer than its PDU", "shorter than its header", "a torn command"],
+)
+def test_a_malformed_fragment_aborts_its_own_association_and_no_other(fragment, node):
+    study = studies.phantom()[:1]
+    link = node.associate(study)
+    link.dul.socket.send(b"\4\0" + len(fragment).to_bytes(4, "big") + fragment)
+    wait_for(lambda: link.is_aborted, "the abort")
+    assert node.send(study) == [0]
 
 
 def test_probes_and_aborts_leak_nothing_and_block_nobody(node):

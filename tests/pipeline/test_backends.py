@@ -42,7 +42,7 @@ def test_each_back_end_agrees_with_the_reference(name, reference, tmp_path):
 def test_any_batch_size_keeps_the_samples_in_order(name, models, tmp_path):
     probe = known_answer.read_probe(SHIPPED_BUNDLE)
     backend = selection.open_backend(name, Choice(engine_cache=tmp_path))
-    network = backend.load(models.manifest.model(SHIPPED_BUNDLE, "scout"), probe.shape)
+    network = backend.load(models.manifest.model(SHIPPED_BUNDLE, "unet"), probe.shape)
     batch = np.stack([np.roll(probe, 9 * shift, axis=2) for shift in range(67)])
     assert (
         np.abs(network(batch)[[0, 3, 66]] - np.concatenate([network(batch[n : n + 1]) for n in (0, 3, 66)])).mean()
@@ -55,7 +55,7 @@ def test_tensorrt_reuses_its_cached_engines(tmp_path):
     load_models(None, Choice("tensorrt", engine_cache=tmp_path))
     built = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
     load_models(None, Choice("tensorrt", engine_cache=tmp_path))
-    assert len(built) == 4
+    assert len(built) == 5
     assert {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()} == built
 
 

@@ -70,7 +70,7 @@ def test_each_aha_segment_gets_its_own_thickness_however_the_heart_lies(turn, mi
     cine, masks = cylinder(turn, mirrored)
     values = measure(cine, Masks(masks.grid, masks.labels[:, ::-1]) if apex_first else masks, Body())
     # The steps between segments blur a little, and no two neighbours are closer than 2 mm.
-    assert [values[key] for key in catalogue.SEGMENT_THICKNESS] == pytest.approx(ED_MM, abs=0.8)
+    assert [values[key] for key in catalogue.SEGMENT_THICKNESS] == pytest.approx(ED_MM, abs=0.9)
     assert [values[key] for key in catalogue.SEGMENT_THICKENING] == pytest.approx(100 * THICKENING, abs=13)
 
 

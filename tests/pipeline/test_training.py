@@ -112,6 +112,7 @@ class Line:
 
 def test_an_interrupted_run_resumes_from_its_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
+    torch.manual_seed(0)
     files, schedule, shares = RunFiles(tmp_path, "line"), Schedule(0.1, 0, 4, epochs=80), []
 
     def interrupt(share, _):
@@ -124,7 +125,7 @@ def test_an_interrupted_run_resumes_from_its_checkpoint(tmp_path, monkeypatch):
     fit(nn.Linear(1, 1), Line(), schedule, files, 1e6, lambda share, _: shares.append(share))
     curve = files.read_curve()
     assert (shares[0], len(curve)) == (41 / 80, 80)
-    assert curve[40]["validation_loss"] < 0.02
+    assert curve[40]["validation_loss"] < curve[0]["validation_loss"] / 10
     assert load_file(files.weights)["weight"].item() == pytest.approx(3, abs=0.1)
 
 

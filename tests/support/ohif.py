@@ -111,9 +111,10 @@ class Viewer:
 
     def colours_at(self, image, pixels):
         """What the canvas shows, as RGB, at these rows and columns of the image."""
-        across, down = np.reshape(np.array(image.ImageOrientationPatient, float), (2, 3))
-        steps = np.array([down, across]) * np.array(image.PixelSpacing, float)[:, None]
-        points = np.array(image.ImagePositionPatient, float) + pixels @ steps
+        # The defaults are the viewer's own, for an image with no place in the patient.
+        across, down = np.reshape(np.array(image.get("ImageOrientationPatient", (1, 0, 0, 0, 1, 0)), float), (2, 3))
+        steps = np.array([down, across]) * np.array(image.get("PixelSpacing", (1, 1)), float)[:, None]
+        points = np.array(image.get("ImagePositionPatient", (0, 0, 0)), float) + pixels @ steps
         data, places = self.page.evaluate(SHOW_SLICE, [image.SOPInstanceUID, points.tolist()])
         canvas = cv2.imdecode(np.frombuffer(base64.b64decode(data.partition(",")[2]), np.uint8), cv2.IMREAD_COLOR_RGB)
         columns, rows = np.array(places).astype(int).T

@@ -15,6 +15,7 @@ from config.loading import load_settings
 from db.database import Database, database_url
 from db.models import Delivery, DeliveryState, Job, Study
 from node.network import tune_connection
+from tests.support.light_bundle import light_bundle
 from tests.support.processes import CINENODE, LOOPBACK, cinenode, free_port, kill_tree, wait_for
 
 MEASUREMENTS_ONLY = ["images", "seg", "sr"]
@@ -40,8 +41,8 @@ def write_config(folder, **sections):
 
 
 class RunningNode:
-    def __init__(self, folder, wrapper=(), env=None, **sections):
-        self.config = write_config(folder, **sections)
+    def __init__(self, folder, wrapper=(), env=None, shipped=False, **sections):
+        self.config = write_config(folder, **({} if shipped else {"cine": {"bundle": light_bundle()}}) | sections)
         self.settings = load_settings(self.config)
         self.port, self.url = self.settings.listener.port, f"http://{LOOPBACK}:{self.settings.web.port}"
         url = self.settings.database.url

@@ -1,16 +1,17 @@
 """Runs a bundle over labelled cases, keeping what each network and each way of combining them gave."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pipeline.cine.analysis import Findings, analyze
-from pipeline.cine.data import Structure
+from pipeline.cine.data import AS_FOUND, Adjustments, Cine, Structure
 from pipeline.cine.ensemble import fuse
 from pipeline.cine.manifest import Fusion
 from pipeline.cine.masks import Masks
 from pipeline.cine.measure import Measurements, measure
 from pipeline.cine.models import Models
+from pipeline.cine.segmenter import Opinions, Segmenter
 from pipeline.errors import Rejection
 from pipeline.evaluation.overlap import Overlap, overlap
 from pipeline.formats.acdc import LabelledCase
@@ -33,6 +34,19 @@ class Outcome:
         return float(np.mean([getattr(each, metric) for part in structures for each in self.overlaps[source][part]]))
 
 
+class _Remembering(Segmenter):
+    """Keeps the members' answers, so that comparing them does not run the networks again."""
+
+    opinions: Opinions
+
+    def __init__(self, served: Segmenter) -> None:
+        super().__init__(served.spec, served._networks)
+
+    def consult(self, cine: Cine, adjustments: Adjustments = AS_FOUND) -> Opinions:
+        self.opinions = super().consult(cine, adjustments)
+        return self.opinions
+
+
 def served(case: LabelledCase, models: Models) -> Findings | None:
     try:
         return analyze(case.cine, case.body, models)
@@ -46,12 +60,13 @@ def expert_measurements(case: LabelledCase) -> Measurements:
 
 def run_case(case: LabelledCase, models: Models, every_source: bool, with_overlaps: bool) -> Outcome:
     """A refused case scores as an empty mask, so that refusing cannot improve a figure."""
+    models = replace(models, segmenter=(segmenter := _Remembering(models.segmenter)))
     outcome = Outcome(case.name, case.group, served(case, models), {EXPERT: expert_measurements(case)})
     empty = Masks(case.cine.grid, np.zeros_like(case.masks))
     sources = {SERVED: outcome.findings.masks if outcome.findings else empty}
     spec = models.segmenter.spec
     if every_source and outcome.findings:
-        opinions = models.segmenter.consult(case.cine)
+        opinions = segmenter.opinions
         fused = {rule.value: fuse(opinions.members, spec.members, rule) for rule in Fusion if with_overlaps}
         sources |= {
             name: models.segmenter.to_masks(case.cine, opinions, scores)

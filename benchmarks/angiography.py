@@ -1,0 +1,38 @@
+"""One angiogram, and a whole run from its file to its SEG and SR. Arguments: the run's DICOM file, and a bundle."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.common import hardware, median_seconds
+from dicom_io.angio.examine import examine
+from dicom_io.angio.render import render_measurements, render_pictures
+from dicom_io.angio.stored import Stored
+from dicom_io.examination import Request
+from dicom_io.files import read_frames
+from dicom_io.publication import Kind, Publication
+from pipeline.angio.analysis import Run, analyze
+from pipeline.angio.models import load_models
+from pipeline.inference.selection import Choice
+
+
+def main():
+    path, models = Path(sys.argv[1]), load_models(Path(sys.argv[2]), Choice())
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+
+        def whole_run():
+            examine(Request([path], folder), models)
+            render_measurements(Stored.load(folder), Publication())
+
+        seconds = {f"A run of {len(read_frames(path, 'the run'))} frames, to SEG and SR": median_seconds(whole_run, 3)}
+        stored = Stored.load(folder)
+    seconds["Its page and PDF"] = median_seconds(lambda: render_pictures(stored, Publication(), set(Kind)), 3)
+    seconds["One image"] = median_seconds(lambda: analyze(Run(stored.pixels[0][None]), models), 5)
+    print(f"{hardware()}\n{models.backend}")
+    for name, taken in seconds.items():
+        print(f"{taken:6.2f} s  {name}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Selects and loads coronary angiograms, and writes what is found in them."""

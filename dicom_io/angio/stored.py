@@ -1,0 +1,51 @@
+"""The findings of one angiographic study, as they are kept on disk between analysis and rendering."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel
+
+from dicom_io.identity import Identity
+from pipeline.angio.result import AngioResult
+from pipeline.formats.coco import Outline
+
+SOURCE_FILE, FRAMES_FILE = "source.json", "frames.npz"
+
+
+class KeyFrame(BaseModel):
+    # The run's place in the result's `runs`.
+    run: int
+    sop_class: str
+    sop_uid: str
+    # Each is a category and its points.
+    polygons: list[tuple[int, list[tuple[float, float]]]]
+
+    @property
+    def outlines(self) -> list[Outline]:
+        return [Outline(category, np.array(points)) for category, points in self.polygons]
+
+
+class Source(BaseModel):
+    identity: Identity
+    key_frames: list[KeyFrame]
+
+
+@dataclass(frozen=True)
+class Stored:
+    result: AngioResult
+    source: Source
+    # One for each key frame.
+    pixels: list[np.ndarray]
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.result.write(folder)
+        (folder / SOURCE_FILE).write_text(self.source.model_dump_json(), encoding="utf-8")
+        np.savez(folder / FRAMES_FILE, *self.pixels)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Stored":
+        source = Source.model_validate_json((folder / SOURCE_FILE).read_bytes())
+        with np.load(folder / FRAMES_FILE) as frames:
+            return cls(AngioResult.read(folder), source, list(frames.values()))

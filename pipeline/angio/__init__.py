@@ -1,0 +1,1 @@
+"""Coronary angiograms: artery segments and candidate stenoses."""

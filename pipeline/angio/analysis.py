@@ -1,0 +1,84 @@
+"""The angiography pipeline from top to bottom."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.angio.filling import Filling
+from pipeline.angio.lesions import Mark, find_blobs, keep_marks
+from pipeline.angio.models import Models
+from pipeline.angio.outlines import trace
+from pipeline.angio.preprocessing import Field, Image, Mask
+from pipeline.angio.segments import STENOSIS, Segment
+from pipeline.angio.tree import Piece, choose_tree, find_pieces, tree_pixels
+from pipeline.errors import Rejection
+from pipeline.formats.coco import Outline
+
+MIN_SIDE_PIXELS = 128
+
+
+@dataclass(frozen=True)
+class Run:
+    # Frame, row and column, with contrast dark.
+    frames: np.ndarray
+    shutter: Mask | None = None
+    frame_ms: float | None = None
+
+
+@dataclass(frozen=True)
+class Lesion:
+    outline: Outline
+    # None if it lies on no segment that could be named.
+    segment: Segment | None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Outlines are in the input's pixels."""
+
+    key_frame: int
+    segments: list[Outline]
+    lesions: list[Lesion]
+
+    @property
+    def outlines(self) -> list[Outline]:
+        return [*self.segments, *(lesion.outline for lesion in self.lesions)]
+
+
+def analyze(run: Run, models: Models) -> Findings:
+    """Raises Rejection for a run with no contrast, or one that is not coronary."""
+    if min(run.frames.shape[1:]) < MIN_SIDE_PIXELS:
+        raise Rejection(
+            f"A side of the image is under {MIN_SIDE_PIXELS} pixels, which is too coarse for a coronary artery."
+        )
+    field = Field.of(run.frames.max(axis=0), run.shutter)
+    filling = Filling.of(run.frames, field) if len(run.frames) > 1 else None
+    key, probabilities, pieces = _fullest_tree(run, field, filling.best_frames if filling else [0], models)
+    if tree_pixels(pieces) < models.manifest.min_tree_pixels:
+        raise Rejection(_why_no_tree(filling))
+    if filling and filling.lies_still(key, run.frame_ms):
+        raise Rejection("The vessels do not move with the heartbeat, so they are not coronary arteries.")
+    tree = choose_tree(pieces, models.manifest.tree)
+    spec = models.manifest.lesions
+    marks = keep_marks(find_blobs(probabilities[STENOSIS], spec.threshold), spec)
+
+    def outline(category: int, region: Piece | Mark) -> Outline:
+        return Outline(category, field.points_in_frame(trace(region.mask)))
+
+    segments = [outline(piece.segment.category, piece) for piece in tree]
+    return Findings(key, segments, [Lesion(outline(STENOSIS, mark), mark.segment(tree)) for mark in marks])
+
+
+def _fullest_tree(run: Run, field: Field, frames: list[int], models: Models) -> tuple[int, Image, list[Piece]]:
+    answers = ((frame, models.probabilities(run.frames[frame], field)) for frame in frames)
+    return max(
+        ((frame, answer, find_pieces(answer)) for frame, answer in answers), key=lambda seen: tree_pixels(seen[2])
+    )
+
+
+def _why_no_tree(filling: Filling | None) -> str:
+    if filling is None:
+        return "No coronary tree was recognised: the image shows no contrast, or other vessels."
+    if filling.rises:
+        return "Contrast arrives, and what it fills was not recognised as a coronary tree."
+    return "The run shows no contrast arriving, and no coronary tree."

@@ -1,0 +1,1 @@
+"""Measures an angiography bundle. Needs the `train` extra."""

@@ -1,0 +1,1 @@
+"""Makes an angiography bundle. Needs the `train` extra."""

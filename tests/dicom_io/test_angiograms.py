@@ -1,0 +1,167 @@
+"""Everything around the networks, with a stand-in for them."""
+
+import re
+
+import cv2
+import highdicom as hd
+import numpy as np
+import pytest
+from pydicom import Dataset, uid
+
+from dicom_io.angio.examine import examine
+from dicom_io.angio.render import render_measurements, render_pictures
+from dicom_io.angio.runs import angles_deg, load_run
+from dicom_io.angio.stored import Stored
+from dicom_io.examination import IdentityConflict, Request
+from dicom_io.publication import Kind, Publication
+from pipeline.angio.evaluation.run import polygon_f1
+from pipeline.angio.outlines import rasterise
+from pipeline.angio.phantom import phantom_run
+from pipeline.formats.coco import Outline
+from tests.support import studies
+from tests.support.angiograms import real_frames, real_run, run_of
+from tests.support.dicom_checks import number, seg_labels, texts, validator_errors
+
+ALL_CLEAR = re.compile(r"no (stenos|lesion|disease)|normal|checks passed|unremarkable", re.I)
+
+
+@pytest.fixture(scope="module")
+def stored(angio_models, tmp_path_factory):
+    def run(images):
+        folder = tmp_path_factory.mktemp("xa")
+        examine(Request(studies.save(images, folder / "in"), folder / "out"), angio_models)
+        return Stored.load(folder / "out")
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def real(stored):
+    return stored(real_run())
+
+
+def test_the_real_run_is_read_on_a_filled_frame(real):
+    (run,) = real.result.runs
+    assert (real.result.status, run.projection) == ("review", "RAO 32, cranial 2")
+    assert 30 <= run.key_frame <= 90
+    assert np.array_equal(real.pixels[0], real_frames()[run.key_frame - 1])
+
+
+def test_its_objects_are_valid_and_say_candidates_with_the_sensitivity(real, angio_models, tmp_path):
+    outputs = [*render_measurements(real, Publication()), *render_pictures(real, Publication(), set(Kind))]
+    _, seg, report, *_ = objects = [output.dataset for output in outputs]
+    assert [output.kind for output in outputs] == ["images", "seg", "sr", "pages", "pdf"]
+    assert [error for each in objects for error in validator_errors(each, tmp_path)] == []
+    outlines = real.source.key_frames[0].outlines
+    drawn = rasterise((Outline(n, each.points) for n, each in enumerate(outlines, start=1)), (512, 512))
+    assert np.array_equal(seg_labels(seg, objects)[0][0], drawn)
+    assert number(report, "SENSITIVITY") == round(100 * angio_models.manifest.sensitivity)
+    assert any("Candidates only" in text for text in texts(report))
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_a_candidate_is_listed_with_its_place_and_none_never_reads_as_an_all_clear(marked, stored, tmp_path):
+    found = stored(run_of(phantom_run(), PositionerPrimaryAngle=40, PositionerSecondaryAngle=-15))
+    (run,) = found.result.runs
+    # The phantom narrows at about (119, 300).
+    left, top, width, height = run.candidates[0].box
+    assert (left < 119 < left + width, top < 300 < top + height, run.candidates[0].segment) == (True, True, "2")
+    run.candidates = run.candidates[:marked]
+    report = render_measurements(found, Publication())[-1].dataset
+    assert validator_errors(report, tmp_path) == []
+    assert not ALL_CLEAR.search(" ".join([*texts(report), run.sentence, report.SeriesDescription]))
+    if marked:
+        assert [number(report, code) for code in ("KEY_FRAME", "112011", "112012")] == [run.key_frame, 40, -15]
+        groups = hd.sr.ComprehensiveSR.from_dataset(report).content.get_image_measurement_groups()
+        assert groups[1].get_qualitative_evaluations()[0].value.value == "SYNTAX-2"
+    else:
+        assert "does not clear the artery" in run.sentence
+
+
+def enlarged(frames):
+    return np.stack([cv2.resize(frame.astype(np.uint16) * 16, (1024, 1024)) for frame in frames])
+
+
+FORMS = {
+    "1024 pixels of 12 bits": (lambda frames: run_of(enlarged(frames)), 2, 0),
+    "signed": (lambda frames: run_of(frames.astype(np.int16) - 100), 1, 0),
+    "MONOCHROME1": (lambda frames: run_of(255 - frames, PhotometricInterpretation="MONOCHROME1"), 1, 0),
+    "in a wide border": (lambda frames: run_of(np.pad(frames, ((0, 0), (150, 40), (150, 260)))), 1, 150),
+    "behind a shutter": (
+        lambda frames: run_of(
+            np.pad(frames, ((0, 0), (90, 90), (90, 90)), "wrap"),
+            ShutterShape="RECTANGULAR",
+            ShutterLeftVerticalEdge=91,
+            ShutterRightVerticalEdge=602,
+            ShutterUpperHorizontalEdge=91,
+            ShutterLowerHorizontalEdge=602,
+        ),
+        1,
+        90,
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_any_size_depth_and_border_gives_the_same_segments(form, stored):
+    plain = stored(run_of(frames := phantom_run(1))).source.key_frames[0].outlines
+    assert [outline.category for outline in plain] == [1, 2, 3, 26]
+    rewrite, scale, shift = FORMS[form]
+    moved = {each.category: each for each in stored(rewrite(frames)).source.key_frames[0].outlines}
+    for outline in plain[:3]:
+        assert polygon_f1(moved[outline.category], Outline(0, outline.points * scale + shift)) > 0.9
+
+
+SKIPPED = {
+    "a catheter alone": (lambda: run_of(phantom_run(contrast=0)), "no contrast"),
+    "blank": (lambda: run_of(np.zeros((4, 256, 256), np.uint8)), "no contrast"),
+    "still vessels": (lambda: run_of(phantom_run(30, beat_pixels=0)), "do not move with the heartbeat"),
+    "a leg": (lambda: run_of(phantom_run(1), BodyPartExamined="LEG"), "other than the heart"),
+    "cut short": (lambda: run_of(phantom_run(1), NumberOfFrames=2), "damaged"),
+}
+
+
+@pytest.mark.parametrize("kind", SKIPPED)
+def test_a_run_that_cannot_be_read_is_skipped_with_its_reason(kind, stored):
+    make, words = SKIPPED[kind]
+    found = stored(make())
+    assert (found.result.status, words in found.result.reasons[0]) == ("rejected", True), found.result.reasons
+    assert [output.kind for output in render_measurements(found, Publication())] == ["sr"]
+
+
+def test_a_skipped_run_stops_no_other_and_two_patients_stop_all(stored):
+    empty, filled = run_of(phantom_run(1, contrast=0), SeriesNumber=1), run_of(phantom_run(1), SeriesNumber=2)
+    result = stored([*filled, *empty, *filled]).result
+    assert [(bool(run.skipped), use.used) for run, use in zip(result.runs, result.series, strict=True)] == [
+        (True, False),
+        (False, True),
+    ]
+    with pytest.raises(IdentityConflict):
+        stored([*filled, *studies.changed(empty, PatientID="OTHER")])
+
+
+def test_angles_follow_a_rotational_run_and_an_enhanced_object():
+    (header,) = run_of(np.zeros((3, 8, 8), np.uint8), PositionerPrimaryAngle=-30, PositionerSecondaryAngle=20)
+    header.PositionerPrimaryAngleIncrement, header.PositionerSecondaryAngleIncrement = 5, [0, -1, -4]
+    assert angles_deg(header, 2) == (-20, 16)
+
+    def at(angle):
+        position, groups = Dataset(), Dataset()
+        position.PositionerPrimaryAngle, groups.PositionerPositionSequence = angle, [position]
+        return groups
+
+    (enhanced,) = run_of(np.zeros((2, 8, 8), np.uint8), SOPClassUID=uid.EnhancedXAImageStorage)
+    enhanced.PerFrameFunctionalGroupsSequence = [at(10), at(25)]
+    assert angles_deg(enhanced, 1) == (25, None)
+
+
+def test_shutters_of_each_shape_combine(tmp_path):
+    shutters = {
+        "ShutterShape": ["CIRCULAR", "POLYGONAL"],
+        "CenterOfCircularShutter": [50, 100],
+        "RadiusOfCircularShutter": 40,
+        "VerticesOfThePolygonalShutter": [1, 1, 1, 100, 200, 100, 200, 1],
+    }
+    (header,) = images = run_of(np.zeros((1, 200, 200), np.uint8), **shutters)
+    rows, columns = np.nonzero(load_run(studies.save(images, tmp_path)[0], header).shutter)
+    assert (rows.min(), rows.max(), columns.min(), columns.max()) == (9, 89, 59, 99)
