@@ -1,6 +1,7 @@
 """A report page, laid out in pixels from its top left, that becomes a picture or a page of a PDF."""
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Iterable
@@ -130,7 +131,9 @@ class Page:
 
 
 def wrapped(words: str, width: float, size: float) -> list[str]:
-    return textwrap.wrap(words, int(width / (size * CHARACTER_WIDTH)))
+    """A number stays on one line with its unit."""
+    lines = textwrap.wrap(re.sub(r"(?<=\d) (?=(mL|mm|g)\b)", "\xa0", words), int(width / (size * CHARACTER_WIDTH)))
+    return [line.replace("\xa0", " ") for line in lines]
 
 
 def fitting_size(paragraphs: list[str], width: float, height: float, largest: float) -> float:

@@ -40,7 +40,7 @@ def render_measurements(stored: Stored, publication: Publication) -> list[Output
                 Output(
                     Kind.SEG,
                     f"seg-{key.run + 1}",
-                    segmentation(writer, series, [image], labels, list(_segments(outlines))),
+                    _for_ohif(segmentation(writer, series, [image], labels, list(_segments(outlines)))),
                 )
             )
     evidence = [output.dataset for output in outputs]
@@ -66,6 +66,16 @@ def render_pictures(stored: Stored, publication: Publication, kinds: Collection[
         series, pdf = writer.series(PDF_OFFSET, "report PDF"), as_pdf(pages(PRINT), REPORT_TITLE)
         outputs.append(Output(Kind.PDF, "report", captures.encapsulated_pdf(writer, series, REPORT_TITLE, pdf)))
     return writer.finish(outputs)
+
+
+def _for_ohif(seg: Dataset) -> Dataset:
+    """OHIF opens no SEG without these two groups. With no frame of reference, they place nothing in the patient."""
+    measures, plane, shared = Dataset(), Dataset(), Dataset()
+    measures.PixelSpacing, measures.SliceThickness = [1, 1], 1
+    plane.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
+    shared.PixelMeasuresSequence, shared.PlaneOrientationSequence = [measures], [plane]
+    seg.SharedFunctionalGroupsSequence = [shared]
+    return seg
 
 
 def _segments(outlines: list[Outline]) -> Iterator[Segment]:

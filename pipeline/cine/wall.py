@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
+from pipeline.cine.anatomy import ring_share
 from pipeline.cine.data import Labels, Structure
 from pipeline.cine.masks import Masks, Values
 
@@ -18,6 +19,8 @@ RADII_MM = np.arange(STEP_MM / 2, 80, STEP_MM)
 MIN_WALL_MM = 1.5
 # Nearer the apex than this, a slice cuts the wall so obliquely that it looks thick.
 MIN_CAVITY_SHARE = 0.15
+# An open ring lies in the valve plane, where thin outflow tract would read as a wall that fails to thicken.
+MIN_RING_SHARE = 0.8
 RV_REACH_MM = 4.0
 
 SEGMENTS = (
@@ -74,7 +77,8 @@ def sector_means(rings: Values, degrees: int) -> Values:
 
 def _walled(masks: Masks, phase: int) -> list[int]:
     areas = masks.areas_mm2(Structure.LV)[phase]
-    return [index for index in masks.lv_slices(phase) if areas[index] >= MIN_CAVITY_SHARE * areas.max()]
+    wide = (index for index in masks.lv_slices(phase) if areas[index] >= MIN_CAVITY_SHARE * areas.max())
+    return [index for index in wide if ring_share(masks.labels[phase, index]) >= MIN_RING_SHARE]
 
 
 def _ring(labels: Labels, pixel_mm: tuple[float, float]) -> Ring:

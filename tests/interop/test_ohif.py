@@ -99,7 +99,7 @@ def test_each_overlay_lies_on_every_slice_and_the_report_reads(name, world, brow
         screenshot(viewer.page, f"ohif-{name}-pages")
 
 
-def test_an_angiogram_goes_to_orthanc_and_its_overlay_lies_on_the_artery(world, browser, screenshot, tmp_path):
+def test_an_angiogram_goes_to_orthanc_and_the_viewer_shows_its_overlay(world, browser, screenshot, tmp_path):
     node, orthanc, url = world
     orthanc.upload(study := real_run())
     sent = storescu(node.port, needs.data("dicom", "xa-rubo", "dicom"), "-xy")
@@ -110,7 +110,7 @@ def test_an_angiogram_goes_to_orthanc_and_its_overlay_lies_on_the_artery(world, 
     assert [error for each in objects for error in validator_errors(each, tmp_path)] == []
     seg = next(each for each in objects if each.Modality == "SEG")
     (mask,), (image,) = seg_labels(seg, objects)
-    artery, beside = ndimage.binary_erosion(mask), ndimage.binary_dilation(mask, iterations=9)
+    inside, beside = ndimage.binary_erosion(mask), ndimage.binary_dilation(mask, iterations=9)
     beside &= ~ndimage.binary_dilation(mask, iterations=4)
     with browser.new_context(viewport={"width": 1300, "height": 800}, service_workers="block") as context:
         viewer = ohif.Viewer(context, url, study[0].StudyInstanceUID)
@@ -120,7 +120,7 @@ def test_an_angiogram_goes_to_orthanc_and_its_overlay_lies_on_the_artery(world, 
         def tinted(region):
             return (labels_shown(viewer.colours_at(image, np.argwhere(region)[::20])) > 0).mean()
 
-        wait_for(lambda: tinted(artery) > 0.95, "the overlay", 30)
+        wait_for(lambda: tinted(inside) > 0.95, "the overlay", 30)
         assert tinted(beside) < 0.02
         screenshot(viewer.page, "ohif-angio")
         viewer.open_series("cinenode measurements")

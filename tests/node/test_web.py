@@ -205,7 +205,7 @@ def test_cancel_retry_close_pause_and_delete(node, api, archive):
     admin.post(f"jobs/{node.await_state(study, 'waiting').id}/close").raise_for_status()
     job = node.finish(study)
     assert (job.result.status, archive.held(study)) == ("review", [])
-    assert admin.get("status").json()["destinations"][0]["outbox"] == {"pending": 23}
+    assert admin.get("status").json()["destinations"][0]["outbox"] == {"pending": 2 * 6 + 3}
     assert admin.post("destinations/PACS/echo").json()["ok"]
     admin.post("destinations/PACS/resume").raise_for_status()
     node.deliver(study)

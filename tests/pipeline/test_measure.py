@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from pipeline.cine import catalogue
 from pipeline.cine.data import Body, Cine, Grid
@@ -72,6 +73,19 @@ def test_each_aha_segment_gets_its_own_thickness_however_the_heart_lies(turn, mi
     # The steps between segments blur a little, and no two neighbours are closer than 2 mm.
     assert [values[key] for key in catalogue.SEGMENT_THICKNESS] == pytest.approx(ED_MM, abs=0.9)
     assert [values[key] for key in catalogue.SEGMENT_THICKENING] == pytest.approx(100 * THICKENING, abs=13)
+
+
+def test_a_slice_through_the_valve_plane_is_left_out_of_the_wall():
+    cine, masks = cylinder()
+    thinned, absent = masks.labels.copy(), masks.labels.copy()
+    cavity = thinned[1, 0] == 3
+    wall = ndimage.binary_dilation(cavity, iterations=4) & ~cavity
+    wall[: int(np.nonzero(cavity)[0].mean())] = False
+    thinned[1, 0], absent[1, 0] = 3 * cavity + 2 * wall, 0
+    found, expected = (measure(cine, Masks(masks.grid, labels), Body()) for labels in (thinned, absent))
+    assert [found[key] for key in catalogue.SEGMENT_THICKENING] == [
+        expected[key] for key in catalogue.SEGMENT_THICKENING
+    ]
 
 
 def test_nothing_is_assumed_without_body_size_or_heart_rate():

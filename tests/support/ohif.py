@@ -43,7 +43,9 @@ VIEWPORT = (
 )
 SHOW_SLICE = f"""async ([uid, points]) => {{
   const viewport = {VIEWPORT};
-  await viewport.setImageIdIndex(viewport.getImageIds().findIndex(id => id.includes(uid + '/')));
+  // The viewer makes a volume of a stack whose slices are evenly spaced.
+  if (viewport.type === 'orthographic') viewport.jumpToWorld(points[0]);
+  else await viewport.setImageIdIndex(viewport.getImageIds().findIndex(id => id.includes(uid + '/')));
   viewport.render();
   await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
   return [viewport.getCanvas().toDataURL(), points.map(point => viewport.worldToCanvas(point))];
