@@ -129,7 +129,7 @@ class Listener:
                 supported[sop_class] = build_context(sop_class, list(map(str, TRANSFER_SYNTAXES)))
             elif sop_class and sop_class not in (Verification, StorageCommitmentPushModel) and _is_storage(sop_class):
                 # It will be dropped unread, so any encoding will do. Refusing it would make the PACS retry for ever.
-                anything = supported.setdefault(sop_class, build_context(sop_class, context.transfer_syntax))
+                anything = supported.setdefault(sop_class, build_context(sop_class, [*context.transfer_syntax]))
                 for syntax in context.transfer_syntax:
                     anything.add_transfer_syntax(syntax)
         return list(supported.values())

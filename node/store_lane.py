@@ -45,7 +45,7 @@ class Malformed(Exception):
 class StoreLane:
     def __init__(self, link: Association, store: Callable[[Offer], Reply]) -> None:
         self._link, self._store = link, store
-        self._dul: Any = link.dul
+        self._dul = cast(Any, link.dul)
         self._receive, self._their_reader = self._dul.socket.recv, self._dul._read_pdu_data
         self._command = bytearray()
         self._request: dict[int, bytes] | None = None

@@ -23,7 +23,7 @@ class Models:
         """The weighted mean of the members' answers."""
         image = centred(enhance(field.to_square(frame), field.inside(), self.manifest.enhancement))[None, None]
         first, *rest = (self.networks[name](image)[0] * np.float32(w) for name, w in self.manifest.members.items())
-        return sum(rest, start=first)
+        return np.asarray(sum(rest, start=first))
 
 
 def load_models(folder: Path, choice: Choice) -> Models:

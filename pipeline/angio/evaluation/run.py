@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -102,7 +102,7 @@ def _segments(report: Report, cases: list[tuple[list[coco.Outline], Findings]]) 
     ]
     report.heading("Segments")
     report.table("F1 by class, without the rule that zeroes an image", rows)
-    figures = {
+    figures: dict[str, Sequence[float]] = {
         "Segments, challenge score": scores,
         "Segments, per-class F1 without the zeroing rule": lenient,
         "Images with a name that the labels lack": wrongly_named,
