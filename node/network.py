@@ -67,6 +67,19 @@ def tune_connection(event: Event) -> None:
         return buffer if filled == size else buffer[:filled]
 
     transport.recv = receive  # type: ignore[method-assign, assignment]
+    _keep_responses_for_their_sender(event.assoc)
+
+
+def _keep_responses_for_their_sender(link: Association) -> None:
+    """On a busy machine, pynetdicom's idle loop can wake late and take the response that a sender is waiting for."""
+    take = link.dimse.get_msg
+
+    def get_msg(block: bool = False) -> Any:
+        # In this order: a sender clears the checkpoint before its request leaves, and so before any response.
+        unawaited = not link.dimse.msg_queue.empty() and link._reactor_checkpoint.is_set()
+        return take(block) if block or unawaited else (None, None)
+
+    link.dimse.get_msg = get_msg  # type: ignore[method-assign]
 
 
 @contextmanager

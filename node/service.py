@@ -66,8 +66,8 @@ class Node:
 
     def start(self) -> None:
         settings = self.settings
-        for name in self._pipelines:
-            self.readiness[name] = ready = self._workers.warm(name)
+        self.readiness = {name: self._workers.warm(name) for name in self._pipelines}
+        for name, ready in self.readiness.items():
             log.info("Pipeline %s has bundle %s, on %s", name, ready.bundle, ready.backend)
         labels = [destination.label for destination in settings.destinations]
         with self.database.write() as session:

@@ -206,6 +206,15 @@ def test_a_malformed_fragment_aborts_its_own_association_and_no_other(fragment, 
     assert node.send(study) == [0]
 
 
+def test_a_late_idle_loop_cannot_take_a_response_from_its_sender(node):
+    link = node.associate(studies.phantom()[:1])
+    link._reactor_checkpoint.clear()
+    link.dimse.msg_queue.put((1, "the response"))
+    assert (link.dimse.get_msg(block=False), link.dimse.get_msg(block=True)) == ((None, None), (1, "the response"))
+    link._reactor_checkpoint.set()
+    link.release()
+
+
 def test_probes_and_aborts_leak_nothing_and_block_nobody(node):
     process = psutil.Process(node.process.pid)
     threads, descriptors = process.num_threads(), process.num_fds()
