@@ -1,4 +1,4 @@
-"""Segments one study on each back end that this machine has, and compares time and masks with fp32 PyTorch."""
+"""Segments 300 frames on each back end that this machine has, and compares time and masks with eager fp32 PyTorch."""
 
 import numpy as np
 
@@ -7,13 +7,34 @@ from pipeline.bundles import read_manifest
 from pipeline.cine.manifest import SHIPPED_BUNDLE, CineManifest
 from pipeline.cine.models import load_segmenter
 from pipeline.cine.phantom import Phantom
+from pipeline.cine.preprocessing import to_unit_range, with_neighbours
 from pipeline.errors import UserError
 from pipeline.inference.selection import AUTOMATIC_ORDER, Choice
 
 
+def dice(first, second):
+    return np.mean(
+        [2 * ((first == n) & (second == n)).sum() / ((first == n).sum() + (second == n).sum()) for n in (1, 2, 3)]
+    )
+
+
+def timed(segmenter, cine):
+    masks = segmenter.segment(cine)
+    frames = (
+        to_unit_range(cine.pixels),
+        masks.cycle.window,
+        with_neighbours(cine.pixels.shape[1], segmenter.spec.neighbours),
+    )
+    return (
+        masks,
+        median_seconds(lambda: segmenter.follow(*frames), 3),
+        median_seconds(lambda: segmenter.segment(cine), 3),
+    )
+
+
 def main():
-    cine, manifest = Phantom(phases=20, slices=12, pixels=256).cine(), read_manifest(CineManifest, SHIPPED_BUNDLE)
-    print(f"{hardware()}\nSegmenting 240 frames, median of 3 runs")
+    cine, manifest = Phantom(phases=25, slices=12, pixels=256).cine(), read_manifest(CineManifest, SHIPPED_BUNDLE)
+    print(f"{hardware()}\nMedians of 3 runs. Ratios and Dice are against the first back end.")
     reference = None
     for name in reversed(AUTOMATIC_ORDER):
         try:
@@ -21,16 +42,15 @@ def main():
         except UserError as absence:
             print(f"NOT RUN. {absence}")
             continue
-        labels = selected.loaded.segment(cine).labels
-        reference = labels if reference is None else reference
-        dice = np.mean(
-            [
-                2 * ((labels == n) & (reference == n)).sum() / ((labels == n).sum() + (reference == n).sum())
-                for n in (1, 2, 3)
-            ]
+        masks, frames_s, whole_s = measured = timed(selected.loaded, cine)
+        eager, eager_frames_s, eager_whole_s = reference = reference or measured
+        print(
+            f"{selected.backend.description}\n"
+            f"{1000 * frames_s:8.0f} ms  300 frames, from resampling to argmax: {eager_frames_s / frames_s:.1f} times, "
+            f"Dice {dice(masks.cycle.labels, eager.cycle.labels):.4f}\n"
+            f"{1000 * whole_s:8.0f} ms  the whole segmentation: {eager_whole_s / whole_s:.1f} times, "
+            f"Dice at ED and ES {dice(masks.labels, eager.labels):.4f}"
         )
-        seconds = median_seconds(lambda segmenter=selected.loaded: segmenter.segment(cine), 3)
-        print(f"{seconds:6.2f} s  Dice against the first {dice:.4f}  {selected.backend.description}")
 
 
 if __name__ == "__main__":

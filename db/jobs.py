@@ -46,6 +46,10 @@ def anything_due(session: Session) -> bool:
     return bool(session.scalar(select(exists().where(Job.state.in_(COLLECTING), Job.due_at <= now()))))
 
 
+def any_queued(session: Session) -> bool:
+    return bool(session.scalar(select(exists().where(Job.state == JobState.QUEUED))))
+
+
 def claim(session: Session, allowance: timedelta, busy_studies: Collection[int]) -> Job | None:
     """Live studies go before back-fill, and one study never has two jobs running."""
     ready = select(Job).where(Job.state == JobState.QUEUED, Job.due_at <= now(), Job.study_id.not_in(busy_studies))

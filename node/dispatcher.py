@@ -8,9 +8,11 @@ from datetime import timedelta
 from config.settings import Settings
 from db import jobs
 from db.database import Database
+from node.head_start import HeadStarts
 from node.intake import Intake
 from node.pipelines import Pipeline
 from node.runner import JobRun
+from node.storage import DataFolder
 from node.workers import Workers
 
 # Jobs that may be waiting for the LLM while others use the workers.
@@ -34,6 +36,7 @@ class Dispatcher:
         self._pipelines, self._wake_couriers = pipelines, wake
         # By job id: its study, and its thread.
         self._running: dict[int, tuple[int, threading.Thread]] = {}
+        self._head_starts = HeadStarts(DataFolder(settings.data_dir), workers, settings.listener.quiet_seconds)
         self._swept = False
         self.paused = False
 
@@ -46,24 +49,34 @@ class Dispatcher:
             del self._running[job_id]
             # Its thread may have died because the database was away.
             self._swept = False
+        analysis, listener = self._settings.analysis, self._settings.listener
+        arriving = self._intake.arriving()
         with self._database.read() as session:
+            self._head_starts.drop_outdated(session)
+            if (
+                not self.paused
+                and len(self._running) + self._head_starts.running < analysis.workers
+                and not jobs.any_queued(session)
+            ):
+                self._head_starts.start_one(session, arriving)
             if self._swept and not jobs.anything_due(session):
                 return
-        analysis, listener = self._settings.analysis, self._settings.listener
         most_jobs = analysis.workers + CONSULTING_JOBS * bool(self._settings.llm)
         longest_silence = timedelta(seconds=max(listener.incomplete_wait_seconds, 10 * listener.quiet_seconds))
-        arriving = self._intake.arriving()
+        busy = self._workers.busy - self._head_starts.running
         with self._database.write() as session:
             jobs.requeue_abandoned(session, self._running.keys())
             jobs.close_quiet(session, arriving, longest_silence)
             job = None
-            if not self.paused and self._workers.busy < analysis.workers and len(self._running) < most_jobs:
+            if not self.paused and busy < analysis.workers and len(self._running) < most_jobs:
                 allowance = timedelta(seconds=WORKER_CALLS_PER_JOB * analysis.timeout_seconds)
                 job = jobs.claim(session, allowance, [study for study, _ in self._running.values()])
         self._swept = True
         if job:
             log.info("job %d is running", job.id)
             run = JobRun(job.id, self._settings, self._database, self._workers, self._pipelines, self._wake_couriers)
-            thread = threading.Thread(target=run.run, name=f"job {job.id}", daemon=True)
+            thread = threading.Thread(
+                target=run.run, args=(self._head_starts.hand_over(job.id),), name=f"job {job.id}", daemon=True
+            )
             thread.start()
             self._running[job.id] = job.study_id, thread

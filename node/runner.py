@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from config.settings import Settings
@@ -17,10 +17,11 @@ from db import jobs
 from db.database import Database
 from db.models import Instance, Job, JobState, LlmExchange, Result, now
 from db.results import current_result, latest_earlier
-from dicom_io.examination import CorrectionPending, Examination, Request
+from dicom_io.examination import CorrectionPending, Examination
 from dicom_io.identity import Identity
 from dicom_io.publication import Publication
 from node import publishing, tasks
+from node.head_start import Draft, request_for
 from node.pipelines import Earlier, Pipeline
 from node.storage import DataFolder
 from node.workers import WorkerFault, Workers
@@ -33,6 +34,7 @@ STAGES = {
     "analyze": "Segmented and measured.",
 }
 TAKEN_OVER = "More images came while it ran, so a later job takes over."
+HEAD_START = "The analysis began during the quiet time, and no image has come since."
 PURGED = "Part of this study had already been removed from the node. Send the whole study again."
 
 log = logging.getLogger(__name__)
@@ -58,12 +60,12 @@ class JobRun:
         self._folder = self._data.results / f"{job_id}-{secrets.token_hex(4)}"
         self._folder_in_use = False
 
-    def run(self) -> None:
+    def run(self, draft: Draft | None) -> None:
         try:
             with self._job() as (_, job):
                 self._pipeline, resumed = job.pipeline, job.result is not None
             if not resumed:
-                self._find_result()
+                self._find_result(draft)
             self._draw_pictures()
         except Finished:
             pass
@@ -71,6 +73,8 @@ class JobRun:
             with suppress(Finished), self._job() as (session, job):
                 self._fail(session, job, error)
         finally:
+            if draft:
+                draft.discard()
             if not self._folder_in_use:
                 shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -105,8 +109,8 @@ class JobRun:
             fault = f"The node met an unexpected error ({type(error).__name__})."
             jobs.fail_attempt(session, job, fault, self._settings.analysis.attempts)
 
-    def _find_result(self) -> None:
-        examined = self._examine()
+    def _find_result(self, draft: Draft | None) -> None:
+        examined = self._examine(draft)
         with self._job() as (session, job):
             for stage, seconds in examined.seconds.items():
                 jobs.note(session, job, STAGES[stage], seconds)
@@ -120,15 +124,13 @@ class JobRun:
         if examined.identity and not unchanged:
             self._publish(examined, examined.identity, earlier, publication)
 
-    def _examine(self) -> Examination:
+    def _examine(self, draft: Draft | None) -> Examination:
         with self._job() as (session, job):
-            of_study = select(Instance.sop_uid, Instance.kept).where(
-                Instance.study_id == job.study_id, Instance.pipeline == job.pipeline
+            purged = exists().where(
+                Instance.study_id == job.study_id, Instance.pipeline == job.pipeline, ~Instance.kept
             )
-            instances = session.execute(of_study.order_by(Instance.sop_uid)).all()
-            self._partly_purged = not all(kept for _, kept in instances)
-            files = [self._data.image(job.study.uid, uid) for uid, kept in instances if kept]
-            request = Request(files, self._folder, frozenset(job.study.superseded), job.override)
+            self._partly_purged = bool(session.scalar(select(purged)))
+            request, last_image_at = request_for(session, job, self._data, self._folder), job.study.last_image_at
             previous = current_result(session, job.study_id, job.pipeline)
         if previous and previous.override and not request.override:
             # A reader's changes stand until the images that they were made on change.
@@ -143,6 +145,11 @@ class JobRun:
                     with self._job() as (_, job):
                         job.override = previous.override
                     return as_reissued
+        if draft and draft.answers(request, last_image_at):
+            with self._job() as (session, job):
+                jobs.note(session, job, HEAD_START)
+            shutil.rmtree(self._folder, ignore_errors=True)
+            return draft.move_to(self._folder)
         return self._workers.run(self._pipeline, tasks.examine, request)
 
     def _settle_without_publishing(

@@ -26,7 +26,7 @@ def file_name(uid: str) -> str:
 class DataFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.spool, self.results = root / "spool", root / "results"
+        self.spool, self.results, self.drafts = root / "spool", root / "results", root / "drafts"
 
     def create(self) -> None:
         try:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from pipeline.errors import UserError
 from pipeline.inference import known_answer
-from pipeline.inference.backend import Backend, Model, Network
+from pipeline.inference.backend import Backend, Network
 
 MANIFEST_FILE = "manifest.json"
 
@@ -32,8 +32,10 @@ class BundleManifest(Part):
         content = self.model_dump_json(exclude={"training", "accuracy"})
         return f"{self.name}-{hashlib.sha256(content.encode()).hexdigest()[:8]}"
 
-    def model(self, folder: Path, network: str) -> Model:
-        return Model(folder / f"{network}.onnx", self.checksums[f"{network}.onnx"])
+    def model(self, folder: Path, network: str) -> Path:
+        if (name := f"{network}.onnx") not in self.checksums:
+            raise UserError(f"{folder / MANIFEST_FILE} is not a valid manifest: it has no checksum for {name}.")
+        return folder / name
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST_FILE).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
@@ -61,9 +63,9 @@ def read_manifest(kind: type[Manifest], folder: Path) -> Manifest:
     return manifest
 
 
-def load_verified(backend: Backend, model: Model) -> Network:
-    network = backend.load(model, known_answer.read_probe(model.path.parent).shape)
-    known_answer.verify(model.path, network)
+def load_verified(backend: Backend, model: Path) -> Network:
+    network = backend.load(model, known_answer.read_probe(model.parent).shape)
+    known_answer.verify(model, network)
     return network
 
 

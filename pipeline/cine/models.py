@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import cast
 
 from pipeline.bundles import BundleManifest, load_verified, read_manifest
 from pipeline.cine.classifier import Classifier
 from pipeline.cine.manifest import CLASSIFIER_FILE, SHIPPED_BUNDLE, CineManifest, SegmenterSpec
 from pipeline.cine.segmenter import Segmenter
 from pipeline.inference import known_answer
-from pipeline.inference.backend import Backend, Network
-from pipeline.inference.selection import Choice, Selected, select_backend
+from pipeline.inference.backend import Backend, GraphBackend, Network
+from pipeline.inference.selection import ON_A_GPU, Choice, Selected, select_backend
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,14 @@ def load_segmenter(folder: Path, files: BundleManifest, spec: SegmenterSpec, cho
         def network(name: str, shape: tuple[int, ...]) -> Network:
             return verified[name] if shape == probe_shape else backend.load(files.model(folder, name), shape)
 
-        if spec.crop:
-            network(spec.scout, (probe_shape[0], spec.crop.small_pixels, spec.crop.small_pixels))
-        return Segmenter(spec, network)
+        sides = {spec.crop.pixels, spec.crop.small_pixels} if spec.crop else set()
+        scouts = {side: network(spec.scout, (probe_shape[0], side, side)) for side in sides}
+        if backend.name not in ON_A_GPU:
+            return Segmenter(spec, network)
+        from pipeline.cine.cycle_graph import CycleGraph
+
+        path, device = files.model(folder, spec.scout), cast(GraphBackend, backend)
+        graphs = {side: CycleGraph(device, path, (probe_shape[0], side, side), scouts[side]) for side in sides}
+        return Segmenter(spec, network, graphs)
 
     return select_backend(choice, on)

@@ -33,13 +33,27 @@ class Window:
         x, y = self._to_slice @ (column, row, 1)
         return float(y), float(x)
 
+    @property
+    def _sigmas(self) -> list[float]:
+        """Shrinking without a blur would alias fine detail and noise."""
+        return [0.5 * max(step**2 - 1, 0.01) ** 0.5 for step in self.step] if max(self.step) > 1.2 else []
+
     def cut(self, image: Floats) -> Floats:
-        if max(self.step) > 1.2:
-            # Shrinking without a blur would alias fine detail and noise.
-            sigma_y, sigma_x = (0.5 * max(step**2 - 1, 0.01) ** 0.5 for step in self.step)
-            image = cast(Floats, cv2.GaussianBlur(image, (0, 0), sigmaX=sigma_x, sigmaY=sigma_y))
+        if sigmas := self._sigmas:
+            image = cast(Floats, cv2.GaussianBlur(image, (0, 0), sigmaX=sigmas[1], sigmaY=sigmas[0]))
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cast(Floats, cv2.warpAffine(image, self._to_slice, self.shape[::-1], flags=flags))
+
+    def as_matrices(self, shape: tuple[int, ...]) -> list[Floats]:
+        """`rows` and `columns`, such that `rows @ image @ columns.T` is `cut(image)`."""
+        matrices = []
+        for axis, size in enumerate(shape):
+            places = self._to_slice[1 - axis, 2] + self.step[axis] * np.arange(self.shape[axis])
+            weights = np.maximum(1 - np.abs(places[:, None] - np.arange(size)), 0)
+            if sigmas := self._sigmas:
+                weights = weights @ cv2.GaussianBlur(np.eye(size), (1, 0), sigmaX=1, sigmaY=sigmas[axis])
+            matrices.append(weights.astype(np.float32))
+        return matrices
 
     def paste(self, plane: Floats, shape: tuple[int, ...], outside: float) -> Floats:
         return cast(Floats, cv2.warpAffine(plane, self._to_slice, shape[::-1], borderValue=(outside,) * 4))

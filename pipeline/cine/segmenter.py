@@ -9,6 +9,7 @@ from scipy import ndimage
 from pipeline.cine import framing
 from pipeline.cine.anatomy import tidy
 from pipeline.cine.basal import confidences, without_atrial_slices
+from pipeline.cine.cycle import Follower, crops, follow_on_host
 from pipeline.cine.data import AS_FOUND, Adjustments, Cine, Floats, Labels, Structure
 from pipeline.cine.ensemble import fuse
 from pipeline.cine.manifest import SegmenterSpec
@@ -35,9 +36,12 @@ class Opinions:
 
 
 class Segmenter:
-    def __init__(self, spec: SegmenterSpec, networks: NetworkSource) -> None:
+    def __init__(
+        self, spec: SegmenterSpec, networks: NetworkSource, followers: Mapping[int, Follower] | None = None
+    ) -> None:
+        """`followers` take the scout's pass over every phase off the host, for windows of these sides."""
         self.spec = spec
-        self._networks = networks
+        self._networks, self._followers = networks, followers or {}
 
     def segment(self, cine: Cine, adjustments: Adjustments = AS_FOUND) -> Masks:
         opinions = self.consult(cine, adjustments)
@@ -53,10 +57,9 @@ class Segmenter:
         shape = (shown.shape[1], *window.shape)
         cycle, phases = None, (0, 1)
         if not cine.ed_and_es_only:
-            scout = self._networks(self.spec.scout, (shape[0], *cycle_window.shape))
-            cycle = _follow_cycle(cine, cycle_window, self._crops(pixels, cycle_window), shown, scout)
+            cycle = _measured_cycle(cine, cycle_window, self.follow(pixels, cycle_window, shown))
             phases = _chosen_phases(cycle, adjustments)
-        batch = self._crops(pixels[list(phases)], window)[:, shown].reshape(-1, *shape)
+        batch = crops(pixels[list(phases)], window, bool(self.spec.crop))[:, shown].reshape(-1, *shape)
         members = {}
         for turn, name in enumerate(self.spec.members):
             # Members take different views, so that between them they cover more.
@@ -64,6 +67,12 @@ class Segmenter:
             mean = _over_views(self._networks(name, shape), batch, views if self.spec.mirrored_views > 1 else [()])
             members[name] = mean.reshape(2, -1, *mean.shape[1:])
         return Opinions(window, phases, cycle, members)
+
+    def follow(self, pixels: Floats, window: Window, shown: np.ndarray) -> Labels:
+        if follower := self._followers.get(window.shape[0]):
+            return follower(pixels, window, shown)
+        scout = self._networks(self.spec.scout, (shown.shape[1], *window.shape))
+        return follow_on_host(scout, pixels, window, shown, bool(self.spec.crop))
 
     def _frame(self, cine: Cine) -> tuple[Floats, Window, Window]:
         """The scaled pixels, the members' window and the scout's."""
@@ -73,10 +82,6 @@ class Segmenter:
         pixels = to_unit_range(cine.pixels)
         scout = self._networks(self.spec.scout, (2 * self.spec.neighbours + 1, crop.pixels, crop.pixels))
         return pixels, *framing.find_heart(pixels[0], cine.grid, crop, self.spec.neighbours, scout)
-
-    def _crops(self, pixels: Floats, window: Window) -> Floats:
-        volumes = (np.stack([window.cut(image) for image in volume]) for volume in pixels)
-        return np.array([standardise(volume) if self.spec.crop else volume for volume in volumes])
 
 
 def _on_input_grid(cine: Cine, opinions: Opinions, scores: Floats) -> Masks:
@@ -123,15 +128,7 @@ def _over_views(network: Network, batch: Floats, views: list[tuple[int, ...]]) -
     return mean
 
 
-def _follow_cycle(cine: Cine, window: Window, crops: Floats, shown: np.ndarray, scout: Network) -> Cycle:
-    labels = np.empty(crops.shape, np.uint8)
-    for index, neighbours in enumerate(shown):
-        now = scout(crops[:, neighbours])
-        # Borrowing from the phases before and after keeps a contour from flickering.
-        steady = now * 2
-        for shift in (1, -1):
-            steady += np.roll(now, shift, axis=0)
-        labels[:, index] = best_labels(steady)
+def _measured_cycle(cine: Cine, window: Window, labels: Labels) -> Cycle:
     labels = np.stack([tidy(volume) for volume in labels])
     slab_ml = cine.grid.slab_mm * cine.grid.pixel_area_mm2 * window.step[0] * window.step[1] / 1000
     lv_ml, rv_ml = (

@@ -1,6 +1,6 @@
 """What every back end offers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -13,18 +13,32 @@ Batch = NDArray[np.float32]
 Network = Callable[[Batch], Batch]
 
 
-@dataclass(frozen=True)
-class Model:
-    path: Path
-    sha256: str
-
-
 class Backend(Protocol):
     name: str
     description: str
 
-    def load(self, model: Model, shape: tuple[int, ...]) -> Network:
+    def load(self, model: Path, shape: tuple[int, ...]) -> Network:
         """Prepares the model for samples of this shape."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """An ONNX graph with one output."""
+
+    name: str
+    graph: bytes
+    # For each input, in order: its least, usual and greatest shape.
+    shapes: Mapping[str, Sequence[tuple[int, ...]]]
+
+
+class Runnable(Protocol):
+    def __call__(self, *arrays: np.ndarray) -> np.ndarray: ...
+
+
+class GraphBackend(Backend, Protocol):
+    """On a GPU, work around a network is better done in its graph than on the host."""
+
+    def load_program(self, program: Program) -> Runnable: ...
 
 
 class BackendUnavailable(Exception):

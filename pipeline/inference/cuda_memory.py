@@ -1,7 +1,6 @@
 """Pinned buffers and a stream, through the CUDA driver alone, so that TensorRT needs no PyTorch."""
 
 import ctypes
-import math
 import weakref
 from typing import Any
 
@@ -44,21 +43,18 @@ class Gpu:
 
 
 class Mirror:
-    """A float32 array in pinned host memory, and its twin on the GPU."""
+    """Bytes in pinned host memory, and their twin on the GPU."""
 
-    def __init__(self, gpu: Gpu, shape: tuple[int, ...]) -> None:
+    def __init__(self, gpu: Gpu, size: int) -> None:
         self._gpu = gpu
-        count = math.prod(shape)
-        self._host_address = int(checked(driver.cuMemAllocHost(4 * count)))
+        self._host_address = int(checked(driver.cuMemAllocHost(size)))
         weakref.finalize(self, driver.cuMemFreeHost, self._host_address)
-        self.device_address = int(checked(driver.cuMemAlloc(4 * count)))
+        self.device_address = int(checked(driver.cuMemAlloc(size)))
         weakref.finalize(self, driver.cuMemFree, self.device_address)
-        self.host = np.ctypeslib.as_array((ctypes.c_float * count).from_address(self._host_address)).reshape(shape)
+        self.host = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(self._host_address))
 
-    def upload(self, samples: int) -> None:
-        size = self.host[:samples].nbytes
+    def upload(self, size: int) -> None:
         checked(driver.cuMemcpyHtoDAsync(self.device_address, self._host_address, size, self._gpu.stream))
 
-    def download(self, samples: int) -> None:
-        size = self.host[:samples].nbytes
+    def download(self, size: int) -> None:
         checked(driver.cuMemcpyDtoHAsync(self._host_address, self.device_address, size, self._gpu.stream))

@@ -1,14 +1,19 @@
 """The CPU back end. This is the only module that may import OpenVINO."""
 
+import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pipeline.inference.backend import Batch, Model, Network
+from pipeline.inference.backend import Batch, Network
 
 # OpenVINO reports usage to its maker on import. Without this package it uses a stub that sends nothing.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+# OpenVINO does not read oneDNN's cap on the instruction set, and would ask it for bf16 kernels that the cap forbids.
+if cap := os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA"):
+    os.environ.setdefault("OV_CPU_MAX_ISA", cap.upper())
 
 import openvino as ov  # noqa: E402
 
@@ -34,8 +39,8 @@ class OpenVinoBackend:
         processor = str(self._core.get_property("CPU", "FULL_DEVICE_NAME")).strip()
         self.description = f"OpenVINO {ov.__version__.split('-')[0]}, {precision}, on {processor}"
 
-    def load(self, model: Model, shape: tuple[int, ...]) -> Network:
-        graph = self._core.read_model(model.path)
+    def load(self, model: Path, shape: tuple[int, ...]) -> Network:
+        graph = self._core.read_model(model)
         batch, hint = (1, "LATENCY") if shape[1] * shape[2] >= LARGE_PIXELS else (BATCH, "THROUGHPUT")
         graph.reshape([batch, *shape])
         compiled = self._core.compile_model(graph, "CPU", self._settings | {"PERFORMANCE_HINT": hint})

@@ -10,6 +10,7 @@ from pipeline.errors import UserError
 from pipeline.inference.backend import Backend, BackendUnavailable
 
 AUTOMATIC_ORDER = ("tensorrt", "cuda", "openvino", "pytorch")
+ON_A_GPU = ("tensorrt", "cuda")
 NVIDIA_DEVICE = Path("/dev/nvidiactl")
 
 Loaded = TypeVar("Loaded")

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import tensorrt as trt
 
-from pipeline.inference.backend import Batch, Model, Network
+from pipeline.inference.backend import Batch, Network, Program, Runnable
 from pipeline.inference.cuda_memory import Gpu, Mirror
-from pipeline.inference.tensorrt_engine import cache_path, cached_engine, max_batch
+from pipeline.inference.tensorrt_engine import cache_path, cached_engine, max_batch, network_program
+
+TYPES = {trt.DataType.FLOAT: "float32", trt.DataType.INT32: "int32", trt.DataType.UINT8: "uint8"}
 
 
 class TensorRtBackend:
@@ -20,43 +22,48 @@ class TensorRtBackend:
         self._runtime = trt.Runtime(self._logger)
         self.description = f"TensorRT {trt.__version__}, FP16, on {self._gpu.name}"
 
-    def load(self, model: Model, shape: tuple[int, ...]) -> Network:
+    def load(self, model: Path, shape: tuple[int, ...]) -> Network:
+        execute, batch = self.load_program(network_program(model, shape)), max_batch(shape)
+
+        def run(images: Batch) -> Batch:
+            return np.concatenate([execute(images[start : start + batch]) for start in range(0, len(images), batch)])
+
+        return run
+
+    def load_program(self, program: Program) -> Runnable:
         self._gpu.activate()
-        path = cache_path(self._engine_cache, model, shape, self._gpu.name)
-        return _Execution(self._gpu, cached_engine(self._runtime, self._logger, model, shape, path), shape)
+        path = cache_path(self._engine_cache, program, self._gpu.name)
+        return _Execution(self._gpu, cached_engine(self._runtime, self._logger, program, path), list(program.shapes))
 
 
 class _Execution:
-    def __init__(self, gpu: Gpu, engine: trt.ICudaEngine, shape: tuple[int, ...]) -> None:
-        self._gpu, self._engine, self._shape = gpu, engine, shape
-        self._batch = max_batch(shape)
+    def __init__(self, gpu: Gpu, engine: trt.ICudaEngine, inputs: list[str]) -> None:
+        self._gpu, self._engine, self._inputs = gpu, engine, inputs
         self._context = engine.create_execution_context()
-        names = {
-            engine.get_tensor_mode(name): name for name in map(engine.get_tensor_name, range(engine.num_io_tensors))
-        }
-        self._input_name, output_name = names[trt.TensorIOMode.INPUT], names[trt.TensorIOMode.OUTPUT]
-        self._set_batch(self._batch)
-        output_shape = self._context.get_tensor_shape(output_name)
-        self._input = Mirror(gpu, (self._batch, *shape))
-        self._output = Mirror(gpu, tuple(output_shape[axis] for axis in range(len(output_shape))))
-        self._context.set_tensor_address(self._input_name, self._input.device_address)
-        self._context.set_tensor_address(output_name, self._output.device_address)
+        names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
+        (self._output,) = set(names) - set(inputs)
+        self._types = {name: np.dtype(TYPES[engine.get_tensor_dtype(name)]) for name in names}
+        self._mirrors: dict[str, Mirror] = {}
 
-    def _set_batch(self, samples: int) -> None:
-        if not self._context.set_input_shape(self._input_name, trt.Dims([samples, *self._shape])):
-            raise RuntimeError(f"TensorRT refused a batch of {samples}")
+    def _bind(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
+        """The host's side of a buffer that is large enough."""
+        size = int(np.prod(shape)) * self._types[name].itemsize
+        if name not in self._mirrors or len(self._mirrors[name].host) < size:
+            self._mirrors[name] = Mirror(self._gpu, size)
+            self._context.set_tensor_address(name, self._mirrors[name].device_address)
+        return self._mirrors[name].host[:size].view(self._types[name]).reshape(shape)
 
-    def __call__(self, images: Batch) -> Batch:
+    def __call__(self, *arrays: np.ndarray) -> np.ndarray:
         self._gpu.activate()
-        result = np.empty((len(images), *self._output.host.shape[1:]), np.float32)
-        for start in range(0, len(images), self._batch):
-            samples = min(self._batch, len(images) - start)
-            self._set_batch(samples)
-            self._input.host[:samples] = images[start : start + samples]
-            self._input.upload(samples)
-            if not self._context.execute_async_v3(int(self._gpu.stream)):
-                raise RuntimeError("TensorRT could not run the network")
-            self._output.download(samples)
-            self._gpu.wait()
-            result[start : start + samples] = self._output.host[:samples]
-        return result
+        for name, array in zip(self._inputs, arrays, strict=True):
+            if not self._context.set_input_shape(name, trt.Dims(list(array.shape))):
+                raise RuntimeError(f"TensorRT refused {name} of shape {array.shape}")
+            (pinned := self._bind(name, array.shape))[:] = array
+            self._mirrors[name].upload(pinned.nbytes)
+        shape = self._context.get_tensor_shape(self._output)
+        result = self._bind(self._output, tuple(shape[axis] for axis in range(len(shape))))
+        if not self._context.execute_async_v3(int(self._gpu.stream)):
+            raise RuntimeError("TensorRT could not run the network")
+        self._mirrors[self._output].download(result.nbytes)
+        self._gpu.wait()
+        return result.copy()

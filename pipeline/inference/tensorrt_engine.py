@@ -8,7 +8,7 @@ from typing import cast
 
 import tensorrt as trt
 
-from pipeline.inference.backend import Model
+from pipeline.inference.backend import Program
 
 # 64 crops of a cine, or 6 angiograms.
 BATCH_PIXELS = 64 * 160**2
@@ -20,46 +20,50 @@ def max_batch(shape: tuple[int, ...]) -> int:
     return max(BATCH_PIXELS // (shape[1] * shape[2]), 1)
 
 
-def build_engine(model: Model, shape: tuple[int, ...], logger: trt.ILogger) -> bytes:
+def network_program(model: Path, shape: tuple[int, ...]) -> Program:
+    batches = 1, -(-max_batch(shape) // 2), max_batch(shape)
+    return Program(model.stem, model.read_bytes(), {"images": [(batch, *shape) for batch in batches]})
+
+
+def build_engine(program: Program, logger: trt.ILogger) -> bytes:
     builder = trt.Builder(logger)
     # Since version 11 every network is strongly typed: FP16 comes from the casts in the ONNX graph.
     network = builder.create_network(0)
     parser = trt.OnnxParser(network, logger)
-    if not parser.parse_from_file(str(model.path)):
+    if not parser.parse(program.graph):
         errors = "; ".join(parser.get_error(index).desc() for index in range(parser.num_errors))
-        raise RuntimeError(f"TensorRT cannot parse {model.path.name}: {errors}")
+        raise RuntimeError(f"TensorRT cannot parse {program.name}: {errors}")
     profile = builder.create_optimization_profile()
-    smallest, usual, largest = (trt.Dims([batch, *shape]) for batch in (1, -(-max_batch(shape) // 2), max_batch(shape)))
-    profile.set_shape(network.get_input(0).name, smallest, usual, largest)
+    for name, shapes in program.shapes.items():
+        smallest, usual, largest = (trt.Dims(list(shape)) for shape in shapes)
+        profile.set_shape(name, smallest, usual, largest)
     config = builder.create_builder_config()
     config.add_optimization_profile(profile)
     plan = builder.build_serialized_network(network, config)
     if plan is None:
-        raise RuntimeError(f"TensorRT could not build an engine from {model.path.name}")
+        raise RuntimeError(f"TensorRT could not build an engine from {program.name}")
     # IHostMemory is a buffer, which its signatures do not say.
     return bytes(cast(memoryview, plan))
 
 
-def cache_path(folder: Path, model: Model, shape: tuple[int, ...], gpu: str) -> Path:
+def cache_path(folder: Path, program: Program, gpu: str) -> Path:
     """An engine is valid only for the weights, the GPU and the TensorRT version that built it."""
-    key = f"{model.sha256} {shape} {max_batch(shape)} {gpu} {trt.__version__}"
-    return folder / f"{model.path.stem}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.engine"
+    key = program.graph + f"{program.shapes} {gpu} {trt.__version__}".encode()
+    return folder / f"{program.name}-{hashlib.sha256(key).hexdigest()[:32]}.engine"
 
 
-def cached_engine(
-    runtime: trt.Runtime, logger: trt.ILogger, model: Model, shape: tuple[int, ...], path: Path
-) -> trt.ICudaEngine:
+def cached_engine(runtime: trt.Runtime, logger: trt.ILogger, program: Program, path: Path) -> trt.ICudaEngine:
     if path.exists():
         if (engine := runtime.deserialize_cuda_engine(path.read_bytes())) is not None:
             return engine
         log.warning("The cached engine %s cannot be loaded and is being rebuilt", path.name)
-    log.info("Building a TensorRT engine for %s", model.path.name)
-    plan = build_engine(model, shape, logger)
+    log.info("Building a TensorRT engine for %s", program.name)
+    plan = build_engine(program, logger)
     path.parent.mkdir(parents=True, exist_ok=True)
     # Workers may build at the same time, so each writes a file of its own and renames it.
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
         partial.write(plan)
     Path(partial.name).replace(path)
     if (engine := runtime.deserialize_cuda_engine(plan)) is None:
-        raise RuntimeError(f"TensorRT cannot load the engine that it built from {model.path.name}")
+        raise RuntimeError(f"TensorRT cannot load the engine that it built from {program.name}")
     return engine

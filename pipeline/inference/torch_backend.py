@@ -1,9 +1,11 @@
 """The reference back end in fp32 on the CPU, and the plain CUDA one in FP16."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 
-from pipeline.inference.backend import BackendUnavailable, Batch, Model, Network
+from pipeline.inference.backend import BackendUnavailable, Batch, Network, Program, Runnable
 from pipeline.inference.torch_graph import TorchGraph
 
 
@@ -20,10 +22,24 @@ class TorchBackend:
         place = f"FP16, on {torch.cuda.get_device_name()}" if cuda else "fp32, on the CPU"
         self.description = f"PyTorch {torch.__version__}, {place}"
 
-    def load(self, model: Model, shape: tuple[int, ...]) -> Network:
-        graph = TorchGraph(model.path, self._device, self._dtype)
+    def _graph(self, encoded: bytes) -> TorchGraph:
+        graph = TorchGraph(encoded, self._device, self._dtype)
         if self._device.type == "cuda":
             graph.use_channels_last()
+        return graph
+
+    def load_program(self, program: Program) -> Runnable:
+        graph = self._graph(program.graph)
+
+        @torch.inference_mode()
+        def run(*arrays: np.ndarray) -> np.ndarray:
+            moved = (torch.from_numpy(np.ascontiguousarray(array)).to(self._device) for array in arrays)
+            return graph(*(each.to(self._dtype) if each.is_floating_point() else each for each in moved)).cpu().numpy()
+
+        return run
+
+    def load(self, model: Path, shape: tuple[int, ...]) -> Network:
+        graph = self._graph(model.read_bytes())
 
         @torch.inference_mode()
         def run(images: Batch) -> Batch:

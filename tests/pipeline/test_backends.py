@@ -1,21 +1,29 @@
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
+from functools import partial
+from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import onnx
 import pytest
 import torch
 
+from pipeline.cine import cycle_graph
 from pipeline.cine.analysis import analyze
+from pipeline.cine.cycle import follow_on_host
 from pipeline.cine.data import Body
 from pipeline.cine.manifest import SHIPPED_BUNDLE
 from pipeline.cine.models import load_models
+from pipeline.cine.preprocessing import Window, to_unit_range, with_neighbours
 from pipeline.errors import UserError
 from pipeline.inference import known_answer, selection
-from pipeline.inference.openvino_backend import OpenVinoBackend
+from pipeline.inference.openvino_backend import OpenVinoBackend, ov
 from pipeline.inference.selection import Choice
+from pipeline.inference.torch_backend import TorchBackend
 from tests.support import needs
 from tests.support.hearts import drawn
 
@@ -50,12 +58,57 @@ def test_any_batch_size_keeps_the_samples_in_order(name, models, tmp_path):
     )
 
 
+@pytest.mark.parametrize("step", [(0.7, 0.9), (1.1, 1.9)])
+def test_resampling_by_matrices_is_the_hosts(step):
+    image = cv2.GaussianBlur(np.random.default_rng(0).random((90, 120), np.float32), (0, 0), 1)
+    window = Window((20.3, 70.6), step, (64, 48))
+    rows, columns = window.as_matrices(image.shape)
+    assert np.abs(rows @ image @ columns.T - window.cut(image)).max() < 0.02
+
+
+def graph_in_openvino(program):
+    """A second reading of the graph, by a runtime that is not our own interpreter."""
+    compiled = ov.Core().compile_model(ov.Core().read_model(program.graph), "CPU")
+    return lambda *arrays: compiled(list(arrays))[0]
+
+
+@pytest.mark.parametrize("runtime", ["pytorch", "openvino"])
+def test_the_graph_that_a_gpu_runs_follows_the_cycle_as_the_host_does(runtime, models, monkeypatch):
+    """On the processor. It proves the graph and its indices, and nothing about a GPU."""
+    monkeypatch.setattr(cycle_graph, "MOST_FRAMES", 12)
+    backend = TorchBackend(cuda=False) if runtime == "pytorch" else SimpleNamespace(load_program=graph_in_openvino)
+    scout = OpenVinoBackend().load(models.manifest.model(SHIPPED_BUNDLE, "scout"), shape := (3, 128, 128))
+    graph = cycle_graph.CycleGraph(backend, SHIPPED_BUNDLE / "scout.onnx", shape, scout)
+    cine = drawn("NOR")[0]
+    pixels = to_unit_range(cine.pixels[::4, :7])
+    window = Window.square(np.array(pixels.shape[2:]) / 2 - 0.2, cine.grid.pixel_mm, 1.25, 128)
+    expected, found = (
+        follow(pixels, window, with_neighbours(7, 1)) for follow in (partial(follow_on_host, scout), graph)
+    )
+    assert (found != expected).sum() < 0.01 * (expected > 0).sum()
+
+
+def test_a_graph_that_disagrees_with_the_host_is_refused(models):
+    scout = OpenVinoBackend().load(models.manifest.model(SHIPPED_BUNDLE, "scout"), shape := (3, 128, 128))
+    reversing = SimpleNamespace(
+        load_program=lambda p: lambda *arrays: TorchBackend(False).load_program(p)(*arrays)[::-1]
+    )
+    with pytest.raises(known_answer.WrongAnswer, match="built-in cycle"):
+        cycle_graph.CycleGraph(reversing, SHIPPED_BUNDLE / "scout.onnx", shape, scout)
+
+
+def test_the_networks_give_their_known_answers_with_the_instruction_set_capped():
+    load = "from pipeline.cine.models import *; print(load_models(None, Choice('openvino')).backend)"
+    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert ", f32, " in subprocess.check_output([sys.executable, "-c", load], env=capped, text=True)
+
+
 @on_tensorrt
 def test_tensorrt_reuses_its_cached_engines(tmp_path):
     load_models(None, Choice("tensorrt", engine_cache=tmp_path))
     built = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
     load_models(None, Choice("tensorrt", engine_cache=tmp_path))
-    assert len(built) == 5
+    assert len(built) == 7
     assert {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()} == built
 
 
@@ -63,12 +116,15 @@ BUILD_WITH_SIBLING = """
 import sys, tensorrt_rtx
 sys.modules["tensorrt"] = tensorrt_rtx
 from pathlib import Path
-from pipeline.inference.backend import Model
-from pipeline.inference.tensorrt_engine import build_engine, cache_path
-shape, logger = (3, 160, 160), tensorrt_rtx.Logger()
-for path in map(Path, sys.argv[1:]):
-    assert len(build_engine(Model(path, "a"), shape, logger)) > path.stat().st_size / 2
-assert len({cache_path(Path(), Model(path, digest), shape, gpu) for digest in "ab" for gpu in "xy"}) == 4
+from pipeline.cine.cycle_graph import cycle_program
+from pipeline.inference.known_answer import read_probe
+from pipeline.inference.tensorrt_engine import build_engine, cache_path, network_program
+paths, logger = list(map(Path, sys.argv[1:])), tensorrt_rtx.Logger()
+programs = [network_program(path, read_probe(path.parent).shape) for path in paths]
+programs += [cycle_program(path, (3, 128, 128)) for path in paths if path.stem == "scout"]
+for program in programs:
+    assert len(build_engine(program, logger)) > len(program.graph) / 2
+assert len({cache_path(Path(), program, gpu) for program in programs for gpu in "xy"}) == 2 * (len(paths) + 1)
 """
 
 

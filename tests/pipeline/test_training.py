@@ -70,7 +70,9 @@ def test_an_exported_network_answers_as_its_source_does(architecture, halved, tm
     export_onnx(model, (3, 32, 32), tmp_path / "model.onnx")
     images = 5 * torch.randn(3, 3, 48, 64)
     assert torch.allclose(
-        TorchGraph(tmp_path / "model.onnx", torch.device("cpu"), torch.float32)(images), model(images), atol=2e-3
+        TorchGraph((tmp_path / "model.onnx").read_bytes(), torch.device("cpu"), torch.float32)(images),
+        model(images),
+        atol=2e-3,
     )
 
 

@@ -145,7 +145,7 @@ def _export(preset: Preset, weights: Path, folder: Path, spec: SegmenterSpec) ->
     files = BundleManifest(name="", checksums=checksums(folder), training={})
     for name in preset.networks:
         model = files.model(folder, name)
-        known_answer.write_answer(model.path, TorchBackend(cuda=False).load(model, probe.shape))
+        known_answer.write_answer(model, TorchBackend(cuda=False).load(model, probe.shape))
     return load_segmenter(folder, files, spec, Choice()).loaded
 
 

@@ -1,0 +1,73 @@
+"""What speed costs in accuracy: each way of running the cine networks, against fp32 PyTorch.
+
+It needs CINENODE_DATA. The instruction set is fixed when a process starts, so each way gets a process of its own.
+"""
+
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.common import hardware
+from dicom_io.cine.examine import examine
+from dicom_io.examination import Request
+from pipeline.cine.analysis import analyze
+from pipeline.cine.data import Structure
+from pipeline.cine.evaluation.cases import SERVED, run_case
+from pipeline.cine.interpret import Site
+from pipeline.cine.models import load_models
+from pipeline.errors import UserError
+from pipeline.formats.acdc import read_labelled_cases
+from pipeline.inference.selection import Choice
+from tests.support import needs
+
+# A back end, and the most that oneDNN may use.
+WAYS = [("pytorch", "ALL"), ("openvino", "ALL"), ("openvino", "AVX2"), ("cuda", "ALL"), ("tensorrt", "ALL")]
+# ACDC has only ED and ES, so these show whether the same phases are chosen.
+CINES = ("ge-SCD0000101", "ge-SCD0000301", "siemens-bivme")
+
+
+def measured(backend):
+    models = load_models(None, Choice(backend))
+    cases = read_labelled_cases(needs.data("acdc", "testing"))
+    outcomes = [run_case(case, models, every_source=False, with_overlaps=True) for case in cases]
+    dice = np.mean([outcome.mean(SERVED, "dice", tuple(Structure)) for outcome in outcomes])
+    of_cases = [outcome.measurements.get(SERVED, {}).get("lv_ef_pct", np.nan) for outcome in outcomes]
+    return models.backend, dice, np.array(of_cases), np.array([cine_lvef(name, models) for name in CINES])
+
+
+def cine_lvef(name, models):
+    with TemporaryDirectory() as folder:
+        request = Request(
+            sorted(path for path in needs.data("dicom", name, "dicom").rglob("*") if path.is_file()), Path(folder)
+        )
+        examined = examine(request, lambda cine, body, changes: analyze(cine, body, models, changes), Site.read())
+    return examined.result.measurements["lv_ef_pct"]
+
+
+def main():
+    print(hardware())
+    reference = None
+    for backend, instructions in WAYS:
+        os.environ["ONEDNN_MAX_CPU_ISA"] = instructions
+        try:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                description, *figures = process.submit(measured, backend).result()
+        except UserError as absence:
+            print(f"NOT RUN. {absence}")
+            continue
+        reference = reference or figures
+        dice, of_cases, of_cines = (ours - theirs for ours, theirs in zip(figures, reference, strict=True))
+        print(
+            f"{description}; instructions: {instructions}\n  Dice {figures[0]:.4f} ({dice:+.4f}). LVEF moves by "
+            f"{np.abs(of_cases).mean():.2f} on average and {np.abs(of_cases).max():.2f} at most on {len(of_cases)} "
+            f"cases, and by {np.abs(of_cines).max():.2f} at most on {len(CINES)} whole cines.",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
