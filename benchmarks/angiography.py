@@ -1,6 +1,5 @@
-"""One angiogram, and a whole run from its file to its SEG and SR. Arguments: the run's DICOM file, and a bundle."""
+"""One angiogram, and a whole run from its file to its SEG and SR. It needs CINENODE_DATA."""
 
-import sys
 import tempfile
 from pathlib import Path
 
@@ -14,10 +13,11 @@ from dicom_io.publication import Kind, Publication
 from pipeline.angio.analysis import Run, analyze
 from pipeline.angio.models import load_models
 from pipeline.inference.selection import Choice
+from tests.support import needs
 
 
 def main():
-    path, models = Path(sys.argv[1]), load_models(Path(sys.argv[2]), Choice())
+    (path,), models = needs.data("dicom", "xa-rubo").rglob("*.DCM"), load_models(None, Choice())
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
 

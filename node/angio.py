@@ -9,7 +9,6 @@ from config.settings import Settings
 from dicom_io.examination import Examination, Request
 from dicom_io.limits import XA_CLASSES
 from node.pipelines import Earlier, Readiness, backend_choice
-from pipeline.errors import UserError
 from pipeline.result import Result
 
 if TYPE_CHECKING:
@@ -17,10 +16,6 @@ if TYPE_CHECKING:
     from dicom_io.publication import Kind, Publication
     from pipeline.angio.models import Models
     from pipeline.cine.reasoning.llm import Exchange
-
-NO_BUNDLE = (
-    "No angiography model ships yet. Make one with `cinenode train angio`, and set bundle under [angio] in the config."
-)
 
 
 class AngioPipeline:
@@ -33,9 +28,7 @@ class AngioPipeline:
     def models(self) -> "Models":
         from pipeline.angio.models import load_models
 
-        if (bundle := self._settings.angio.bundle) is None:
-            raise UserError(NO_BUNDLE)
-        return load_models(bundle, backend_choice(self._settings))
+        return load_models(self._settings.angio.bundle, backend_choice(self._settings))
 
     def warm(self) -> Readiness:
         import dicom_io.angio.examine

@@ -109,18 +109,29 @@ def train_angio(
     preset: Annotated[
         PresetName, typer.Option(help="`paper` is its six networks, and needs a GPU.")
     ] = PresetName.compact,
-    minutes: Minutes = 1440,
+    minutes: Minutes = 160,
     encoder: Encoder = None,
     name: Name = "local",
     credit: Credit = "",
+    only: Annotated[
+        str | None, typer.Option(metavar="NETWORK", help="Train this one and stop, so that each can have a core.")
+    ] = None,
 ) -> None:
     """Train the angiography ensemble through its five stages. Run it again with the same --out to resume."""
     _check_name(name)
     with _train_extra(), _training_progress() as report:
-        from pipeline.angio.training.bundle import Run, train_bundle
+        from pipeline.angio.training.bundle import make_bundle, train_networks
         from pipeline.angio.training.presets import PRESETS
+        from pipeline.angio.training.stages import Run
 
-        bundle = train_bundle(Run(data, out, PRESETS[preset], name, 60 * minutes, credit, encoder), report, say)
+        run = Run(data, out, PRESETS[preset], 60 * minutes, encoder)
+        split = train_networks(run, only, report)
+        if split.copies:
+            say(f"Left out, as copies of `val` images: {', '.join(split.copies)}")
+        if only:
+            say(f"{only} is trained. Once every network is, run this again without --only to make the bundle.")
+            return
+        bundle = make_bundle(run, split, name, credit, say)
     say(f'The bundle is in {bundle}. To serve it, set bundle = "{bundle.resolve()}" under [angio] in the config.')
 
 
@@ -128,10 +139,11 @@ def train_angio(
 def angio_enhancements(data: Arcade, out: Out, minutes: Minutes = 240, encoder: Encoder = None) -> None:
     """Compare CLAHE, Gabor filters and flattening with the plain image, by training on each."""
     with _train_extra(), _training_progress() as report:
-        from pipeline.angio.training.bundle import Run, compare_enhancements
+        from pipeline.angio.training.bundle import compare_enhancements
         from pipeline.angio.training.presets import PRESETS
+        from pipeline.angio.training.stages import Run
 
-        table = compare_enhancements(Run(data, out, PRESETS["compact"], "", 60 * minutes, "", encoder), report)
+        table = compare_enhancements(Run(data, out, PRESETS["compact"], 60 * minutes, encoder), report)
     show_table(list(table[0]), (list(row.values()) for row in table))
 
 
@@ -139,7 +151,7 @@ def angio_enhancements(data: Arcade, out: Out, minutes: Minutes = 240, encoder: 
 def evaluate_angio(
     data: Arcade,
     out: Out,
-    bundle: Annotated[Path, typer.Option(metavar="DIR", help="From `cinenode train angio`.")],
+    bundle: Bundle = None,
     backend: Backend = "auto",
     record: Record = False,
 ) -> None:

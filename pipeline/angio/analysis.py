@@ -8,7 +8,7 @@ from pipeline.angio.filling import Filling
 from pipeline.angio.lesions import Mark, find_blobs, keep_marks
 from pipeline.angio.models import Models
 from pipeline.angio.outlines import trace
-from pipeline.angio.preprocessing import Field, Image, Mask
+from pipeline.angio.preprocessing import Field, Mask
 from pipeline.angio.segments import STENOSIS, Segment
 from pipeline.angio.tree import Piece, choose_tree, find_pieces, tree_pixels
 from pipeline.errors import Rejection
@@ -53,27 +53,23 @@ def analyze(run: Run, models: Models) -> Findings:
         )
     field = Field.of(run.frames.max(axis=0), run.shutter)
     filling = Filling.of(run.frames, field) if len(run.frames) > 1 else None
-    key, probabilities, pieces = _fullest_tree(run, field, filling.best_frames if filling else [0], models)
+    images = {frame: models.prepare(run.frames[frame], field) for frame in (filling.best_frames if filling else [0])}
+    key = max(images, key=lambda frame: tree_pixels(find_pieces(models.glance(images[frame])))) if filling else 0
+    named, narrowed = models.probabilities(images[key])
+    pieces = find_pieces(named)
     if tree_pixels(pieces) < models.manifest.min_tree_pixels:
         raise Rejection(_why_no_tree(filling))
     if filling and filling.lies_still(key, run.frame_ms):
         raise Rejection("The vessels do not move with the heartbeat, so they are not coronary arteries.")
     tree = choose_tree(pieces, models.manifest.tree)
     spec = models.manifest.lesions
-    marks = keep_marks(find_blobs(probabilities[STENOSIS], spec.threshold), spec)
+    marks = keep_marks(find_blobs(narrowed, spec.threshold), spec)
 
     def outline(category: int, region: Piece | Mark) -> Outline:
         return Outline(category, field.points_in_frame(trace(region.mask)))
 
     segments = [outline(piece.segment.category, piece) for piece in tree]
     return Findings(key, segments, [Lesion(outline(STENOSIS, mark), mark.segment(tree)) for mark in marks])
-
-
-def _fullest_tree(run: Run, field: Field, frames: list[int], models: Models) -> tuple[int, Image, list[Piece]]:
-    answers = ((frame, models.probabilities(run.frames[frame], field)) for frame in frames)
-    return max(
-        ((frame, answer, find_pieces(answer)) for frame, answer in answers), key=lambda seen: tree_pixels(seen[2])
-    )
 
 
 def _why_no_tree(filling: Filling | None) -> str:

@@ -1,13 +1,27 @@
 """What an angiography bundle records. Training writes it and serving reads it."""
 
+from pathlib import Path
 from typing import Literal
 
 from pipeline.angio.preprocessing import Enhancement
 from pipeline.bundles import BundleManifest, Part
 from pipeline.logistic import Logistic
 
+SHIPPED_BUNDLE = Path(__file__).parent / "bundle"
+
+
+class Look(Part):
+    """One way of showing the image to a network."""
+
+    zoom: float = 1
+    degrees: float = 0
+    # A mirrored tree would have other names, so such a look counts for lesions only.
+    mirrored: bool = False
+
 
 class TreeSpec(Part):
+    # Each network's weight.
+    members: dict[str, float]
     # The share of training images that hold each category.
     prevalence: dict[int, float]
     # Whether the image really holds a segment that the networks drew.
@@ -17,6 +31,7 @@ class TreeSpec(Part):
 
 
 class LesionSpec(Part):
+    members: dict[str, float]
     threshold: float
     min_pixels: int
     # A mark is dropped if its weight is under this share of the heaviest one's.
@@ -26,7 +41,8 @@ class LesionSpec(Part):
 class AngioManifest(BundleManifest):
     pipeline: Literal["angio"] = "angio"
     enhancement: Enhancement
-    members: dict[str, float]
+    # The first must be the image as it is.
+    looks: list[Look]
     tree: TreeSpec
     lesions: LesionSpec
     # Under this many confidently named pixels, an image shows no coronary tree.
@@ -34,3 +50,7 @@ class AngioManifest(BundleManifest):
     # On held-out images, or on a test split once `evaluate angio --record` has run. Every report prints them.
     sensitivity: float
     false_marks_per_image: float
+
+    @property
+    def networks(self) -> list[str]:
+        return list(self.tree.members | self.lesions.members)

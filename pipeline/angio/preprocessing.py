@@ -13,7 +13,10 @@ Image = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 SIDE = 512
-BACKGROUND_SIGMA = 24
+# The background is the median over this width. A mean would leave a halo beside the collimator.
+BACKGROUND_PIXELS = 84
+# The networks see fewer pixels than SIDE, and would take aliased noise for detail.
+SMOOTHING_SIGMA = 0.6
 # Keeps the noise of a nearly black region from being amplified without limit.
 DARK_FLOOR = 0.12
 # The grey of the flattened background, and of one standard deviation. Vessels are darker, so they get more room.
@@ -97,9 +100,10 @@ def to_unit_range(square: Image, inside: Mask) -> Image:
 def enhance(square: Image, inside: Mask, method: Enhancement) -> Image:
     """Gives the unit range, with a plain grey outside the field."""
     image = to_unit_range(square, inside)
+    image[~inside] = image[inside].mean() if inside.any() else 0
+    image = cast(Image, cv2.GaussianBlur(image, (0, 0), SMOOTHING_SIGMA))
     if method is Enhancement.FLATTENED:
         return _flattened(image, inside)
-    image[~inside] = image[inside].mean() if inside.any() else 0
     if method is not Enhancement.NONE:
         image = np.asarray(cv2.createCLAHE(2.0, (8, 8)).apply((image * 255).astype(np.uint8)) / 255, np.float32)
     if method is Enhancement.CLAHE_GABOR:
@@ -111,14 +115,10 @@ def enhance(square: Image, inside: Mask, method: Enhancement) -> Image:
 
 def _flattened(image: Image, inside: Mask) -> Image:
     """Attenuation multiplies, so in the logarithm an artery is as dark over the spine as over the lung."""
-
-    def blurred(plane: Image) -> Image:
-        small = cv2.resize(plane, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-        return cast(Image, cv2.resize(cv2.GaussianBlur(small, (0, 0), BACKGROUND_SIGMA / 4), plane.shape[::-1]))
-
-    weight = inside.astype(np.float32)
-    logarithm = np.log(image + np.float32(DARK_FLOOR))
-    detail = (logarithm - blurred(logarithm * weight) / np.maximum(blurred(weight), 1e-3)) * weight
+    small = (cv2.resize(image, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) * 255).round().astype(np.uint8)
+    median = cv2.medianBlur(small, BACKGROUND_PIXELS // 4).astype(np.float32) / 255
+    background = cv2.resize(cv2.GaussianBlur(median, (0, 0), 1.5), image.shape[::-1])
+    detail = np.log((image + np.float32(DARK_FLOOR)) / (background + np.float32(DARK_FLOOR))) * inside
     # The edge of a collimator would swamp the spread, so it is taken in the middle.
     middle = detail[SIDE // 6 : -SIDE // 6, SIDE // 6 : -SIDE // 6]
     return cast(Image, np.clip(NEUTRAL + detail * np.float32(STEP / max(float(middle.std()), 1e-3)), 0, 1))

@@ -43,6 +43,10 @@ class Schedule:
     # Without: AdamW, a rate that follows a cosine over the time budget, and the last weights.
     epochs: int | None = None
     curve_points: int = 50
+    # In place of the cosine: which stretch this run is of a longer one, whose rate falls in a line.
+    stretch: tuple[float, float] | None = None
+    # If set, Muon takes the convolutions, and turns each by this angle in a step at the full rate.
+    turn: float | None = None
 
 
 @dataclass
@@ -95,7 +99,8 @@ def fit(
     report: Callable[[float, dict[str, float]], None],
 ) -> None:
     """Leaves the result in `files.weights`. `report` gets the share done and the newest point of the curve."""
-    step = Step(model, task.loss, schedule.batch_size, schedule.weight_decay, decoupled=schedule.epochs is None)
+    turn_per_rate = schedule.turn / schedule.learning_rate if schedule.turn else None
+    step = Step(model, task.loss, schedule.batch_size, schedule.weight_decay, schedule.epochs is None, turn_per_rate)
     progress = _restore(files, step)
     batches = _batches(len(task), schedule.batch_size, step.device)
     started = time.monotonic() - progress.seconds
@@ -110,7 +115,7 @@ def fit(
         model.train()
         point_due = min(progress.seconds + budget_s / schedule.curve_points, budget_s)
         while True:
-            scale = progress.rate_scale if schedule.epochs else _cosine(share_done())
+            scale = progress.rate_scale if schedule.epochs else _rate_scale(share_done(), schedule.stretch)
             losses.append(step(next(batches), schedule.learning_rate * scale))
             progress.samples += schedule.batch_size
             progress.seconds = time.monotonic() - started
@@ -149,8 +154,11 @@ def _batches(size: int, batch_size: int, device: torch.device) -> Iterator[Tenso
         waiting = waiting[batch_size:]
 
 
-def _cosine(share: float) -> float:
-    return min(0.01 + share / WARM_UP_SHARE, 1.0) * (1 + math.cos(math.pi * share)) / 2
+def _rate_scale(share: float, stretch: tuple[float, float] | None) -> float:
+    if stretch:
+        share = stretch[0] + share * (stretch[1] - stretch[0])
+    fall = 1 - share if stretch else (1 + math.cos(math.pi * share)) / 2
+    return min(0.01 + share / WARM_UP_SHARE, 1.0) * fall
 
 
 def _follow_plateau(progress: Progress, loss: float, model: nn.Module, files: RunFiles) -> None:

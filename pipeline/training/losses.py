@@ -1,7 +1,7 @@
 """Segmentation losses. Targets are probabilities, shaped like the logits."""
 
 from torch import Tensor
-from torch.nn.functional import logsigmoid
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 FOCAL_GAMMA = 2
 # A missed pixel costs a little more than an extra one.
@@ -27,11 +27,10 @@ def focal(log_probability: Tensor, weight: Tensor) -> Tensor:
     return -(weight * (1 - log_probability.exp()) ** FOCAL_GAMMA * log_probability).sum() / (weight.sum() + 1)
 
 
-def binary_focal(logits: Tensor, target: Tensor, counted: Tensor) -> Tensor:
+def binary_focal(logits: Tensor, target: Tensor) -> Tensor:
     """Divided by the foreground, as Lin's is, so that the empty background does not dilute it."""
-    probability = logits.sigmoid()
-    entropy = -(target * logsigmoid(logits) + (1 - target) * logsigmoid(-logits))
-    return (counted * (target - probability) ** FOCAL_GAMMA * entropy).sum() / ((counted * target).sum() + 500)
+    entropy = binary_cross_entropy_with_logits(logits, target, reduction="none")
+    return ((target - logits.sigmoid()) ** FOCAL_GAMMA * entropy).sum() / (target.sum() + 500)
 
 
 def tversky(predicted: Tensor, target: Tensor) -> Tensor:

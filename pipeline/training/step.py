@@ -5,6 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from pipeline.training.muon import Muon
+
 # cuDNN and the optimiser allocate on first use, which a graph cannot record.
 STEPS_BEFORE_CAPTURE = 3
 
@@ -25,6 +27,7 @@ class Step:
         batch_size: int,
         weight_decay: float,
         decoupled: bool,
+        turn_per_rate: float | None = None,
     ) -> None:
         self.device = next(model.parameters()).device
         self._model = model
@@ -34,15 +37,18 @@ class Step:
         self._samples = torch.zeros(batch_size, dtype=torch.long, device=self.device)
         self._last_loss = torch.zeros((), device=self.device)
         optimiser = torch.optim.AdamW if decoupled else torch.optim.Adam
+        self._muon = Muon(model, turn_per_rate) if turn_per_rate else None
+        turned = set(self._muon.momenta) if self._muon else set()
+        others = [weight for name, weight in model.named_parameters() if name not in turned]
         self._optimiser = optimiser(
-            model.parameters(), lr=self._rate, weight_decay=weight_decay, fused=True, capturable=self._on_gpu
+            others, lr=self._rate, weight_decay=weight_decay, fused=True, capturable=self._on_gpu
         )
         self._graph: torch.cuda.CUDAGraph | None = None
         self._taken = 0
 
     def __call__(self, samples: Tensor, learning_rate: float) -> Tensor:
-        for group in self._optimiser.param_groups:
-            group["lr"].fill_(learning_rate)
+        for rate in (self._rate, *(group["lr"] for group in self._optimiser.param_groups)):
+            rate.fill_(learning_rate)
         self._samples.copy_(samples)
         self._taken += 1
         if not self._on_gpu:
@@ -63,10 +69,13 @@ class Step:
         return self._last_loss.clone()
 
     def _run(self) -> None:
-        self._optimiser.zero_grad(set_to_none=True)
+        self._model.zero_grad(set_to_none=True)
         loss = self._loss(self._model, self._samples)
         loss.backward()
         self._optimiser.step()
+        if self._muon:
+            with mixed_precision(self.device):
+                self._muon.step(self._rate)
         self._last_loss.copy_(loss.detach())
 
     def state(self) -> dict[str, Tensor]:

@@ -191,7 +191,7 @@ def test_a_busy_port_gets_one_clear_message(part, tmp_path):
     [
         ({"listener": {"prot": 1}}, "listener.prot: there is no such setting"),
         ({"cine": {"protocol": "absent.txt"}}, "absent.txt cannot be read"),
-        ({"angio": {"enabled": True}}, "No angiography model ships"),
+        ({"angio": {"enabled": True, "bundle": "absent"}}, "bundle cannot be read"),
         ({"cine": {"bundle": "absent"}}, "bundle cannot be read"),
         ({"database": {"url": "nonsense"}}, "not a database URL"),
     ],

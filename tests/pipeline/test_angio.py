@@ -7,22 +7,27 @@ import pytest
 import shapely
 import torch
 
+from pipeline.angio.ensemble import opinion
 from pipeline.angio.evaluation.run import evaluate_bundle, polygon_f1
 from pipeline.angio.evaluation.score import class_f1s, detection, overlaps, segment_score, stenosis_score
+from pipeline.angio.manifest import Look
 from pipeline.angio.models import load_models
 from pipeline.angio.outlines import rasterise, trace
 from pipeline.angio.segments import BY_NUMBER, STENOSIS, view_of
-from pipeline.angio.training import presets, tuning
-from pipeline.angio.training.bundle import Run, train_bundle
+from pipeline.angio.training import augment, presets, tuning
+from pipeline.angio.training.bundle import make_bundle, train_networks
 from pipeline.angio.training.examples import Example, read_training_examples, split_examples
-from pipeline.angio.training.network import Logits, Probabilities
+from pipeline.angio.training.network import Logits, Served
+from pipeline.angio.training.stages import Run
 from pipeline.angio.training.task import curriculum_weights, frequency_weights
 from pipeline.angio.tree import Piece, find_pieces, possible_tree
+from pipeline.errors import UserError
 from pipeline.formats.coco import Outline, coco_document
 from pipeline.inference.selection import Choice
 from pipeline.inference.torch_graph import TorchGraph
 from pipeline.training.export import export_onnx
 from pipeline.training.losses import focal, tversky
+from pipeline.training.muon import Muon
 
 
 def square(category, left, top, side=20):
@@ -133,10 +138,50 @@ def test_a_copy_never_crosses_a_line_even_between_the_two_tasks(tmp_path):
     assert not {each.name.split()[-1] for each in training} & {each.name.split()[-1] for each in held_out}
 
 
+def test_a_training_window_keeps_pixels_and_labels_together_and_holds_the_lesion():
+    torch.manual_seed(0)
+    labels = torch.zeros(16, 1, 512, 512)
+    labels[..., 60:100, 400:430] = STENOSIS
+    middles = torch.tensor([[415 / 256 - 1, 80 / 256 - 1]] * 16)
+    grid = augment.window(middles, 384, 256, torch.ones(16, dtype=torch.bool))
+    pixels, marked, cut = augment.cut(labels / STENOSIS, labels, grid)
+    assert torch.allclose(pixels, marked, atol=0.01)
+    assert ((cut > 0) != (marked > 0.5)).sum() < 0.02 * marked.sum()
+    assert marked.sum((1, 2, 3)).median() == pytest.approx(40 * 30 * 0.75**2, rel=0.3)
+
+
+def test_every_look_is_turned_back_and_a_mirrored_one_names_nothing():
+    image = cv2.GaussianBlur(cv2.circle(np.zeros((512, 512), np.float32), (150, 200), 30, 1, -1), (0, 0), 5)
+
+    def network(batch):
+        """Names the disc 1 on the left of the picture and 2 on the right."""
+        disc = np.stack([cv2.resize(each[0] - each.min(), (256, 256)) / 8 for each in batch])
+        planes = np.zeros((len(batch), 27, 256, 256), np.float32)
+        planes[:, 0], planes[:, STENOSIS] = 1 - disc, disc
+        planes[:, 1, :, :128], planes[:, 2, :, 128:] = disc[..., :128], disc[..., 128:]
+        return planes
+
+    plain, averaged = (opinion(network, image, looks) for looks in ([Look()], presets.PRESETS["compact"].looks))
+    assert np.abs(averaged - plain).max() < 0.03
+
+
+def test_muon_turns_a_kernel_by_its_angle_and_keeps_its_length():
+    torch.manual_seed(0)
+    layer = torch.nn.Conv2d(8, 16, 3)
+    before = layer.weight.detach().clone()
+    # One direction is a hundred times stronger than the others, and the step must not favour it.
+    layer.weight.grad = torch.randn_like(before) * torch.tensor([100.0] + [1.0] * 15).view(-1, 1, 1, 1)
+    Muon(layer, turn_per_rate=10).step(torch.tensor(1e-3))
+    step = layer.weight.detach() - before
+    assert [(each.norm() / before.norm()).item() for each in (layer.weight, step)] == pytest.approx([1, 0.01], 1e-2)
+    assert step[0].norm() < 2 * step[1].norm()
+    assert (step * layer.weight.grad).sum() < 0
+
+
 class Tiny(torch.nn.Module):
     def __init__(self, _):
         super().__init__()
-        self.heads = torch.nn.ModuleList(torch.nn.Conv2d(1, width, 2, 2) for width in (1, 25, 1, 3))
+        self.heads = torch.nn.ModuleList(torch.nn.Conv2d(1, *each) for each in ((1, 1), (25, 4, 4), (1, 1), (3, 1)))
 
     def forward(self, images):
         *planes, view = (head(images) for head in self.heads)
@@ -146,24 +191,30 @@ class Tiny(torch.nn.Module):
 def test_labelled_images_go_through_five_stages_to_a_bundle_that_is_evaluated(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "CAUTIONS", (1.0,))
     data = write_arcade(tmp_path / "data", {"train": 4, "val": 1})
-    preset = replace(presets.PRESETS["compact"], networks={"a": Tiny, "b": Tiny})
-    folder = train_bundle(Run(data, tmp_path, preset, "site", 0.01, "ours", None), lambda *_: None, lambda _: None)
+    members = {"a": presets.Member(Tiny, 64, 64, 0.25), "b": presets.Member(Tiny, 128, 64, 0.5)}
+    run = Run(data, tmp_path, replace(presets.PRESETS["compact"], members=members, looks=(Look(),)), 0.01, None)
+    with pytest.raises(UserError, match="Choose a, b"):
+        train_networks(run, "c", lambda *_: None)
+    train_networks(run, "b", lambda *_: None)
+    assert [path.name for path in (tmp_path / presets.Stage.VIEW).glob("*.safetensors")] == ["b.safetensors"]
+    folder = make_bundle(run, train_networks(run, None, lambda *_: None), "site", "ours", lambda _: None)
     manifest = load_models(folder, Choice("openvino")).manifest
     assert [row["Stage"] for row in manifest.training["stages"]] == list(presets.Stage)
-    assert manifest.training["ensemble_search"].keys() == {"a", "b", "a + b"}
-    assert sum(manifest.members.values()) == pytest.approx(1, abs=1e-3)
+    assert [list(sets) for sets in manifest.training["ensemble_search"].values()] == [["a", "b", "a + b"]] * 2
+    assert [sum(task.members.values()) for task in (manifest.tree, manifest.lesions)] == pytest.approx([1, 1], abs=1e-3)
     headline = evaluate_bundle(data, tmp_path, folder, "openvino", True, lambda _: None)
     assert load_models(folder, Choice("openvino")).manifest.sensitivity == headline["Share of lesions found"]
     assert "0.3974" in (tmp_path / "report.html").read_text()
 
 
-@pytest.mark.parametrize("name", presets.PRESETS["compact"].networks)
+@pytest.mark.parametrize("name", presets.PRESETS["compact"].members)
 def test_each_compact_network_exports_within_its_size_and_answers_as_its_source_does(name, tmp_path):
     torch.manual_seed(0)
-    network = torch.nn.Sequential(presets.PRESETS["compact"].networks[name](None), Probabilities())
-    export_onnx(network, (1, 128, 128), path := tmp_path / "model.onnx")
-    images = torch.randn(1, 1, 128, 128)
-    found = TorchGraph(path, torch.device("cpu"), torch.float32)(images)
-    assert (found.shape, path.stat().st_size < 50e6 / 3) == ((1, 27, 64, 64), True)
+    member = presets.PRESETS["compact"].members[name]
+    network = Served(member.build(None), member.side)
+    export_onnx(network, (1, 512, 512), path := tmp_path / "model.onnx")
+    images = torch.randn(1, 1, 512, 512)
+    found = TorchGraph(path.read_bytes(), torch.device("cpu"), torch.float32)(images)
+    assert (found.shape, path.stat().st_size < 50e6 / 2) == ((1, 27, 256, 256), True)
     assert torch.allclose(found, network(images), atol=1e-3)
     assert torch.allclose(found[:, :STENOSIS].sum(dim=1), torch.ones(1), atol=1e-4)

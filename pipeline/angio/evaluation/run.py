@@ -10,6 +10,7 @@ import shapely
 
 from pipeline.angio.analysis import Findings, Run, analyze
 from pipeline.angio.evaluation.score import class_f1s, detection, overlaps, segment_score, stenosis_score
+from pipeline.angio.manifest import SHIPPED_BUNDLE
 from pipeline.angio.models import Models, load_models
 from pipeline.angio.segments import SEGMENTS, STENOSIS, view_of
 from pipeline.errors import Rejection
@@ -32,7 +33,7 @@ def polygon_f1(first: coco.Outline, second: coco.Outline) -> float:
 
 
 def evaluate_bundle(
-    data: Path, out: Path, bundle: Path, backend: str, record: bool, say: Callable[[str], None]
+    data: Path, out: Path, bundle: Path | None, backend: str, record: bool, say: Callable[[str], None]
 ) -> Headline:
     models = load_models(bundle, Choice(backend))
     report = Report(f"Evaluation of the angiography bundle {models.manifest.identity}")
@@ -66,7 +67,7 @@ def evaluate_bundle(
         [row | {"Paper ensemble": a, "Paper post-processed": b} for row, (a, b) in stages],
     )
     if record:
-        models.manifest.model_copy(update={"accuracy": headline, **measured}).write(bundle)
+        models.manifest.model_copy(update={"accuracy": headline, **measured}).write(bundle or SHIPPED_BUNDLE)
     report.write(out / "report.html", headline)
     (out / "figures.json").write_text(json.dumps(headline, indent=2) + "\n", encoding="utf-8")
     return headline

@@ -3,27 +3,26 @@
 import json
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 from torch import nn
 
-from pipeline.angio.manifest import AngioManifest
+from pipeline.angio.ensemble import opinion
+from pipeline.angio.manifest import AngioManifest, Look
 from pipeline.angio.phantom import phantom_run
 from pipeline.angio.preprocessing import Enhancement, centred, enhance
 from pipeline.angio.training import stages, tuning
-from pipeline.angio.training.examples import Example, read_training_examples, split_examples
-from pipeline.angio.training.network import Probabilities
-from pipeline.angio.training.presets import PLAN, Preset, Stage
+from pipeline.angio.training.examples import Example, Split, read_split
+from pipeline.angio.training.presets import Stage
+from pipeline.angio.training.stages import Run
 from pipeline.angio.training.task import Images
 from pipeline.angio.tree import find_pieces, tree_pixels
 from pipeline.bundles import checksums
+from pipeline.errors import UserError
 from pipeline.formats.text import write_csv
 from pipeline.inference import known_answer
-from pipeline.inference.backend import Batch
 from pipeline.training.export import export_onnx
 from pipeline.training.loop import Report, RunFiles, best_device
 
@@ -31,61 +30,59 @@ from pipeline.training.loop import Report, RunFiles, best_device
 POOREST, POOREST_SHARE = 0.01, 0.5
 
 
-@dataclass(frozen=True)
-class Run:
-    data: Path
-    out: Path
-    preset: Preset
-    name: str
-    budget_s: float
-    credit: str
-    imagenet: Path | None
+def train_networks(run: Run, only: str | None, report: Report) -> Split:
+    if only and only not in run.preset.members:
+        raise UserError(f"The preset has no network {only!r}. Choose {', '.join(run.preset.members)}.")
+    split = read_split(run.data, run.preset.held_out_share)
+    names = [only] if only else run.preset.members
+    if unfinished := [name for name in names if not RunFiles(run.out / Stage.VIEW, name).weights.exists()]:
+        images = _on_device(split, run.preset.enhancement)
+        for name in unfinished:
+            stages.train_member(run, name, images, report)
+    return split
 
 
-def train_bundle(run: Run, report: Report, say: Callable[[str], None]) -> Path:
-    preset = run.preset
-    examples, copies = read_training_examples(run.data)
-    if copies:
-        say(f"Left out, as copies of `val` images: {', '.join(copies)}")
-    training, held_out = split_examples(examples, preset.held_out_share)
-    images = Images(training, preset.enhancement, best_device()), Images(held_out, preset.enhancement, best_device())
-    common = tuning.prevalence(training)
-    named, narrowed = ([example for example in held_out if example.shows_lesions == side] for side in (False, True))
-    table = []
-    for stage, (share, _) in PLAN.items():
-        for name in preset.networks:
-            budget_s = run.budget_s * share / len(preset.networks)
-            stages.train_stage(preset, name, stage, images, run.out, budget_s, run.imagenet, report)
-        say(f"Scoring stage {stage} on the held-out images")
-        table.append(score_stage(preset, stage, run.out, named, common))
-    write_csv(run.out / "stages.csv", table)
+def _on_device(split: Split, method: Enhancement) -> tuple[Images, Images]:
+    return Images(split.training, method, best_device()), Images(split.held_out, method, best_device())
 
-    say("Choosing the ensemble and its post-processing on the held-out images")
-    last = run.out / Stage.VIEW
-    opinions = stages.opinions(preset, list(preset.networks), last, named)
-    members, search = tuning.search_members(opinions, named, common)
-    tree = tuning.fit_tree(opinions, members, named, common)[0]
-    amounts = [tree_pixels(find_pieces(tuning.fused(opinions, members, index))) for index in range(len(named))]
-    opinions = stages.opinions(preset, list(members), last, narrowed)
-    lesions, stenosis_score, (sensitivity, false_marks) = tuning.fit_lesions(opinions, members, narrowed)
 
-    folder = run.out / "bundle"
-    export_networks({name: stages.trained(preset, name, last) for name in members}, preset.enhancement, folder)
+def make_bundle(run: Run, split: Split, name: str, credit: str, say: Callable[[str], None]) -> Path:
+    preset, common = run.preset, tuning.prevalence(split.training)
+    named, narrowed = ([each for each in split.held_out if each.shows_lesions == side] for side in (False, True))
+    say("Scoring each stage on the held-out images")
+    write_csv(run.out / "stages.csv", table := [score_stage(run, stage, named, common) for stage in Stage])
+
+    say("Choosing the ensembles and their post-processing on the held-out images")
+    seen = opinions(run, Stage.VIEW, named, preset.looks)
+    weights, tree_search = tuning.search_members(
+        list(seen), lambda weights: tuning.fit_tree(seen, weights, named, common)[1]["Possible tree"]
+    )
+    tree = tuning.fit_tree(seen, weights, named, common)[0]
+    amounts = [tree_pixels(find_pieces(tuning.fused(seen, weights, index))) for index in range(len(named))]
+    seen = opinions(run, Stage.VIEW, narrowed, preset.looks)
+    weights, lesion_search = tuning.search_members(
+        list(seen), lambda weights: tuning.fit_lesions(seen, weights, narrowed)[1]
+    )
+    lesions, _, (sensitivity, false_marks) = tuning.fit_lesions(seen, weights, narrowed)
+
+    folder, chosen = run.out / "bundle", list(tree.members | lesions.members)
+    export_networks({each: stages.served(run, each, Stage.VIEW) for each in chosen}, preset.enhancement, folder)
+    ends = {each: [RunFiles(run.out / stage, each).read_curve()[-1] for stage in Stage] for each in chosen}
     record = {
-        "credit": run.credit,
-        "left_out": copies,
-        "images": {"training": len(training), "held_out": len(held_out)},
-        "epochs": {n: round(sum(RunFiles(run.out / s, n).read_curve()[-1]["epoch"] for s in Stage)) for n in members},
+        "credit": credit,
+        "left_out": split.copies,
+        "images": {"training": len(split.training), "held_out": len(split.held_out)},
+        "epochs": {each: round(sum(end["epoch"] for end in ends[each])) for each in chosen},
+        "minutes": {each: round(sum(end["seconds"] for end in ends[each]) / 60) for each in chosen},
         "stages": table,
-        "ensemble_search": search,
-        "held_out_stenosis_score": stenosis_score,
+        "ensemble_search": {"segments": tree_search, "stenosis": lesion_search},
     }
     AngioManifest(
-        name=run.name,
+        name=name,
         checksums=checksums(folder),
         training=record,
         enhancement=preset.enhancement,
-        members=members,
+        looks=list(preset.looks),
         tree=tree,
         lesions=lesions,
         min_tree_pixels=round(POOREST_SHARE * float(np.quantile(amounts, POOREST))),
@@ -95,29 +92,36 @@ def train_bundle(run: Run, report: Report, say: Callable[[str], None]) -> Path:
     return folder
 
 
-def score_stage(
-    preset: Preset, stage: Stage, out: Path, named: Sequence[Example], common: dict[int, float]
-) -> dict[str, object]:
-    """A row of the paper's Table 2. It is kept, so that a resumed run need not work it out again."""
-    path = out / stage / "scores.json"
+def opinions(run: Run, stage: Stage, examples: Sequence[Example], looks: Sequence[Look]) -> tuning.Opinions:
+    images = [example.enhanced(run.preset.enhancement) for example in examples]
+    networks = {name: stages.as_network(stages.served(run, name, stage)) for name in run.preset.members}
+    return {
+        name: [opinion(network, image, looks).astype(np.float16) for image in images]
+        for name, network in networks.items()
+    }
+
+
+def score_stage(run: Run, stage: Stage, named: Sequence[Example], common: dict[int, float]) -> dict[str, object]:
+    """A row of the paper's Table 2, from one look. It is kept, so that a resumed run need not work it out again."""
+    path = run.out / stage / "scores.json"
     if not path.exists():
-        opinions = stages.opinions(preset, list(preset.networks), out / stage, named)
-        equal = dict.fromkeys(opinions, 1 / len(opinions))
-        raw = {name: {name: 1.0} for name in opinions} | {"Ensemble": equal}
-        scores = {name: round(tuning.raw_score(opinions, weights, named), 4) for name, weights in raw.items()}
-        path.write_text(json.dumps(scores | tuning.fit_tree(opinions, equal, named, common)[1]), encoding="utf-8")
+        seen = opinions(run, stage, named, [Look()])
+        equal = dict.fromkeys(seen, 1 / len(seen))
+        raw = {name: {name: 1.0} for name in seen} | {"Ensemble": equal}
+        scores = {name: round(tuning.raw_score(seen, weights, named), 4) for name, weights in raw.items()}
+        path.write_text(json.dumps(scores | tuning.fit_tree(seen, equal, named, common)[1]), encoding="utf-8")
     return {"Stage": str(stage), **json.loads(path.read_bytes())}
 
 
 def compare_enhancements(run: Run, report: Report) -> list[dict[str, object]]:
-    """The first stage of the first network, once for each way of preparing the image."""
-    training, held_out = split_examples(read_training_examples(run.data)[0], run.preset.held_out_share)
-    name, table = next(iter(run.preset.networks)), []
+    """The first network, from the same start, once for each way of preparing the image."""
+    split, name, table = read_split(run.data, run.preset.held_out_share), next(iter(run.preset.members)), []
+    # Validation would take much of a short budget.
+    schedule, budget_s = replace(run.preset.schedule, curve_points=1), run.budget_s / len(Enhancement)
     for method in Enhancement:
-        images = Images(training, method, best_device()), Images(held_out, method, best_device())
-        preset, budget_s = replace(run.preset, enhancement=method), run.budget_s / len(Enhancement)
-        stages.train_stage(preset, name, Stage.BINARY, images, run.out / method, budget_s, run.imagenet, report)
-        end = RunFiles(run.out / method / Stage.BINARY, name).read_curve()[-1]
+        trial = replace(run, out=run.out / method, preset=replace(run.preset, enhancement=method, schedule=schedule))
+        stages.train_stage(trial, name, Stage.BINARY, _on_device(split, method), budget_s, (0, 1), report)
+        end = RunFiles(trial.out / Stage.BINARY, name).read_curve()[-1]
         figures = {"Epochs": "epoch", "Vessel Dice": "validation_dice", "Stenosis Dice": "validation_stenosis_dice"}
         table.append({"Enhancement": str(method), **{title: round(end[key], 3) for title, key in figures.items()}})
     write_csv(run.out / "enhancements.csv", table)
@@ -130,11 +134,5 @@ def export_networks(networks: Mapping[str, nn.Module], method: Enhancement, fold
     frame = phantom_run()[-1].astype(np.float32)
     known_answer.write_probe(folder, centred(enhance(frame, np.ones(frame.shape, bool), method))[None])
     for name, model in networks.items():
-        network = nn.Sequential(model.cpu(), Probabilities())
-        export_onnx(network, (1, *frame.shape), folder / f"{name}.onnx")
-        known_answer.write_answer(folder / f"{name}.onnx", partial(_in_fp32, network))
-
-
-def _in_fp32(network: nn.Module, batch: Batch) -> Batch:
-    with torch.no_grad():
-        return np.asarray(network(torch.from_numpy(batch)))
+        export_onnx(model.cpu(), (1, *frame.shape), folder / f"{name}.onnx")
+        known_answer.write_answer(folder / f"{name}.onnx", stages.as_network(model, exact=True))

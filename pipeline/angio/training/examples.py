@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -45,6 +46,18 @@ class Example:
 
     def enhanced(self, method: Enhancement) -> Image:
         return enhance(self.square.astype(np.float32), self.inside, method)
+
+
+class Split(NamedTuple):
+    training: list[Example]
+    held_out: list[Example]
+    # The names of those left out, as copies of images that are kept for reporting.
+    copies: list[str]
+
+
+def read_split(data: Path, held_out_share: float) -> Split:
+    examples, copies = read_training_examples(data)
+    return Split(*split_examples(examples, held_out_share), copies)
 
 
 def read_examples(data: Path, split: str) -> list[Example]:

@@ -9,10 +9,11 @@ from pathlib import Path
 from safetensors.torch import load_file
 from torch import nn
 
-from pipeline.angio.preprocessing import Enhancement
+from pipeline.angio.manifest import Look
+from pipeline.angio.preprocessing import SIDE, Enhancement
 from pipeline.angio.training.network import Compact, Published
 from pipeline.errors import UserError
-from pipeline.training.unets import Architecture
+from pipeline.training.loop import Schedule
 
 
 class Stage(StrEnum):
@@ -23,29 +24,34 @@ class Stage(StrEnum):
     VIEW = "5-view"
 
 
-# Each stage's share of the time, and its peak learning rate.
-PLAN = {
-    Stage.BINARY: (0.12, 1e-3),
-    Stage.SEGMENTS: (0.46, 1e-3),
-    Stage.FREQUENCY: (0.12, 4e-4),
-    Stage.CURRICULUM: (0.12, 3e-4),
-    Stage.VIEW: (0.18, 2.5e-4),
-}
+# Each stage's share of the time. The learning rate falls in one line through all of them.
+PLAN = {Stage.BINARY: 0.04, Stage.SEGMENTS: 0.52, Stage.FREQUENCY: 0.1, Stage.CURRICULUM: 0.1, Stage.VIEW: 0.24}
+
+
+@dataclass(frozen=True)
+class Member:
+    # Takes the file of ImageNet weights to start from, if any.
+    build: Callable[[Path | None], nn.Module]
+    # The image is scaled to `side` pixels, of which training sees `crop` at a time.
+    side: int
+    crop: int
+    # The share of each batch that has lesions labelled, and not names.
+    lesion_share: float
 
 
 @dataclass(frozen=True)
 class Preset:
-    # Each takes the file of ImageNet weights to start from, if any.
-    networks: dict[str, Callable[[Path | None], nn.Module]]
+    members: dict[str, Member]
     enhancement: Enhancement
     # The paper found that moving and turning the image did not help.
     moves: bool
-    batch_size: int
     held_out_share: float
+    schedule: Schedule
+    looks: tuple[Look, ...] = (Look(),)
 
 
-def _compact(architecture: Architecture, imagenet: Path | None) -> nn.Module:
-    network = Compact(architecture)
+def _compact(imagenet: Path | None) -> nn.Module:
+    network = Compact()
     if imagenet:
         try:
             network.encoder.start_from(load_file(imagenet))
@@ -69,18 +75,26 @@ def _published(pair: tuple[str, str], _: Path | None) -> nn.Module:
 
 
 PRESETS = {
+    # Names need the whole tree and many epochs, and lesions need detail. Each member leans to one task.
     "compact": Preset(
-        {kind.value: partial(_compact, kind) for kind in Architecture},
+        {"tree": Member(_compact, 256, 256, 0.25), "detail": Member(_compact, 384, 256, 0.625)},
         Enhancement.FLATTENED,
         moves=True,
-        batch_size=16,
         held_out_share=0.1,
+        schedule=Schedule(1.5e-3, weight_decay=0.02, batch_size=8, curve_points=4, turn=0.007),
+        looks=(
+            Look(),
+            Look(zoom=1.15, degrees=7),
+            Look(zoom=1.08, degrees=-8),
+            Look(zoom=0.9, degrees=3),
+            Look(zoom=1.05, mirrored=True),
+        ),
     ),
     "paper": Preset(
-        {name: partial(_published, pair) for name, pair in PAPER_PAIRS.items()},
+        {name: Member(partial(_published, pair), SIDE, SIDE, 0.5) for name, pair in PAPER_PAIRS.items()},
         Enhancement.CLAHE_GABOR,
         moves=False,
-        batch_size=8,
         held_out_share=0.2,
+        schedule=Schedule(3e-4, weight_decay=0.05, batch_size=8, curve_points=12),
     ),
 }

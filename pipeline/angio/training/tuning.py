@@ -1,13 +1,14 @@
 """Chooses the ensemble and its post-processing on the held-out images."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, product
 
 import numpy as np
 from scipy import ndimage
 from sklearn.linear_model import LogisticRegression
 
+from pipeline.angio.ensemble import fuse
 from pipeline.angio.evaluation.score import class_f1s, detection, mask_f1, overlaps, segment_score, stenosis_score
 from pipeline.angio.lesions import find_blobs, keep_marks
 from pipeline.angio.manifest import LesionSpec, TreeSpec
@@ -19,6 +20,8 @@ from pipeline.logistic import Logistic
 
 Opinions = Mapping[str, Sequence[Image]]
 CAUTIONS = (0.5, 0.75, 1.0, 1.5)
+# Threshold, least pixels and least share.
+LESION_GRID = ((0.15, 0.2, 0.27, 0.35, 0.43, 0.5), (50, 150, 300, 450), (0.0, 0.15, 0.3, 0.45, 0.6))
 # A smaller ensemble must win by this much, or its lead is taken for chance.
 MARGIN = 0.01
 
@@ -30,7 +33,7 @@ def prevalence(training: Sequence[Example]) -> dict[int, float]:
 
 
 def fused(opinions: Opinions, weights: Mapping[str, float], index: int) -> Image:
-    return np.asarray(sum(opinions[name][index].astype(np.float32) * weight for name, weight in weights.items()))
+    return fuse({name: opinions[name][index].astype(np.float32) for name in weights}, weights)
 
 
 def _score(example: Example, predicted: Mapping[int, Mask]) -> float:
@@ -61,7 +64,9 @@ def fit_tree(
         masks = ({piece.segment.category: piece.mask for piece in tree} for tree in trees)
         return round(float(np.mean([_score(e, predicted) for e, predicted in zip(examples, masks, strict=True)])), 4)
 
-    specs = [TreeSpec(prevalence=common, presence=presence, caution=caution) for caution in CAUTIONS]
+    specs = [
+        TreeSpec(members=dict(weights), prevalence=common, presence=presence, caution=caution) for caution in CAUTIONS
+    ]
     scores = [score([choose_tree(found, spec) for found in pieces]) for spec in specs]
     return specs[int(np.argmax(scores))], {"Morphology and size": score(pieces), "Possible tree": max(scores)}
 
@@ -75,19 +80,15 @@ def _fit_presence(features: list[dict[str, float]], present: list[bool]) -> Logi
 
 
 def search_members(
-    opinions: Opinions, examples: Sequence[Example], common: dict[int, float]
+    members: Sequence[str], score: Callable[[dict[str, float]], float]
 ) -> tuple[dict[str, float], dict[str, float]]:
     """Tries every set of members, each weighted by its own score. Gives the best weights, and every set's score."""
-
-    def score(weights: Mapping[str, float]) -> float:
-        return fit_tree(opinions, weights, examples, common)[1]["Possible tree"]
-
-    alone = {name: score({name: 1.0}) for name in opinions}
+    alone = {name: score({name: 1.0}) for name in members}
 
     def weighted(names: Sequence[str]) -> dict[str, float]:
         return {name: round((alone[name] + 1e-3) / sum(alone[n] + 1e-3 for n in names), 4) for name in names}
 
-    sets = [names for size in range(1, len(opinions) + 1) for names in combinations(opinions, size)]
+    sets = [names for size in range(1, len(members) + 1) for names in combinations(members, size)]
     scores = {names: score(weighted(names)) if names[1:] else alone[names[0]] for names in sets}
     best = max(sets, key=lambda names: scores[names] + MARGIN * len(names))
     return weighted(best), {" + ".join(names): value for names, value in scores.items()}
@@ -97,17 +98,21 @@ def fit_lesions(
     opinions: Opinions, weights: Mapping[str, float], examples: Sequence[Example]
 ) -> tuple[LesionSpec, float, tuple[float, float]]:
     """The best settings by the challenge's score, that score, and the sensitivity and false marks with them."""
-    planes = [fused({n: [opinions[n][i][STENOSIS]] for n in weights}, weights, 0) for i in range(len(examples))]
-    tried: dict[LesionSpec, list[np.ndarray]] = {}
-    for threshold in (0.15, 0.25, 0.35, 0.5):
-        for plane, example in zip(planes, examples, strict=True):
-            parts, count = ndimage.label(example.labels, np.ones((3, 3)))
-            blobs = find_blobs(plane, threshold)
-            f1s = overlaps([parts == part for part in range(1, count + 1)], [blob.mask for blob in blobs], mask_f1)
-            rows = {id(blob): row for row, blob in enumerate(blobs)}
-            for pixels, share in product((50, 150, 300, 450), (0, 0.2, 0.35, 0.5)):
-                spec = LesionSpec(threshold=threshold, min_pixels=pixels, min_share=share)
-                tried.setdefault(spec, []).append(f1s[[rows[id(blob)] for blob in keep_marks(blobs, spec)]])
-    scores = {spec: float(np.mean([stenosis_score(f1s) for f1s in images])) for spec, images in tried.items()}
-    best = max(scores, key=scores.__getitem__)
-    return best, round(scores[best], 4), detection(tried[best])
+    specs = [
+        LesionSpec(members=dict(weights), threshold=threshold, min_pixels=pixels, min_share=share)
+        for threshold, pixels, share in product(*LESION_GRID)
+    ]
+    tried: list[list[np.ndarray]] = [[] for _ in specs]
+    for index, example in enumerate(examples):
+        plane = fuse({name: opinions[name][index][STENOSIS].astype(np.float32) for name in weights}, weights)
+        parts, count = ndimage.label(example.labels, np.ones((3, 3)))
+        truth = [parts == part for part in range(1, count + 1)]
+        blobs = {threshold: find_blobs(plane, threshold) for threshold in LESION_GRID[0]}
+        f1s = {id(blob): overlaps(truth, [blob.mask], mask_f1) for found in blobs.values() for blob in found}
+        for spec, images in zip(specs, tried, strict=True):
+            kept = (f1s[id(blob)] for blob in keep_marks(blobs[spec.threshold], spec))
+            images.append(np.concatenate([np.empty((0, count)), *kept]))
+    scores = np.array([np.mean([stenosis_score(f1s) for f1s in images]) for images in tried])
+    # On a hundred images a lone peak is chance, so a setting is judged with its neighbours.
+    best = int(ndimage.gaussian_filter(scores.reshape([len(axis) for axis in LESION_GRID]), 0.7).argmax())
+    return specs[best], round(float(scores[best]), 4), detection(tried[best])
