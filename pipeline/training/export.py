@@ -37,8 +37,15 @@ def export_onnx(model: nn.Module, sample_shape: tuple[int, ...], path: Path) -> 
 
 
 def _to_half(graph: onnx.GraphProto) -> None:
-    for weight in graph.initializer:
-        weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), weight.name))
+    # ONNX wants these in fp32, and a scale such as 2/3 would give another size in FP16.
+    scales = {node.input[2] for node in graph.node if node.op_type == "Resize" and node.input[2]}
+    attributes = [(node, each) for node in graph.node for each in node.attribute if node.output[0] not in scales]
+    for tensor in (*graph.initializer, *(each.t for _, each in attributes if each.HasField("t"))):
+        if tensor.data_type == TensorProto.FLOAT and tensor.name not in scales:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float16), tensor.name))
+    for node, attribute in attributes:
+        if node.op_type == "Cast" and attribute.name == "to" and attribute.i == TensorProto.FLOAT:
+            attribute.i = TensorProto.FLOAT16
     inside = {"images": "images_half", "probabilities": "probabilities_half"}
     for node in graph.node:
         node.input[:] = [inside.get(name, name) for name in node.input]
