@@ -19,9 +19,9 @@ from pipeline.angio.tree import Piece, choose_tree, find_pieces, raw_labels
 from pipeline.logistic import Logistic
 
 Opinions = Mapping[str, Sequence[Image]]
-CAUTIONS = (0.5, 0.75, 1.0, 1.5)
+CAUTIONS = (0.75, 1.0, 1.5, 2.0)
 # Threshold, least pixels and least share.
-LESION_GRID = ((0.15, 0.2, 0.27, 0.35, 0.43, 0.5), (50, 150, 300, 450), (0.0, 0.15, 0.3, 0.45, 0.6))
+LESION_GRID = ((0.2, 0.3, 0.4, 0.5, 0.6, 0.7), (50, 150, 300, 450), (0.0, 0.15, 0.3, 0.45, 0.6))
 # A smaller ensemble must win by this much, or its lead is taken for chance.
 MARGIN = 0.01
 
