@@ -10,7 +10,7 @@ from pipeline.angio.models import Models
 from pipeline.angio.outlines import trace
 from pipeline.angio.preprocessing import Field, Mask
 from pipeline.angio.segments import STENOSIS, Segment
-from pipeline.angio.tree import Piece, choose_tree, find_pieces, tree_pixels
+from pipeline.angio.tree import Piece, choose_tree, find_pieces, tree_confidence, tree_pixels
 from pipeline.errors import Rejection
 from pipeline.formats.coco import Outline
 
@@ -57,13 +57,14 @@ def analyze(run: Run, models: Models) -> Findings:
     key = max(images, key=lambda frame: tree_pixels(find_pieces(models.glance(images[frame])))) if filling else 0
     named, narrowed = models.probabilities(images[key])
     pieces = find_pieces(named)
-    if tree_pixels(pieces) < models.manifest.min_tree_pixels:
+    manifest = models.manifest
+    if tree_pixels(pieces) < manifest.min_tree_pixels or tree_confidence(pieces) < manifest.min_tree_confidence:
         raise Rejection(_why_no_tree(filling))
     if filling and filling.lies_still(key, run.frame_ms):
         raise Rejection("The vessels do not move with the heartbeat, so they are not coronary arteries.")
-    tree = choose_tree(pieces, models.manifest.tree)
-    spec = models.manifest.lesions
-    marks = keep_marks(find_blobs(narrowed, spec.threshold), spec)
+    tree = choose_tree(pieces, manifest.tree)
+    spec = manifest.lesions
+    marks = keep_marks(find_blobs(narrowed, spec.outline_share), spec)
 
     def outline(category: int, region: Piece | Mark) -> Outline:
         return Outline(category, field.points_in_frame(trace(region.mask)))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from pipeline.angio.manifest import LesionSpec
 from pipeline.angio.preprocessing import Image, Mask
@@ -13,17 +13,14 @@ from pipeline.angio.tree import Piece, full_size
 
 # A mark takes a segment's name if that segment covers this share of it.
 NAMING_SHARE = 0.25
+FAINTEST_PEAK, MOST_PEAKS = 0.2, 12
 
 
 @dataclass(frozen=True)
 class Mark:
     mask: Mask
-    confidence: float
+    peak: float
     pixels: int
-
-    @property
-    def weight(self) -> float:
-        return self.confidence**2 * self.pixels
 
     def segment(self, tree: Sequence[Piece]) -> Segment | None:
         covered = {piece.segment: np.count_nonzero(piece.mask & self.mask) for piece in tree}
@@ -31,15 +28,22 @@ class Mark:
         return best if best and covered[best] >= NAMING_SHARE * self.pixels else None
 
 
-def find_blobs(probability: Image, threshold: float) -> list[Mark]:
+def find_blobs(probability: Image, outline_share: float) -> list[Mark]:
+    """Strongest first. One fixed threshold would bloat a sure lesion and shrink a doubtful one."""
     plane = full_size(probability)
-    parts, count = ndimage.label(ndimage.binary_closing(plane > threshold, iterations=2), np.ones((3, 3)))
-    masks = (parts == part for part in range(1, count + 1))
-    marks = [Mark(mask, float(plane[mask].mean()), int(np.count_nonzero(mask))) for mask in masks]
-    return sorted(marks, key=lambda mark: -mark.weight)
+    unvisited, marks = plane.copy(), list[Mark]()
+    for _ in range(MOST_PEAKS):
+        if (peak := float(unvisited.flat[place := unvisited.argmax()])) < FAINTEST_PEAK:
+            break
+        parts = cv2.connectedComponents((plane > outline_share * peak).astype(np.uint8))[1]
+        mask = parts == parts.flat[place]
+        # Otherwise this is only the shoulder of a higher peak.
+        if unvisited[mask].all():
+            marks.append(Mark(mask, peak, int(np.count_nonzero(mask))))
+        unvisited[mask] = 0
+    return marks
 
 
 def keep_marks(blobs: Sequence[Mark], spec: LesionSpec) -> list[Mark]:
-    return [
-        blob for blob in blobs if blob.pixels >= spec.min_pixels and blob.weight >= spec.min_share * blobs[0].weight
-    ]
+    large = [blob for blob in blobs if blob.pixels >= spec.min_pixels]
+    return large[:1] + [blob for blob in large[1:] if blob.peak >= spec.further_peak]

@@ -32,10 +32,11 @@ class TreeSpec(Part):
 
 class LesionSpec(Part):
     members: dict[str, float]
-    threshold: float
+    # A mark reaches as far as the probability stays above this share of its peak.
+    outline_share: float
     min_pixels: int
-    # A mark is dropped if its weight is under this share of the heaviest one's.
-    min_share: float
+    # The peak that any mark but the strongest needs.
+    further_peak: float
 
 
 class AngioManifest(BundleManifest):
@@ -45,8 +46,9 @@ class AngioManifest(BundleManifest):
     looks: list[Look]
     tree: TreeSpec
     lesions: LesionSpec
-    # Under this many confidently named pixels, an image shows no coronary tree.
+    # Under this many confidently named pixels, or with no name as sure as this, an image shows no coronary tree.
     min_tree_pixels: float
+    min_tree_confidence: float
     # On held-out images, or on a test split once `evaluate angio --record` has run. Every report prints them.
     sensitivity: float
     false_marks_per_image: float

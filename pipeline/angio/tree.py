@@ -136,3 +136,8 @@ def choose_tree(pieces: Sequence[Piece], spec: TreeSpec) -> list[Piece]:
 
 def tree_pixels(pieces: Sequence[Piece]) -> float:
     return sum(piece.pixels * piece.confidence for piece in possible_tree(pieces))
+
+
+def tree_confidence(pieces: Sequence[Piece]) -> float:
+    """Other arteries are drawn too, and none of their parts gets a sure name."""
+    return max((piece.confidence for piece in possible_tree(pieces)), default=0.0)

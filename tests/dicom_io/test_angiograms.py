@@ -63,9 +63,9 @@ def test_its_objects_are_valid_and_say_candidates_with_the_sensitivity(real, ang
 def test_a_candidate_is_listed_with_its_place_and_none_never_reads_as_an_all_clear(marked, stored, tmp_path):
     found = stored(run_of(phantom_run(), PositionerPrimaryAngle=40, PositionerSecondaryAngle=-15))
     (run,) = found.result.runs
-    # The phantom narrows at about (119, 300).
+    # The phantom narrows at about (112, 235).
     left, top, width, height = run.candidates[0].box
-    assert (left < 119 < left + width, top < 300 < top + height, run.candidates[0].segment) == (True, True, "2")
+    assert (left < 112 < left + width, top < 235 < top + height, run.candidates[0].segment) == (True, True, "2")
     run.candidates = run.candidates[:marked]
     report = render_measurements(found, Publication())[-1].dataset
     assert validator_errors(report, tmp_path) == []

@@ -20,15 +20,13 @@ SAMPLES = 150
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory, angio_bundle):
+def world(tmp_path_factory):
     dist = needs.from_environment("CINENODE_OHIF", "the dist folder of @ohif/app 3.13")
     folder, orthanc, port = tmp_path_factory.mktemp("ohif"), Orthanc(), free_port()
     dicomweb = {"Host": f"{LOOPBACK}:{port}", "SeriesMetadata": "Full"}
     with (
         orthanc.running(folder / "orthanc", DicomWeb=dicomweb),
-        RunningNode(
-            folder, shipped=True, destinations=[orthanc.peer], angio={"enabled": True, "bundle": angio_bundle}
-        ) as node,
+        RunningNode(folder, shipped=True, destinations=[orthanc.peer], angio={"enabled": True}) as node,
         ohif.serving(dist, port, orthanc) as url,
     ):
         yield node, orthanc, url

@@ -120,8 +120,7 @@ def test_an_acdc_folder_keeps_its_frames_and_needs_no_cycle_or_body(analyzed):
     assert not {"bsa_m2", "segment_01_ed_mm", "lv_peak_filling_ml_s"} & found["measurements"].keys()
 
 
-def test_angiograms_are_taken_as_pictures_and_as_dicom_and_each_gets_annotations(angio_bundle, tmp_path):
-    write_config(tmp_path, angio={"bundle": angio_bundle})
+def test_angiograms_are_taken_as_pictures_and_as_dicom_and_each_gets_annotations(tmp_path):
     frame = np.pad(phantom_run(1)[0], ((100, 0), (0, 0)))
     Image.fromarray(frame.astype(np.uint16) * 257).save(tmp_path / "deep.png")
     Image.fromarray(frame).convert("RGB").save(tmp_path / "colour.JPG", quality=95)
@@ -135,8 +134,6 @@ def test_angiograms_are_taken_as_pictures_and_as_dicom_and_each_gets_annotations
         "run",
         "empty.png",
         "torn.png",
-        "--config",
-        "cinenode.toml",
         "--out",
         "out",
         cwd=tmp_path,
@@ -149,7 +146,7 @@ def test_angiograms_are_taken_as_pictures_and_as_dicom_and_each_gets_annotations
             assert (status, found) == ("rejected", [])
             continue
         left, top, width, height = next(each["bbox"] for each in found if each["category_id"] == 26)
-        assert (status, left < 119 < left + width, top < 400 < top + height) == ("review", True, True)
+        assert (status, left < 112 < left + width, top < 335 < top + height) == ("review", True, True)
     assert (tmp_path / "out" / "run" / "dicom" / "seg-1.dcm").exists()
 
 

@@ -10,7 +10,8 @@ import torch
 from pipeline.angio.ensemble import opinion
 from pipeline.angio.evaluation.run import evaluate_bundle, polygon_f1
 from pipeline.angio.evaluation.score import class_f1s, detection, overlaps, segment_score, stenosis_score
-from pipeline.angio.manifest import Look
+from pipeline.angio.lesions import find_blobs, keep_marks
+from pipeline.angio.manifest import LesionSpec, Look
 from pipeline.angio.models import load_models
 from pipeline.angio.outlines import rasterise, trace
 from pipeline.angio.segments import BY_NUMBER, STENOSIS, view_of
@@ -78,6 +79,21 @@ def test_a_segment_is_one_region_bridged_along_its_vessel_and_specks_go():
         each for each in find_pieces(np.eye(27, dtype=np.float32)[labels].transpose(2, 0, 1)) if each.pixels > 99
     )
     assert (found.segment.number, found.pixels) == ("1", pytest.approx(2000, rel=0.03))
+
+
+def test_a_mark_is_as_wide_whatever_its_height_and_only_the_first_may_be_doubtful():
+    y, x = np.mgrid[:256, :256]
+
+    def marks(*peaks):
+        plane = sum(peak * np.exp(-((x - 50 - 70 * n) ** 2 + (y - 99) ** 2) / 200) for n, peak in enumerate(peaks))
+        spec = LesionSpec(members={}, outline_share=0.6, min_pixels=50, further_peak=0.6)
+        return keep_marks(find_blobs(plane, spec.outline_share), spec)
+
+    sure, fair = marks(0.4, 0.65, 0.95)
+    (doubtful,) = marks(0.4, 0.3)
+    assert [round(each.peak, 1) for each in (sure, fair, doubtful)] == [0.9, 0.6, 0.4]
+    assert [fair.pixels, doubtful.pixels] == pytest.approx([sure.pixels] * 2, rel=0.01)
+    assert marks(0.1) == []
 
 
 def test_the_view_comes_from_the_labels():

@@ -12,6 +12,7 @@ import onnx
 import pytest
 import torch
 
+from pipeline.angio.manifest import SHIPPED_BUNDLE as ANGIO_BUNDLE
 from pipeline.cine import cycle_graph
 from pipeline.cine.analysis import analyze
 from pipeline.cine.cycle import follow_on_host
@@ -132,18 +133,19 @@ def test_our_builder_makes_an_engine_from_each_shipped_network():
     """TensorRT for RTX builds without a GPU. This runs no inference."""
     if importlib.util.find_spec("tensorrt_rtx") is None:
         needs.missing("the tensorrt-rtx-cu13 package")
-    networks = sorted(SHIPPED_BUNDLE.glob("*.onnx"))
-    assert len(networks) == 4
+    networks = [*SHIPPED_BUNDLE.glob("*.onnx"), *ANGIO_BUNDLE.glob("*.onnx")]
+    assert len(networks) == 6
     built = subprocess.run([sys.executable, "-c", BUILD_WITH_SIBLING, *networks], capture_output=True, text=True)
     assert built.returncode == 0, built.stderr
 
 
-def test_the_shipped_networks_are_fp16_with_a_dynamic_batch_and_within_their_size():
-    for path in SHIPPED_BUNDLE.glob("*.onnx"):
+@pytest.mark.parametrize(("bundle", "size"), [(SHIPPED_BUNDLE, 20e6), (ANGIO_BUNDLE, 50e6)], ids=["cine", "angio"])
+def test_the_shipped_networks_are_fp16_with_a_dynamic_batch_and_within_their_size(bundle, size):
+    for path in bundle.glob("*.onnx"):
         graph = onnx.load(path).graph
         assert {weight.data_type for weight in graph.initializer} == {onnx.TensorProto.FLOAT16}
         assert graph.input[0].type.tensor_type.shape.dim[0].dim_param == "batch"
-    assert sum(path.stat().st_size for path in SHIPPED_BUNDLE.iterdir()) < 20e6
+    assert sum(path.stat().st_size for path in bundle.iterdir()) < size
 
 
 @pytest.fixture(

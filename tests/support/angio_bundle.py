@@ -16,7 +16,7 @@ from pipeline.angio.training.network import Logits, Served
 from pipeline.bundles import checksums
 from pipeline.logistic import Logistic
 
-NARROWING_X, NARROWING_Y = 120, 300
+NARROWING_X, NARROWING_Y = 112, 235
 
 
 class DarkLines(nn.Module):
@@ -52,8 +52,9 @@ def write_stand_in(folder):
             presence=Logistic(weights={}, intercept=5),
             caution=1,
         ),
-        lesions=LesionSpec(members={"lines": 1}, threshold=0.5, min_pixels=50, min_share=0),
+        lesions=LesionSpec(members={"lines": 1}, outline_share=0.5, min_pixels=50, further_peak=0.5),
         min_tree_pixels=3000,
+        min_tree_confidence=0.5,
         sensitivity=0.42,
         false_marks_per_image=0.7,
     ).write(folder)

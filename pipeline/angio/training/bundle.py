@@ -18,7 +18,7 @@ from pipeline.angio.training.examples import Example, Split, read_split
 from pipeline.angio.training.presets import Stage
 from pipeline.angio.training.stages import Run
 from pipeline.angio.training.task import Images
-from pipeline.angio.tree import find_pieces, tree_pixels
+from pipeline.angio.tree import find_pieces, tree_confidence, tree_pixels
 from pipeline.bundles import checksums
 from pipeline.errors import UserError
 from pipeline.formats.text import write_csv
@@ -26,8 +26,8 @@ from pipeline.inference import known_answer
 from pipeline.training.export import export_onnx
 from pipeline.training.loop import Report, RunFiles, best_device
 
-# An image must show half as much tree as the poorest hundredth of the held-out ones.
-POOREST, POOREST_SHARE = 0.01, 0.5
+# An image must show these shares of the tree, and of the confidence, of the poorest hundredth of the held-out ones.
+POOREST, PIXELS_SHARE, CONFIDENCE_SHARE = 0.01, 0.5, 0.85
 
 
 def train_networks(run: Run, only: str | None, report: Report) -> Split:
@@ -58,8 +58,9 @@ def make_bundle(run: Run, split: Split, name: str, credit: str, say: Callable[[s
         list(seen), lambda weights: tuning.fit_tree(seen, weights, named, common)[1]["Possible tree"]
     )
     tree = tuning.fit_tree(seen, weights, named, common)[0]
-    amounts = [tree_pixels(find_pieces(tuning.fused(seen, weights, index))) for index in range(len(named))]
+    shown = _trees_shown(seen, tree.members, len(named))
     seen = opinions(run, Stage.VIEW, narrowed, preset.looks)
+    pixels, confidence = np.quantile(shown + _trees_shown(seen, tree.members, len(narrowed)), POOREST, axis=0)
     weights, lesion_search = tuning.search_members(
         list(seen), lambda weights: tuning.fit_lesions(seen, weights, narrowed)[1]
     )
@@ -85,11 +86,17 @@ def make_bundle(run: Run, split: Split, name: str, credit: str, say: Callable[[s
         looks=list(preset.looks),
         tree=tree,
         lesions=lesions,
-        min_tree_pixels=round(POOREST_SHARE * float(np.quantile(amounts, POOREST))),
+        min_tree_pixels=round(PIXELS_SHARE * float(pixels)),
+        min_tree_confidence=round(CONFIDENCE_SHARE * float(confidence), 3),
         sensitivity=round(sensitivity, 3),
         false_marks_per_image=round(false_marks, 2),
     ).write(folder)
     return folder
+
+
+def _trees_shown(seen: tuning.Opinions, weights: Mapping[str, float], count: int) -> list[tuple[float, float]]:
+    found = (find_pieces(tuning.fused(seen, weights, index)) for index in range(count))
+    return [(tree_pixels(pieces), tree_confidence(pieces)) for pieces in found]
 
 
 def opinions(run: Run, stage: Stage, examples: Sequence[Example], looks: Sequence[Look]) -> tuning.Opinions:

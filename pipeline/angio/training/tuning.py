@@ -20,8 +20,8 @@ from pipeline.logistic import Logistic
 
 Opinions = Mapping[str, Sequence[Image]]
 CAUTIONS = (0.75, 1.0, 1.5, 2.0)
-# Threshold, least pixels and least share.
-LESION_GRID = ((0.2, 0.3, 0.4, 0.5, 0.6, 0.7), (50, 150, 300, 450), (0.0, 0.15, 0.3, 0.45, 0.6))
+# LesionSpec's outline_share, min_pixels and further_peak.
+LESION_GRID = ((0.5, 0.55, 0.6, 0.65, 0.7), (50, 150, 300), (0.5, 0.55, 0.6, 0.65, 0.7, 0.8))
 # A smaller ensemble must win by this much, or its lead is taken for chance.
 MARGIN = 0.01
 
@@ -99,18 +99,18 @@ def fit_lesions(
 ) -> tuple[LesionSpec, float, tuple[float, float]]:
     """The best settings by the challenge's score, that score, and the sensitivity and false marks with them."""
     specs = [
-        LesionSpec(members=dict(weights), threshold=threshold, min_pixels=pixels, min_share=share)
-        for threshold, pixels, share in product(*LESION_GRID)
+        LesionSpec(members=dict(weights), outline_share=share, min_pixels=pixels, further_peak=peak)
+        for share, pixels, peak in product(*LESION_GRID)
     ]
     tried: list[list[np.ndarray]] = [[] for _ in specs]
     for index, example in enumerate(examples):
         plane = fuse({name: opinions[name][index][STENOSIS].astype(np.float32) for name in weights}, weights)
         parts, count = ndimage.label(example.labels, np.ones((3, 3)))
         truth = [parts == part for part in range(1, count + 1)]
-        blobs = {threshold: find_blobs(plane, threshold) for threshold in LESION_GRID[0]}
+        blobs = {share: find_blobs(plane, share) for share in LESION_GRID[0]}
         f1s = {id(blob): overlaps(truth, [blob.mask], mask_f1) for found in blobs.values() for blob in found}
         for spec, images in zip(specs, tried, strict=True):
-            kept = (f1s[id(blob)] for blob in keep_marks(blobs[spec.threshold], spec))
+            kept = (f1s[id(blob)] for blob in keep_marks(blobs[spec.outline_share], spec))
             images.append(np.concatenate([np.empty((0, count)), *kept]))
     scores = np.array([np.mean([stenosis_score(f1s) for f1s in images]) for images in tried])
     # On a hundred images a lone peak is chance, so a setting is judged with its neighbours.
