@@ -3,7 +3,6 @@
 The second peer needs nnU-Net's network classes: pip install --no-deps dynamic-network-architectures
 """
 
-import numpy as np
 import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
@@ -71,10 +70,11 @@ def main():
     ours = median_seconds(lambda: selected.loaded.segment(cine), 3)
     print(f"{hardware()}\n{ours:8.2f} s  ours: {selected.backend.description}")
     operations, seconds = network_work(selected.loaded, cine)
-    square = np.ones((3072, 3072), np.float32)
+    precision = torch.bfloat16 if "bf16" in selected.backend.description else torch.float32
+    square = torch.randn(3072, 3072, dtype=precision)
     peak = 2 * len(square) ** 3 / median_seconds(lambda: square @ square, 3)
     print(f"{seconds:8.2f} s  of it in the networks, at {operations / seconds / 1e9:.0f} GFLOP/s")
-    print(f"{'':12}a large fp32 matrix product reaches {peak / 1e9:.0f} GFLOP/s")
+    print(f"{'':12}a large matrix product in {precision} reaches {peak / 1e9:.0f} GFLOP/s")
     peers = {"our ensemble, eager, on whole frames": own_eager_seconds, "nnU-Net's 2D network": nnunet_seconds}
     for name, peer in peers.items():
         try:

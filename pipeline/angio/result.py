@@ -10,7 +10,7 @@ from pipeline.angio.segments import BY_NUMBER, SEGMENTS, Territory, view_of
 from pipeline.result import Result, Software, Status
 
 UNMARKED = "The method marked no candidate on this frame. It misses many lesions, so this does not clear the artery."
-UNGRADED = "Candidates are not graded, and the method has never been shown a healthy artery."
+UNGRADED = "Candidates are not graded. The method has never been shown a healthy artery, and marks nearly every image."
 
 
 class Candidate(BaseModel):
