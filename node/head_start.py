@@ -45,7 +45,7 @@ class Draft:
         """Waits for the work, and raises what it raised."""
         examined = self.outcome.result()
         if self.request.folder.exists():
-            self.request.folder.rename(folder)
+            shutil.move(self.request.folder, folder)
         return examined
 
     def discard(self) -> None:

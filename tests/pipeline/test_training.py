@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from pipeline.cine.evaluation.run import Study, evaluate_bundle
 from pipeline.cine.manifest import SHIPPED_BUNDLE
 from pipeline.cine.models import load_models
 from pipeline.cine.training.ablation import stability
-from pipeline.cine.training.bundle import Run, train_bundle
+from pipeline.cine.training.bundle import Run, _fit_classifier, train_bundle
 from pipeline.cine.training.networks import train_networks
 from pipeline.cine.training.presets import PRESETS
 from pipeline.cine.training.split import SEED, read_training_cases, split_cases
@@ -164,3 +165,11 @@ def test_evaluate_writes_one_report_with_the_papers_figures_beside_ours(data, tm
     assert 0.75 < headline["Mean 3D Dice"] < 1
     for part in ("Wilcoxon", "Bland-Altman", "ICC(2,1)", "SHAP", "weighted_majority", "0.862", "data:image/png"):
         assert part in report
+
+
+def test_a_case_with_a_misspelt_group_is_named(tmp_path):
+    cases = [
+        (SimpleNamespace(name=name, group=group), None) for name, group in {"a": "DMC", "b": "DCM", "c": None}.items()
+    ]
+    _fit_classifier(cases, tmp_path, (said := []).append)
+    assert said[0].endswith(": a (DMC)")

@@ -196,6 +196,8 @@ def _fit_classifier(
     segmented: Segmented, folder: Path, say: Callable[[str], None]
 ) -> tuple[ClassifierSpec | None, float | None]:
     labelled = [(case, masks) for case, masks in segmented if case.group in CLASSES]
+    if strays := [f"{case.name} ({case.group})" for case, _ in segmented if case.group and case.group not in CLASSES]:
+        say(f"Left out of the classifier, because their Group is none of {', '.join(CLASSES)}: {', '.join(strays)}")
     counts = Counter(case.group for case, _ in labelled)
     if min(counts[pattern] for pattern in CLASSES) < classifier.FOLDS:
         say(f"No classifier: it needs {classifier.FOLDS} training cases whose Group is each of {', '.join(CLASSES)}.")
