@@ -120,9 +120,9 @@ def train_angio(
     """Train the angiography ensemble through its five stages. Run it again with the same --out to resume."""
     _check_name(name)
     with _train_extra(), _training_progress() as report:
-        from pipeline.angio.training.bundle import make_bundle, train_networks
+        from pipeline.angio.training.bundle import make_bundle
         from pipeline.angio.training.presets import PRESETS
-        from pipeline.angio.training.stages import Run
+        from pipeline.angio.training.stages import Run, train_networks
 
         run = Run(data, out, PRESETS[preset], 60 * minutes, encoder)
         split = train_networks(run, only, report)
@@ -139,9 +139,8 @@ def train_angio(
 def angio_enhancements(data: Arcade, out: Out, minutes: Minutes = 240, encoder: Encoder = None) -> None:
     """Compare CLAHE, Gabor filters and flattening with the plain image, by training on each."""
     with _train_extra(), _training_progress() as report:
-        from pipeline.angio.training.bundle import compare_enhancements
         from pipeline.angio.training.presets import PRESETS
-        from pipeline.angio.training.stages import Run
+        from pipeline.angio.training.stages import Run, compare_enhancements
 
         table = compare_enhancements(Run(data, out, PRESETS["compact"], 60 * minutes, encoder), report)
     show_table(list(table[0]), (list(row.values()) for row in table))

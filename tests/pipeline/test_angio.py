@@ -16,10 +16,10 @@ from pipeline.angio.models import load_models
 from pipeline.angio.outlines import rasterise, trace
 from pipeline.angio.segments import BY_NUMBER, STENOSIS, view_of
 from pipeline.angio.training import augment, presets, tuning
-from pipeline.angio.training.bundle import make_bundle, train_networks
+from pipeline.angio.training.bundle import make_bundle
 from pipeline.angio.training.examples import Example, read_training_examples, split_examples
 from pipeline.angio.training.network import Logits, Served
-from pipeline.angio.training.stages import Run
+from pipeline.angio.training.stages import Run, train_networks
 from pipeline.angio.training.task import curriculum_weights, frequency_weights
 from pipeline.angio.tree import Piece, find_pieces, possible_tree
 from pipeline.errors import UserError

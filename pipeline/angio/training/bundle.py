@@ -1,9 +1,8 @@
-"""`cinenode train angio`: from labelled images to a bundle that the node can load."""
+"""From trained networks to a bundle that the node can load."""
 
 import json
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,36 +13,18 @@ from pipeline.angio.manifest import AngioManifest, Look
 from pipeline.angio.phantom import phantom_run
 from pipeline.angio.preprocessing import Enhancement, centred, enhance
 from pipeline.angio.training import stages, tuning
-from pipeline.angio.training.examples import Example, Split, read_split
+from pipeline.angio.training.examples import Example, Split
 from pipeline.angio.training.presets import Stage
 from pipeline.angio.training.stages import Run
-from pipeline.angio.training.task import Images
 from pipeline.angio.tree import find_pieces, tree_confidence, tree_pixels
 from pipeline.bundles import checksums
-from pipeline.errors import UserError
 from pipeline.formats.text import write_csv
 from pipeline.inference import known_answer
 from pipeline.training.export import export_onnx
-from pipeline.training.loop import Report, RunFiles, best_device
+from pipeline.training.loop import RunFiles
 
 # An image must show these shares of the tree, and of the confidence, of the poorest hundredth of the held-out ones.
 POOREST, PIXELS_SHARE, CONFIDENCE_SHARE = 0.01, 0.5, 0.85
-
-
-def train_networks(run: Run, only: str | None, report: Report) -> Split:
-    if only and only not in run.preset.members:
-        raise UserError(f"The preset has no network {only!r}. Choose {', '.join(run.preset.members)}.")
-    split = read_split(run.data, run.preset.held_out_share)
-    names = [only] if only else run.preset.members
-    if unfinished := [name for name in names if not RunFiles(run.out / Stage.VIEW, name).weights.exists()]:
-        images = _on_device(split, run.preset.enhancement)
-        for name in unfinished:
-            stages.train_member(run, name, images, report)
-    return split
-
-
-def _on_device(split: Split, method: Enhancement) -> tuple[Images, Images]:
-    return Images(split.training, method, best_device()), Images(split.held_out, method, best_device())
 
 
 def make_bundle(run: Run, split: Split, name: str, credit: str, say: Callable[[str], None]) -> Path:
@@ -118,21 +99,6 @@ def score_stage(run: Run, stage: Stage, named: Sequence[Example], common: dict[i
         scores = {name: round(tuning.raw_score(seen, weights, named), 4) for name, weights in raw.items()}
         path.write_text(json.dumps(scores | tuning.fit_tree(seen, equal, named, common)[1]), encoding="utf-8")
     return {"Stage": str(stage), **json.loads(path.read_bytes())}
-
-
-def compare_enhancements(run: Run, report: Report) -> list[dict[str, object]]:
-    """The first network, from the same start, once for each way of preparing the image."""
-    split, name, table = read_split(run.data, run.preset.held_out_share), next(iter(run.preset.members)), []
-    # Validation would take much of a short budget.
-    schedule, budget_s = replace(run.preset.schedule, curve_points=1), run.budget_s / len(Enhancement)
-    for method in Enhancement:
-        trial = replace(run, out=run.out / method, preset=replace(run.preset, enhancement=method, schedule=schedule))
-        stages.train_stage(trial, name, Stage.BINARY, _on_device(split, method), budget_s, (0, 1), report)
-        end = RunFiles(trial.out / Stage.BINARY, name).read_curve()[-1]
-        figures = {"Epochs": "epoch", "Vessel Dice": "validation_dice", "Stenosis Dice": "validation_stenosis_dice"}
-        table.append({"Enhancement": str(method), **{title: round(end[key], 3) for title, key in figures.items()}})
-    write_csv(run.out / "enhancements.csv", table)
-    return table
 
 
 def export_networks(networks: Mapping[str, nn.Module], method: Enhancement, folder: Path) -> None:

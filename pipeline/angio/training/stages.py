@@ -9,10 +9,13 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from pipeline.angio.training.examples import SEED
+from pipeline.angio.preprocessing import Enhancement
+from pipeline.angio.training.examples import SEED, Split, read_split
 from pipeline.angio.training.network import Served
 from pipeline.angio.training.presets import PLAN, Preset, Stage
 from pipeline.angio.training.task import Arteries, Images
+from pipeline.errors import UserError
+from pipeline.formats.text import write_csv
 from pipeline.inference.backend import Batch, Network
 from pipeline.training.loop import Report, RunFiles, best_device, fit
 from pipeline.training.step import mixed_precision
@@ -25,6 +28,37 @@ class Run:
     preset: Preset
     budget_s: float
     imagenet: Path | None
+
+
+def train_networks(run: Run, only: str | None, report: Report) -> Split:
+    if only and only not in run.preset.members:
+        raise UserError(f"The preset has no network {only!r}. Choose {', '.join(run.preset.members)}.")
+    split = read_split(run.data, run.preset.held_out_share)
+    names = [only] if only else run.preset.members
+    if unfinished := [name for name in names if not RunFiles(run.out / Stage.VIEW, name).weights.exists()]:
+        images = _images(split, run.preset.enhancement)
+        for name in unfinished:
+            train_member(run, name, images, report)
+    return split
+
+
+def _images(split: Split, method: Enhancement) -> tuple[Images, Images]:
+    return Images(split.training, method, best_device()), Images(split.held_out, method, best_device())
+
+
+def compare_enhancements(run: Run, report: Report) -> list[dict[str, object]]:
+    """The first network, from the same start, once for each way of preparing the image."""
+    split, name, table = read_split(run.data, run.preset.held_out_share), next(iter(run.preset.members)), []
+    # Validation would take much of a short budget.
+    schedule, budget_s = replace(run.preset.schedule, curve_points=1), run.budget_s / len(Enhancement)
+    for method in Enhancement:
+        trial = replace(run, out=run.out / method, preset=replace(run.preset, enhancement=method, schedule=schedule))
+        train_stage(trial, name, Stage.BINARY, _images(split, method), budget_s, (0, 1), report)
+        end = RunFiles(trial.out / Stage.BINARY, name).read_curve()[-1]
+        figures = {"Epochs": "epoch", "Vessel Dice": "validation_dice", "Stenosis Dice": "validation_stenosis_dice"}
+        table.append({"Enhancement": str(method), **{title: round(end[key], 3) for title, key in figures.items()}})
+    write_csv(run.out / "enhancements.csv", table)
+    return table
 
 
 def train_member(run: Run, name: str, images: tuple[Images, Images], report: Report) -> None:
