@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from catboost import CatBoostClassifier
+from catboost import CatBoostClassifier, Pool
 from scipy.special import softmax
 
 from pipeline.cine.catalogue import CATALOGUE
@@ -23,16 +23,16 @@ def feature_table(rows: Sequence[Measurements], features: Sequence[str]) -> Valu
 
 class Classifier:
     def __init__(self, spec: ClassifierSpec, path: Path) -> None:
-        import shap  # It takes seconds, which only a process that classifies should pay.
-
         self.spec = spec
         self.model = CatBoostClassifier(thread_count=1).load_model(str(path))
         self.classes = [Pattern(name) for name in self.model.classes_]
-        self._explainer = shap.TreeExplainer(self.model)
 
     def attributions(self, rows: Sequence[Measurements]) -> Values:
         """SHAP values by patient, feature and class."""
-        return np.asarray(self._explainer.shap_values(feature_table(rows, self.spec.features)))
+        # Not through the shap package: given several classes, it reads past the end of each tree and may crash.
+        pool = Pool(feature_table(rows, self.spec.features), thread_count=1)
+        with_baseline = np.asarray(self.model.get_feature_importance(pool, type="ShapValues", thread_count=1))
+        return with_baseline[:, :, :-1].transpose(0, 2, 1)
 
     def diagnose(self, measurements: Measurements) -> Diagnosis:
         table = feature_table([measurements], self.spec.features)
@@ -43,7 +43,7 @@ class Classifier:
         doubt = misfit(closest, measurements)
         if doubt is None and probabilities[best] < self.spec.min_probability:
             doubt = "No pattern is clearly closer than the others."
-        # shap gives a missing feature an attribution too, but what was not measured is no evidence.
+        # A missing feature gets an attribution too, but what was not measured is no evidence.
         support = sorted(
             zip(self.attributions([measurements])[0, :, best], self.spec.features, strict=True), reverse=True
         )

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from pipeline.cine.classifier import feature_table
 from pipeline.cine.data import Body
 from pipeline.cine.interpret import Person, Site, compared_with
 from pipeline.cine.quality import Quality
@@ -18,6 +19,15 @@ def test_a_textbook_heart_gets_its_pattern_and_its_own_evidence(name, body, mode
     assert sum(result.diagnosis.probabilities.values()) == pytest.approx(1, abs=0.001)
     assert result.diagnosis.evidence
     assert all(item.value == result.measurements[item.key] and item.shap > 0 for item in result.diagnosis.evidence)
+
+
+def test_the_attributions_add_up_to_the_difference_between_two_hearts_scores(models):
+    classifier = models.classifier
+    rows = [result_for("NOR", models).measurements, result_for("DCM", models, body=Body()).measurements]
+    normal, dilated = classifier.model.predict(feature_table(rows, classifier.spec.features), "RawFormulaVal")
+    shares = classifier.attributions(rows)
+    assert shares.shape == (2, len(classifier.spec.features), len(classifier.classes))
+    assert (shares[1] - shares[0]).sum(axis=0) == pytest.approx(dilated - normal, abs=1e-6)
 
 
 def test_a_mildly_weak_heart_with_nothing_else_is_indeterminate(models):
