@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from pipeline.cine.models import Models
 
 CONNECT_TIMEOUT_S = 5
+ROLL_CALL_S = 2
 # A network's buffers serve one study at a time, whatever threads a Dask worker has.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -49,12 +51,22 @@ class Cluster:
             # Dask gives the task to another worker if its own dies.
             task = client.submit(_analyze_on_worker, cine, body, adjustments, bundle, pure=False)
             try:
-                findings: Findings = task.result(self._timeout_s)
+                findings: Findings = self._result(client, task)
             except (Rejection, ClusterFault):
                 raise
             except Exception as error:  # Whatever went wrong out there, the node can still do the work.
                 raise ClusterFault(f"the cluster gave no result ({type(error).__name__})") from error
         return findings
+
+    def _result(self, client: Any, task: Any) -> Any:
+        deadline = time.monotonic() + self._timeout_s
+        ended = threading.Event()
+        task.add_done_callback(lambda _: ended.set())
+        while not ended.wait(ROLL_CALL_S) and time.monotonic() < deadline:
+            # Dask would keep the task until a new worker joined.
+            if not client.nthreads():
+                raise ClusterFault("the cluster lost its last worker")
+        return task.result(max(deadline - time.monotonic(), ROLL_CALL_S))
 
 
 @cache

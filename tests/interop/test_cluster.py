@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -72,28 +73,36 @@ def test_postgresql_takes_the_same_migrations_and_an_outage_loses_nothing(postgr
         assert not (node.settings.data_dir / "cinenode.db").exists()
 
 
-def test_losing_a_dask_worker_or_the_scheduler_loses_no_study(tmp_path):
+@pytest.fixture
+def dask(tmp_path):
+    """The scheduler's address, a client, and each process by its name."""
     port = free_port()
     address, log = f"tcp://{LOOPBACK}:{port}", tmp_path / "dask.log"
     quiet = ["--host", LOOPBACK, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
     with ExitStack() as stack:
-        scheduler = stack.enter_context(server([*DASK, "scheduler", "--port", port, *quiet], log, port))
-        workers = {
-            name: stack.enter_context(
-                server([*DASK, "worker", address, "--name", name, "--no-nanny", "--nthreads", 1, *quiet], log)
-            )
-            for name in "ab"
-        }
-        node = stack.enter_context(RunningNode(tmp_path, shipped=True, analysis={"scheduler_address": address}))
-        with Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2)
-            node.send(study := studies.phantom())
-            busy = wait_for(
-                lambda: [worker for worker, tasks in client.processing().items() if tasks], "a worker to start"
-            )[0]
-            kill_tree(workers[client.scheduler_info()["workers"][busy]["name"]])
+        processes = {"scheduler": stack.enter_context(server([*DASK, "scheduler", "--port", port, *quiet], log, port))}
+        for name in "ab":
+            worker = [*DASK, "worker", address, "--name", name, "--no-nanny", "--nthreads", 1, *quiet]
+            processes[name] = stack.enter_context(server(worker, log))
+        client = stack.enter_context(Client(address, set_as_default=False))
+        client.wait_for_workers(2)
+        yield address, client, processes
+
+
+def busy_worker(client):
+    busy = wait_for(lambda: [worker for worker, tasks in client.processing().items() if tasks], "a worker to start")
+    return client.scheduler_info()["workers"][busy[0]]["name"]
+
+
+def test_losing_a_dask_worker_or_the_scheduler_loses_no_study(dask, tmp_path):
+    address, client, processes = dask
+    with RunningNode(tmp_path, shipped=True, analysis={"scheduler_address": address}) as node:
+        node.send(study := studies.phantom())
+        kill_tree(processes[busy_worker(client)])
+        client.close()
         on_cluster = node.finish(study).result.document
-        assert on_cluster["software"]["backend"].endswith("(on the cluster)")
+        ended = {name: process.poll() for name, process in processes.items()}
+        assert on_cluster["software"]["backend"].endswith("(on the cluster)"), ended
 
         with pytest.raises(ClusterFault, match="holds bundle"):
             Cluster(address, 60).analyze(drawn("NOR")[0], Body(), AS_FOUND, "another-bundle")
@@ -105,8 +114,24 @@ def test_losing_a_dask_worker_or_the_scheduler_loses_no_study(tmp_path):
                 in json.loads((tmp_path / "out" / name / "result.json").read_text())["software"]["backend"]
             )
 
-        kill_tree(scheduler)
+        kill_tree(processes["scheduler"])
         node.send(study := studies.phantom())
         at_home = node.finish(study).result.document
         assert "on the node, because the scheduler" in at_home["software"]["backend"]
         assert at_home["measurements"] == on_cluster["measurements"]
+
+
+@pytest.mark.parametrize(("lost", "reason"), [("ab", "lost its last worker"), (["scheduler"], "gave no result")])
+def test_a_study_does_not_wait_for_a_cluster_that_died_under_it(lost, reason, dask, models):
+    address, client, processes = dask
+    with ThreadPoolExecutor(1) as thread:
+        study = thread.submit(
+            Cluster(address, 600).analyze, drawn("NOR")[0], Body(), AS_FOUND, models.manifest.identity
+        )
+        busy_worker(client)
+        client.close()
+        for name in lost:
+            kill_tree(processes[name])
+        with pytest.raises(ClusterFault, match=reason) as fault:
+            study.result()
+    assert "TimeoutError" not in str(fault.value)
