@@ -121,6 +121,8 @@ class Workers:
 
 def _start(settings: Settings, log_level: int, parent: int) -> None:
     logs.configure(log_level)
+    # A signal to the node's whole process group must not end a study that the node means to finish.
+    os.setpgid(0, 0)
     # If memory runs out, the kernel should take a worker and not the listener. Receiving also goes first for the CPU.
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("800")

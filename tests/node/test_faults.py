@@ -115,7 +115,7 @@ def test_a_full_disk_is_refused_before_anything_is_written(tmp_path):
 
 
 def test_a_write_that_fails_midway_leaves_no_half_file_and_sigterm_drains(tmp_path, archive):
-    with RunningNode(tmp_path, destinations=[archive.destination()]) as node:
+    with RunningNode(tmp_path, wrapper=["setsid"], destinations=[archive.destination()]) as node:
         study = studies.phantom()
         resource.prlimit(node.process.pid, resource.RLIMIT_FSIZE, (20_000, resource.RLIM_INFINITY))
         assert node.send(study[:1]) == [0xA700]
@@ -126,12 +126,13 @@ def test_a_write_that_fails_midway_leaves_no_half_file_and_sigterm_drains(tmp_pa
         arriving = studies.phantom()
         link = node.associate(arriving)
         node.await_state(study, "running")
-        node.process.send_signal(signal.SIGTERM)
+        # The whole group, as `timeout` and some supervisors do it.
+        os.killpg(node.process.pid, signal.SIGTERM)
         wait_for(lambda: "Stopping" in node.log, "the drain")
         assert {link.send_c_store(image).Status for image in arriving} == {0}
         link.release()
         assert node.process.wait(90) == 0
-        assert node.jobs(study)[0].state == "done"
+        assert (node.jobs(study)[0].state, "worker" in node.log) == ("done", False)
         node.start()
         node.deliver(study)
         node.deliver(arriving)
