@@ -103,5 +103,6 @@ def _summary_row(name: str, result: Result) -> dict[str, object]:
         **labels,
         **values,
         "reasons": " ".join(result.reasons),
+        "narrative": getattr(result, "narrative", ""),
         "notice": result.notice,
     }

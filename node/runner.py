@@ -31,7 +31,7 @@ from pipeline.result import Status
 STAGES = {
     "select": "Read the headers and chose the images.",
     "load": "Loaded the pixels.",
-    "analyze": "Segmented and measured.",
+    "analyze": "Analysed the images.",
 }
 TAKEN_OVER = "More images came while it ran, so a later job takes over."
 HEAD_START = "The analysis began during the quiet time, and no image has come since."

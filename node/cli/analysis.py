@@ -11,6 +11,7 @@ from pipeline.errors import UserError
 
 if TYPE_CHECKING:
     from node.pipelines import Readiness
+    from pipeline.cine.result import CineResult
 
 HEADLINE = ("lv_edv_ml", "lv_esv_ml", "lv_ef_pct", "rv_edv_ml", "rv_esv_ml", "rv_ef_pct", "lv_mass_g")
 
@@ -37,11 +38,9 @@ def analyze(
     from config.settings import Analysis, Settings
     from node.batch import SUMMARY_FILE, analyze_all
     from pipeline.angio.result import AngioResult
-    from pipeline.cine import wording
-    from pipeline.cine.catalogue import CATALOGUE
     from pipeline.cine.result import CineResult
     from pipeline.inference.selection import default_engine_cache
-    from pipeline.result import Status
+    from pipeline.result import Result, Status
 
     settings = (
         read_settings(config)
@@ -53,25 +52,38 @@ def analyze(
     cine = settings.cine.model_copy(update={"bundle": bundle} if bundle else {})
     settings = settings.model_copy(update={"analysis": analysis, "cine": cine})
 
-    def announce(ready: "Readiness") -> None:
+    def warn(ready: "Readiness") -> None:
         for failure in ready.failures:
             complain(failure)
-        say(f"Bundle {ready.bundle}, with {ready.backend}")
 
-    rows: list[list[object]] = []
+    cases: dict[str, Result] = {}
     with progress_bar() as progress:
         task = progress.add_task("Analysing", total=len(inputs))
-        for name, result in analyze_all(settings, inputs, out, announce):
-            say(f"[{len(rows) + 1}/{len(inputs)}] {name}: {result.status}. {' '.join(result.reasons)}".strip())
+        for name, result in analyze_all(settings, inputs, out, warn):
+            cases[name] = result
+            say(f"[{len(cases)}/{len(inputs)}] {name}: {result.status}. {' '.join(result.reasons)}".strip())
             if isinstance(result, AngioResult):
                 for run in result.runs if result.status is not Status.REJECTED else ():
                     say(f"    {run.sentence}")
-            pattern = wording.pattern_headline(result) if isinstance(result, CineResult) and result.measurements else ""
-            rows.append([name, result.status, *map(result.measurements.get, HEADLINE), pattern])
             progress.advance(task)
-    headings = (f"{CATALOGUE[key].short} {CATALOGUE[key].unit.symbol}" for key in HEADLINE)
-    show_table(["Case", "Status", *headings, "Closest pattern"], rows)
+    if cines := {name: result for name, result in cases.items() if isinstance(result, CineResult)}:
+        _show_measurements(cines)
+    for bundle_used, backend_used in dict.fromkeys((r.software.bundle, r.software.backend) for r in cases.values()):
+        if bundle_used:
+            say(f"Bundle {bundle_used}, with {backend_used}")
     say(f"Results are in {out}, with {SUMMARY_FILE}. {NOTICE}")
+
+
+def _show_measurements(cases: "dict[str, CineResult]") -> None:
+    from pipeline.cine.catalogue import CATALOGUE
+    from pipeline.cine.wording import pattern_headline
+
+    headings = (f"{CATALOGUE[key].short} {CATALOGUE[key].unit.symbol}" for key in HEADLINE)
+    rows = (
+        [name, case.status, *map(case.measurements.get, HEADLINE), pattern_headline(case) if case.measurements else ""]
+        for name, case in cases.items()
+    )
+    show_table(["Case", "Status", *headings, "Closest pattern"], rows)
 
 
 def demo(

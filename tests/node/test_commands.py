@@ -71,6 +71,7 @@ def test_each_case_gets_a_row_and_a_bad_one_stops_no_other(analyzed):
     rejected = dict.fromkeys(("corrupt", "corrupt-2", "stills", "absent"), "rejected")
     assert rows == dict.fromkeys(("1.2.840.5", "enhanced", "patient7", "'=cine"), "ok") | rejected
     assert re.search(r"patient7 +ok +\d+\.\d", analyzed[1])
+    assert re.findall(r"Bundle (\w+)-", analyzed[1]) == ["acdc"]
     assert NOTICE in analyzed[1]
 
 
@@ -148,6 +149,9 @@ def test_angiograms_are_taken_as_pictures_and_as_dicom_and_each_gets_annotations
         left, top, width, height = next(each["bbox"] for each in found if each["category_id"] == 26)
         assert (status, left < 112 < left + width, top < 335 < top + height) == ("review", True, True)
     assert (tmp_path / "out" / "run" / "dicom" / "seg-1.dcm").exists()
+    assert (re.findall(r"Bundle (\w+)-", run.stdout), "LVEF" in run.stdout) == (["arcade"], False)
+    with (tmp_path / "out" / "summary.csv").open() as file:
+        assert re.match(r"Candidates only\..* for stenosis \(segment", next(csv.DictReader(file))["narrative"])
 
 
 def test_results_are_never_written_into_an_input(tmp_path):
