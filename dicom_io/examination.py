@@ -90,6 +90,6 @@ class StudyHeaders:
     @property
     def notes(self) -> list[str]:
         return [
-            f"{count} file{'s' * (count > 1)} could not be read, because {fault}."
+            f"{count} file{'s' * (count > 1)} could not be read, {'each ' * (count > 1)}because {fault}."
             for fault, count in self.damaged.items()
         ]

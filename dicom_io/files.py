@@ -34,6 +34,8 @@ def read_header(path: Path) -> Dataset | None:
         return None
     except Unreadable:
         raise
+    except (FileNotFoundError, PermissionError) as error:
+        raise Unreadable(f"it cannot be opened ({error.strerror})") from error
     except Exception as error:  # A damaged file makes pydicom raise almost anything.
         raise Unreadable("its header is damaged") from error
 

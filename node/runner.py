@@ -1,6 +1,7 @@
 """Takes one claimed job to its end."""
 
 import logging
+import os
 import secrets
 import shutil
 import time
@@ -36,6 +37,7 @@ STAGES = {
 TAKEN_OVER = "More images came while it ran, so a later job takes over."
 HEAD_START = "The analysis began during the quiet time, and no image has come since."
 PURGED = "Part of this study had already been removed from the node. Send the whole study again."
+LOST = "The data folder lacks, or may not read, {lost} of this study's {total} images. Send the whole study again."
 
 log = logging.getLogger(__name__)
 
@@ -132,6 +134,9 @@ class JobRun:
             self._partly_purged = bool(session.scalar(select(purged)))
             request, last_image_at = request_for(session, job, self._data, self._folder), job.study.last_image_at
             previous = current_result(session, job.study_id, job.pipeline)
+        # What is left might pass for a whole study. Only a job that has failed starts again when its study is resent.
+        if lost := sum(not os.access(path, os.R_OK) for path in request.files):
+            raise UserError(LOST.format(lost=lost, total=len(request.files)))
         if previous and previous.override and not request.override:
             # A reader's changes stand until the images that they were made on change.
             try:
@@ -158,7 +163,7 @@ class JobRun:
         result = examined.result
         if jobs.has_successor(session, job):
             jobs.move(session, job, JobState.DONE, TAKEN_OVER)
-        elif previous and previous.key == examined.key and previous.folder and not job.renew:
+        elif previous and previous.key == examined.key and self._has_files(previous) and not job.renew:
             jobs.note(session, job, f"Nothing that version {previous.version} used has changed, so it stands.")
             job.result = previous
             publishing.lift_correction_hold(session, previous)
@@ -176,6 +181,10 @@ class JobRun:
             jobs.move(session, job, JobState.FAILED, f"The reissue was not possible. {result.reasons[0]}")
         elif examined.identity is None:
             jobs.move(session, job, JobState.DONE, f"Nothing was sent. {result.reasons[0]}")
+
+    def _has_files(self, result: Result) -> bool:
+        files = (self._data.artifact(result.folder, artifact.sop_uid) for artifact in result.artifacts)
+        return result.folder is not None and all(path.exists() for path in files)
 
     @staticmethod
     def _never_sent(result: Result) -> bool:

@@ -16,6 +16,8 @@ from node.delivery.transport import Receipt, Transport
 from node.network import PeerError
 from node.storage import DataFolder
 
+GONE = "Its file is not in the data folder. Send the study again, and then use `cinenode retry --analyse`."
+
 log = logging.getLogger(__name__)
 
 
@@ -70,6 +72,8 @@ class Courier:
                         receipt = send(
                             self._data.artifact(artifact.result.folder, artifact.sop_uid), artifact.sop_class
                         )
+                    except FileNotFoundError:
+                        receipt = Receipt(False, GONE, final=True)
                     except OSError as error:
                         receipt = Receipt(False, f"Its file cannot be read: {error.strerror}.", final=True)
                     receipts[delivery.id] = receipt

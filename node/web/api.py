@@ -43,9 +43,9 @@ def report_file(request: Request, user: LoggedIn, job_id: int, file_id: int) -> 
         result = reads.get_job(session, job_id).result
         artifacts: list[Artifact] = result.artifacts if result and result.folder else []
         artifact = next((each for each in artifacts if each.id == file_id and each.kind in ("pages", "pdf")), None)
-        if artifact is None:
+        if artifact is None or not (path := user.node.data.artifact(artifact.result.folder, artifact.sop_uid)).exists():
             raise HTTPException(404, "There is no such file.")
-        dataset = dcmread(user.node.data.artifact(artifact.result.folder, artifact.sop_uid))
+        dataset = dcmread(path)
     reads.views_of(request).record(user, "saw a report", job_id)
     if artifact.kind == "pdf":
         disposition = {"Content-Disposition": f'attachment; filename="job-{job_id}.pdf"'}

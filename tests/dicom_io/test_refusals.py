@@ -6,6 +6,7 @@ import pytest
 from pydicom import uid
 
 from dicom_io.examination import IdentityConflict
+from dicom_io.files import Unreadable, read_header
 from pipeline.errors import Rejection
 from tests.support import forms, studies
 from tests.support.studies import changed, flat, loops, pixels_of, repainted
@@ -199,3 +200,8 @@ def test_two_patients_under_one_study_stop_the_job(examined):
 def test_two_studies_in_one_folder_are_refused(examined):
     with pytest.raises(Rejection, match="more than one study"):
         examined(studies.phantom() + studies.phantom())
+
+
+def test_a_file_that_cannot_be_opened_is_not_called_damaged(tmp_path):
+    with pytest.raises(Unreadable, match=r"cannot be opened \(No such file"):
+        read_header(tmp_path / "gone.dcm")
