@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.common import hardware
-from node.analyses.cine.analysis import CineAnalysis
+from node.exams.cine.analysis import CineAnalysis
 from pipeline.cine.evaluation.cases import SERVED, run_case
 from pipeline.cine.labelled.folders import read_labelled_cases
 from pipeline.cine.models import load_models

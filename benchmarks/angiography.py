@@ -8,7 +8,7 @@ from dicom_io.study.files import read_frames
 from dicom_io.write.angio.render import render_measurements, render_pictures
 from dicom_io.write.angio.stored import StoredAngio
 from dicom_io.write.publication import OutputKind, Publication
-from node.analyses.angio.analysis import AngioAnalysis
+from node.exams.angio.analysis import AngioAnalysis
 from pipeline.angio.analysis import Run, analyze
 from pipeline.angio.models import load_models
 from pipeline.inference.selection import Choice

@@ -15,11 +15,11 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from config.settings import Settings
 from db import deadlines
 from db.models import Pause
-from node import learning, watchdog
-from node.analyses.interface import Readiness
-from node.analyses.registry import enabled
 from node.delivery.commitment import Commitments
 from node.delivery.courier import Courier
+from node.exams.interface import Readiness
+from node.exams.registry import enabled
+from node.jobs import learning
 from node.jobs.dispatcher import Dispatcher
 from node.jobs.faults import is_out_of_space
 from node.jobs.returned_segs import ReturnedSegs
@@ -28,10 +28,11 @@ from node.jobs.workers import Workers
 from node.receiving.intake import Intake
 from node.receiving.listener import Listener
 from node.receiving.pull import Puller
-from node.recovery import catch_up
-from node.retention import Retention
 from node.storage import DataFolder, Disk, database_fault, open_database
-from node.timers import Timers
+from node.upkeep import watchdog
+from node.upkeep.recovery import catch_up
+from node.upkeep.retention import Retention
+from node.upkeep.timers import Timers
 from pipeline.about import NOTICE
 
 TICK_S = 0.1

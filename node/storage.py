@@ -210,7 +210,7 @@ def database_fault(error: SQLAlchemyError, data: DataFolder | None = None, tried
 
 
 def _describe_result(settings: Settings, analysis: str, folder_name: str) -> dict[str, Any] | None:
-    from node.analyses.registry import all_analyses
+    from node.exams.registry import all_analyses
 
     folder = DataFolder(settings.data_dir).results / folder_name
     try:

@@ -17,7 +17,7 @@ from pipeline.page import (
     Page,
     paragraph_height,
 )
-from pipeline.result import Result
+from pipeline.report.model import Result
 
 # Text that does not fit at the smallest of these sizes goes on to another page.
 SIZES = (23, 22, 21, 20, 19, 18)

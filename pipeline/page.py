@@ -13,7 +13,7 @@ from pipeline.drawing.pixels import painted
 from pipeline.drawing.shapes import BLACK, Area, Box, Picture, Polygon, Shape, Strokes, Text, letter_outlines
 from pipeline.drawing.shapes import Rgb as Rgb
 from pipeline.lettering import legible, wrapped
-from pipeline.result import Result, Status
+from pipeline.report.model import Result, Status
 
 WIDTH, SCREEN_HEIGHT, MARGIN = 1500, 1500, 50
 FULL_WIDTH = WIDTH - 2 * MARGIN

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from dicom_io.write.cine.stored import StoredCine
-from node.analyses.cine.analysis import CineAnalysis
-from node.analyses.cine.files import SERIES_FILE
+from node.exams.cine.analysis import CineAnalysis
+from node.exams.cine.files import SERIES_FILE
 from pipeline.angio import models as angio
 from pipeline.cine.analysis import segment
 from pipeline.cine.interpret import Site

@@ -21,7 +21,7 @@ from dicom_io.study.roles import AcquisitionRole
 from dicom_io.study.stacks import Stack, build_stacks
 from pipeline.errors import Rejection
 from pipeline.imaging.series import MIN_PHASES, MIN_SLICES
-from pipeline.result import SeriesUse
+from pipeline.report.model import SeriesUse
 
 
 @dataclass(frozen=True)

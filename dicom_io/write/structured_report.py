@@ -12,7 +12,7 @@ from dicom_io.write.publication import OutputKind, Reference, SrTitle
 from dicom_io.write.writer import EQUIPMENT, PLACEHOLDER_STUDY, Output, Writer, new_uid, plain
 from pipeline.about import NAME, NOTICE
 from pipeline.catalogue import PRIVATE_SCHEME, Measurement
-from pipeline.result import Result, Status
+from pipeline.report.model import Result, Status
 
 TITLES = {SrTitle.DIAGNOSTIC: REPORT, SrTitle.MEASUREMENT: Code("126000", "DCM", "Imaging Measurement Report")}
 UNUSABLE = Code("111235", "DCM", "Unusable - Quality renders image unusable")

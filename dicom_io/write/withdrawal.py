@@ -8,7 +8,7 @@ from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.structured_report import group, ours, statement, structured_report, verdict_statements
 from dicom_io.write.writer import Output, Writer
 from pipeline.page import MARGIN, WIDTH, Page
-from pipeline.result import Result
+from pipeline.report.model import Result
 
 SR_OFFSET, PAGE_OFFSET = 25, 27
 IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")

@@ -15,7 +15,7 @@ from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from dicom_io.write.publication import OutputKind, Publication
 from pipeline.about import NAME, NOTICE, VERSION
 from pipeline.page import Edition, Paper
-from pipeline.result import Result, Status
+from pipeline.report.model import Result, Status
 
 # Siemens numbers its series in the tens of thousands, and ours must sort after the scanner's.
 FIRST_SERIES_NUMBER = 900_000

@@ -4,9 +4,9 @@ import sys
 
 import typer
 
-from node.analyses import commands
 from node.cli import accounts, analysis, destinations, learning, queue, service
 from node.console import complain
+from node.exams import commands
 from pipeline.about import NAME, NOTICE, VERSION
 from pipeline.errors import UserError
 

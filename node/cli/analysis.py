@@ -11,8 +11,8 @@ from pipeline.catalogue import MARGINS_EXPLAINED
 from pipeline.errors import UserError
 
 if TYPE_CHECKING:
-    from node.analyses.interface import Readiness
-    from node.batch import Case
+    from node.batch.run import Case
+    from node.exams.interface import Readiness
 
 
 def analyze(
@@ -50,8 +50,8 @@ def analyze(
 ) -> None:
     """Measure cases from files. Needs no config and no network."""
     from config.settings import AnalysisSettings, Settings
-    from node.batch import Options, analyze_all
-    from node.batch_folders import SUMMARY_FILE
+    from node.batch.folders import SUMMARY_FILE
+    from node.batch.run import Options, analyze_all
     from pipeline.inference.selection import default_engine_cache
 
     settings = (
@@ -120,7 +120,7 @@ def demo(
     if folder and not folder.exists():
         raise UserError(f"There is no such file or folder: {folder}")
 
-    from node.demo import run_demo
+    from node.cli.demo import run_demo
 
     outcome = run_demo(folder, out, say)
     result, truth, catalogue = outcome.result, outcome.truth, outcome.analysis.catalogue

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from node.analyses.command_parts import Name, Out, check_name, train_extra, training_progress
 from node.cli.common import change
 from node.console import DEFAULT_CONFIG, ConfigFile, read_settings, say
+from node.exams.command_parts import Name, Out, check_name, train_extra, training_progress
 
 if TYPE_CHECKING:
     from config.settings import Settings
@@ -28,7 +28,7 @@ def _export(settings: "Settings", folder: Path, action: str) -> int:
 
     from db import signed_cases
     from db.models import Job, SignedCase
-    from node.learning import export_cases
+    from node.jobs.learning import export_cases
     from node.storage import open_database
 
     with open_database(settings).read() as session:
@@ -54,8 +54,8 @@ def adapt(
 ) -> None:
     """Teach a bundle how your readers draw, and report whether that helped. The same command again resumes."""
     from config.settings import Settings
-    from node import learning
-    from node.analyses.registry import all_analyses
+    from node.exams.registry import all_analyses
+    from node.jobs import learning
     from node.storage import DataFolder, open_database
 
     check_name(name)

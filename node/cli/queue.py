@@ -117,7 +117,7 @@ def retry(
     from db import jobs as job_states
     from db import outbox, overview
     from db.models import JobState
-    from node import actions
+    from node.reading import actions
 
     if not job_ids and not failed:
         raise UserError("Name the jobs to retry, or give --failed. `cinenode jobs` lists them.")

@@ -53,7 +53,7 @@ def init(
 def check(config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Test the config, the models and each peer. On a GPU, build the TensorRT engines."""
     from node import logs
-    from node.checks import run_checks
+    from node.cli.checks import run_checks
 
     logs.configure()
     all_well = True
@@ -67,8 +67,9 @@ def serve(config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Run the node until SIGTERM or Ctrl-C."""
     settings = read_settings(config)
 
-    from node import logs, watchdog
+    from node import logs
     from node.service import Node
+    from node.upkeep import watchdog
 
     logs.configure()
     with Node(settings) as node:

@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 from db import corrections
 from db.models import Instance, Job, ResultVersion
 from db.results import current_result
-from node.analyses.edit import Edit
-from node.analyses.interface import Previous, Request
+from node.exams.edit import Edit
+from node.exams.interface import Previous, Request
 from node.storage import DataFolder
 
 

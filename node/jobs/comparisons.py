@@ -7,7 +7,7 @@ from db import jobs, outbox
 from db.models import UNSENT, JobState, ResultVersion
 from db.results import current_result, latest_earlier, versions_of
 from dicom_io.identity import Identity
-from node.analyses.interface import Earlier
+from node.exams.interface import Earlier
 from node.jobs import routing
 
 

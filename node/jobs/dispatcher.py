@@ -8,7 +8,7 @@ from datetime import timedelta
 from config.settings import Settings
 from db import jobs
 from db.database import Database
-from node.analyses.registry import Analyses
+from node.exams.registry import Analyses
 from node.jobs.head_start import HeadStarts
 from node.jobs.runner import JobRun
 from node.jobs.workers import Workers

@@ -17,12 +17,12 @@ from config.settings import Settings
 from db.database import Database
 from db.models import Job, JobState, now
 from dicom_io.write.publication import Publication
-from node.analyses.interface import Earlier, Examination
+from node.exams.interface import Earlier, Examination
 from node.jobs import comparisons, publishing, tasks
 from node.jobs.assignment import Assignment, assignment_for
 from node.jobs.workers import Workers
 from node.storage import DataFolder, sync
-from pipeline.result import Result
+from pipeline.report.model import Result
 
 # The share of the quiet time to wait first. It doubles with each false start, so a sender that pauses wastes little.
 FIRST_WAIT = 0.04

@@ -13,9 +13,9 @@ from db.models import Artifact, Delivery, Job, MeasuredValue, ResultVersion
 from db.results import current_result, versions_of
 from dicom_io.identity import Identity
 from dicom_io.write.publication import PICTURES, OutputKind, Publication, Reference, SrTitle
-from node.analyses.interface import Examination
+from node.exams.interface import Examination
 from node.jobs.tasks import Written
-from pipeline.result import Result
+from pipeline.report.model import Result
 
 
 def publication_of(settings: Settings, version: int, replaced: ResultVersion | None) -> Publication:

@@ -14,8 +14,8 @@ from db.database import Database
 from db.models import UNFINISHED, Artifact, Job, ResultVersion, ReturnedSeg, Study, now
 from db.results import current_result
 from dicom_io.write.publication import OutputKind
-from node.analyses.interface import ReturnedTo, SegCorrection
-from node.analyses.registry import Analyses
+from node.exams.interface import ReturnedTo, SegCorrection
+from node.exams.registry import Analyses
 from node.jobs import tasks
 from node.jobs.faults import Hindrance
 from node.jobs.workers import WorkerFault, Workers

@@ -21,10 +21,9 @@ from db.results import current_result, job_of
 from dicom_io.identity import Identity
 from dicom_io.study.patients import CorrectionPending
 from dicom_io.write.publication import Publication
-from node import learning
-from node.analyses.interface import Basis, Examination
-from node.analyses.registry import Analyses
-from node.jobs import comparisons, publishing, routing, signing, tasks
+from node.exams.interface import Basis, Examination
+from node.exams.registry import Analyses
+from node.jobs import comparisons, learning, publishing, routing, signing, tasks
 from node.jobs.assignment import Assignment, assignment_for, has_pending
 from node.jobs.faults import Hindrance, is_out_of_space
 from node.jobs.head_start import Draft, HeadStart
@@ -32,7 +31,7 @@ from node.jobs.policy import Outcome, Situation, decide
 from node.jobs.workers import WorkerFault, Workers
 from node.storage import UNRECORDED, DataFolder, Disk
 from pipeline.errors import UserError
-from pipeline.result import Status
+from pipeline.report.model import Status
 
 STAGES = {
     "select": "Read the headers and chose the images.",

@@ -4,9 +4,9 @@ from sqlalchemy.orm import Session
 
 from db import corrections
 from db.models import ResultVersion
-from node.analyses.interface import Examination
+from node.exams.interface import Examination
 from node.jobs.policy import Likeness, signature_holds
-from pipeline.result import Result, Signature
+from pipeline.report.model import Result, Signature
 
 # A name can be respelt, and an accession number mended, without making it another patient's report.
 PATIENT = {"patient_id", "issuer", "birth_date", "sex", "study_date"}

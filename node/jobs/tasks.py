@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from dicom_io.identity import Identity
 from dicom_io.write.publication import MEASUREMENTS, OutputKind, Publication
 from dicom_io.write.saving import save_object
-from node.analyses import route
-from node.analyses.interface import Earlier, Examination, ReturnedTo, SegCorrection
-from node.analyses.registry import AnyAnalysis
+from node.exams import route
+from node.exams.interface import Earlier, Examination, ReturnedTo, SegCorrection
+from node.exams.registry import AnyAnalysis
 from node.jobs.assignment import Assignment
 from node.storage import UNRECORDED, sync
-from pipeline.result import Result
+from pipeline.report.model import Result
 
 if TYPE_CHECKING:
     from dicom_io.write.writer import Output

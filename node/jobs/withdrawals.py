@@ -22,7 +22,7 @@ from node.jobs import publishing, routing, tasks
 from node.jobs.policy import AtDestination, version_to_withdraw
 from node.jobs.workers import WorkerFault, Workers
 from node.storage import DataFolder
-from pipeline.result import Result, Software, Status
+from pipeline.report.model import Result, Software, Status
 
 RETRY_PAUSE_S = 60
 

@@ -16,8 +16,8 @@ from typing import Any
 
 from config.settings import Settings
 from node import logs
-from node.analyses.interface import Readiness
-from node.analyses.registry import Analyses, AnyAnalysis
+from node.exams.interface import Readiness
+from node.exams.registry import Analyses, AnyAnalysis
 from node.jobs.faults import Hindrance, Spoilt, WorkerFault, is_out_of_space
 from pipeline.errors import UserError
 from pipeline.inference import selection

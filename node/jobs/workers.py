@@ -13,8 +13,8 @@ from collections.abc import Callable, Collection
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from config.settings import Settings
-from node.analyses.interface import Readiness
-from node.analyses.registry import Analyses, AnyAnalysis
+from node.exams.interface import Readiness
+from node.exams.registry import Analyses, AnyAnalysis
 from node.jobs import worker_process
 from node.jobs.faults import Hindrance, Spoilt
 from node.jobs.faults import WorkerFault as WorkerFault

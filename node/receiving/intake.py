@@ -34,7 +34,7 @@ from dicom_io.study.incoming import (
     sibling_uid,
     skim,
 )
-from node.analyses.registry import Analyses
+from node.exams.registry import Analyses
 from node.receiving.parcel import DISK_FULL, Parcel, unwritten
 from node.receiving.register import Register
 from node.receiving.segs import keep_seg

@@ -1,7 +1,7 @@
 """Gives each spooled image its row: before the sender's answer where the row decides anything, and else in a burst.
 
 An image that only adds to an arriving study changes no hold and meets no limit. Its file is durable and holds all that
-its row will, so it is the record until the burst is committed. After a crash, `node/recovery.py` reads it.
+its row will, so it is the record until the burst is committed. After a crash, `node/upkeep/recovery.py` reads it.
 """
 
 import threading

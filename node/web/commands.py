@@ -11,11 +11,11 @@ from sqlalchemy.orm import Session
 
 from db import accounts, audit_trail, jobs, outbox
 from db.models import DeliveryState, Hold, Role
-from node import actions
 from node.delivery.courier import transport_for
 from node.jobs import routing
-from node.learning import installed_bundles
+from node.jobs.learning import installed_bundles
 from node.network import PeerError, echo
+from node.reading import actions
 from node.web.access import User
 from node.web.reads import get_job
 from pipeline.errors import UserError

@@ -11,8 +11,8 @@ from sqlalchemy.orm import selectinload
 from db import overview
 from db.models import Job, ResultVersion, Study
 from dicom_io.identity import Identity
-from node.analyses.registry import AnyAnalysis
-from node.table import STUDY, Table
+from node.exams.registry import AnyAnalysis
+from node.exams.table import STUDY, Table
 from node.web.access import User
 from pipeline.formats.text import spreadsheet_cell
 

@@ -15,16 +15,16 @@ from db import accounts, corrections, drafts, job_view, jobs, worklist
 from db.models import UNFINISHED, Job, JobState, ResultVersion, Role
 from db.results import current_result, job_of
 from db.terms import NotAllowed
-from node import actions
-from node.analyses.reading import OTHER_STACK, Case, Editor, Proposal
+from node.exams.reading import OTHER_STACK, Case, Editor, Proposal
 from node.jobs.assignment import assignment_for, edits_of
 from node.jobs.workers import WorkerFault
+from node.reading import actions
 from node.service import Node
 from node.web.access import User
 from node.web.commands import JobAction, described
 from node.web.reads import get_job
 from pipeline.errors import Rejection
-from pipeline.result import Status
+from pipeline.report.model import Status
 
 FILES_REMOVED = "This result's files have been removed. Send the study from the PACS again."
 

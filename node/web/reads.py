@@ -16,7 +16,7 @@ from db import audit_trail, job_view, overview, signed_cases, stoppages
 from db.models import UNSETTLED, Job, Pull
 from db.stoppages import Stoppage
 from node.jobs import routing
-from node.learning import installed_bundles
+from node.jobs.learning import installed_bundles
 from node.service import Node
 from node.storage import GB
 from node.web.access import User, ViewLog

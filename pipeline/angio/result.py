@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from pipeline.angio.segments import BY_NUMBER, Territory
-from pipeline.result import Result, Software, Status
+from pipeline.report.model import Result, Software, Status
 
 # The node's own process reads results, and must not load the networks' libraries to do so.
 if TYPE_CHECKING:

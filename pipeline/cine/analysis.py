@@ -19,7 +19,7 @@ from pipeline.cine.strain.summary import StrainSummary
 from pipeline.errors import Rejection
 from pipeline.imaging.contours import Phase
 from pipeline.imaging.series import ImageSeries
-from pipeline.result import Software
+from pipeline.report.model import Software
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from pipeline.cine.result import CineResult, Comparison, EditedContour, RangeChe
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.contours import DrawnBy, Phase, Structure
 from pipeline.imaging.series import ImageSeries
-from pipeline.result import Status
+from pipeline.report.model import Status
 
 ADULT_YEARS = 18
 COMPARED = ("lv_edv_ml", "lv_esv_ml", "lv_ef_pct", "rv_edv_ml", "rv_esv_ml", "rv_ef_pct", "lv_mass_g")

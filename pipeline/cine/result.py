@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pipeline.cine.long_axis.summary import ValvePlane, ViewSummary
 from pipeline.cine.patterns import Pattern
 from pipeline.cine.strain.summary import StrainSummary
-from pipeline.result import Result, Signature, Status
+from pipeline.report.model import Result, Signature, Status
 
 REVIEW_CAUTION = "These contours need review before the numbers are used."
 INCOMPLETE_CAUTION = "The images do not cover the whole heart, so these volumes are incomplete and need review."

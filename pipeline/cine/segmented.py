@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pipeline.imaging.arrays import Labels, Values
 from pipeline.imaging.contours import Contours, DrawnBy
 from pipeline.imaging.window import Window
-from pipeline.result import Software
+from pipeline.report.model import Software
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from dicom_io.study.runs import angles_deg, load_run
 from dicom_io.write.angio.render import render_measurements, render_pictures
 from dicom_io.write.angio.stored import StoredAngio
 from dicom_io.write.publication import OutputKind, Publication
-from node.analyses.angio.analysis import AngioAnalysis
-from node.analyses.angio.stages import basis_of
-from node.analyses.interface import digest
+from node.exams.angio.analysis import AngioAnalysis
+from node.exams.angio.stages import basis_of
+from node.exams.interface import digest
 from pipeline.angio.evaluation.run import polygon_f1
 from pipeline.angio.outlines import rasterise
 from pipeline.angio.phantom import phantom_run

@@ -8,7 +8,7 @@ from pydicom.tag import Tag
 
 from dicom_io.study.inventory import take_inventory
 from dicom_io.write.writer import new_uid
-from node.analyses.cine.selection import select_stacks
+from node.exams.cine.selection import select_stacks
 from tests.support import forms, studies
 from tests.support.loading import TINY, loaded, selection_of, tilted, tiny_stack
 from tests.support.studies import changed, flat, new_series, pixels_of, repainted

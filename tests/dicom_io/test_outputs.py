@@ -17,7 +17,7 @@ from pipeline.about import NOTICE
 from pipeline.cine.interpret import compared_with
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.measurement.wall import SEGMENTS
-from pipeline.result import Software
+from pipeline.report.model import Software
 from tests.support import studies
 from tests.support.dicom_checks import content_items, number, seg_labels, texts, validator_errors
 from tests.support.rendered import as_read, everything, pdf_pages

@@ -6,7 +6,7 @@ from pydicom import uid
 
 from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from dicom_io.write.publication import OutputKind, Publication
-from node.analyses.angio.analysis import AngioAnalysis
+from node.exams.angio.analysis import AngioAnalysis
 from tests.support import studies
 from tests.support.angiograms import real_frames, real_run, run_of
 from tests.support.dicom_checks import validator_errors

@@ -7,7 +7,7 @@ from pydicom import uid
 
 from dicom_io.study.files import Unreadable, read_header
 from dicom_io.study.patients import IdentityConflict
-from node.analyses.edit import Edit
+from node.exams.edit import Edit
 from pipeline.errors import Rejection
 from tests.support import forms, studies
 from tests.support.studies import changed, flat, loops, pixels_of, repainted

@@ -13,7 +13,7 @@ from dicom_io.identity import Identity
 from dicom_io.write.cine.render import render_measurements, render_pictures
 from dicom_io.write.pdf import printed_name
 from dicom_io.write.publication import OutputKind, Publication
-from node.analyses.edit import Edit
+from node.exams.edit import Edit
 from pipeline import lettering
 from pipeline.cine.interpret import compared_with
 from pipeline.cine.measurement.catalogue import CATALOGUE

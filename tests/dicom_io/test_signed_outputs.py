@@ -14,7 +14,7 @@ from dicom_io.write.cine.render import render_measurements
 from dicom_io.write.cine.stored import StoredCine
 from dicom_io.write.publication import PICTURES, OutputKind, Publication
 from dicom_io.write.withdrawal import withdrawal
-from node.analyses.cine.analysis import CineAnalysis
+from node.exams.cine.analysis import CineAnalysis
 from pipeline import lettering
 from pipeline.about import NOTICE
 from pipeline.angio.phantom import phantom_run
@@ -22,7 +22,7 @@ from pipeline.angio.result import AngioResult, RunResult
 from pipeline.cine.pages import report_pages
 from pipeline.drawing.shapes import Text
 from pipeline.page import DESCENT, Edition, Paper
-from pipeline.result import Signature, Status
+from pipeline.report.model import Signature, Status
 from tests.support import studies
 from tests.support.dicom_checks import content_items, texts, validator_errors
 from tests.support.rendered import as_read, everything, pdf_pages, poppler, shapes_on, with_rv_redrawn, words_on

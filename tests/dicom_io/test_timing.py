@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from node.analyses.cine.analysis import CineAnalysis
+from node.exams.cine.analysis import CineAnalysis
 from pipeline.cine.measurement.phases import find_ed_and_es, smooth, stops_short
 from pipeline.cine.models import load_standards
 from pipeline.cine.phantom import BEAT_TIMES, EJECTED

@@ -12,7 +12,7 @@ from sqlalchemy import select
 from config.settings import Llm, Settings
 from db.models import LlmExchange
 from dicom_io.write.writer import plain
-from node.analyses.cine.analysis import CineAnalysis
+from node.exams.cine.analysis import CineAnalysis
 from pipeline.cine.reasoning.audit import audit
 from pipeline.cine.result import CineResult
 from tests.support import needs, studies

@@ -12,7 +12,7 @@ from scipy import ndimage
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.pages.contours import COLOURS
 from pipeline.page import SCREEN_HEIGHT
-from pipeline.result import Signature
+from pipeline.report.model import Signature
 from tests.support import needs, ohif, studies
 from tests.support.angiograms import real_run
 from tests.support.dicom_checks import seg_labels, validator_errors

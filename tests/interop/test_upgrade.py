@@ -16,8 +16,8 @@ from sqlalchemy import func, select, text
 from config.settings import Settings
 from db import accounts, jobs
 from db.models import AuditEntry, Base, ResultVersion, Study
-from node import actions
-from node.analyses.cine.analysis import CineAnalysis
+from node.exams.cine.analysis import CineAnalysis
+from node.reading import actions
 from tests.support import needs, studies
 from tests.support.archive import Archive
 from tests.support.dicom_checks import texts

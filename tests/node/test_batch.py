@@ -6,9 +6,10 @@ import shutil
 import pytest
 
 from config.settings import Settings
-from node import batch, batch_resume
-from node.batch import Options, analyze_all, sized_for
-from node.batch_resume import Finished, finished_from, method_of
+from node.batch import resume as batch_resume
+from node.batch import run as batch
+from node.batch.resume import Finished, finished_from, method_of
+from node.batch.run import Options, analyze_all, sized_for
 from tests.support import studies
 from tests.support.acdc_folders import write_patient
 from tests.support.hearts import HEARTS

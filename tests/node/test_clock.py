@@ -65,7 +65,7 @@ def test_a_leap_forward_ages_no_file_until_it_has_stood_for_a_week(still, turn, 
     turn(days=3650)
     still.retention.run()
     assert (still.last_job().study.images_kept, bool(still.last_job().result.folder)) == (True, True)
-    monkeypatch.setattr("node.retention.DISTRUST", timedelta())
+    monkeypatch.setattr("node.upkeep.retention.DISTRUST", timedelta())
     still.retention.run()
     assert (still.last_job().study.images_kept, bool(still.last_job().result.folder)) == (False, False)
 

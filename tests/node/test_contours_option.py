@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from config.settings import AnalysisSettings, Settings
-from node import batch_tasks
-from node.analyses import route
-from node.analyses.cine.analysis import CineAnalysis
-from node.analyses.cine.masks import FROM_FILES, write_masks
-from node.analyses.interface import Request
-from node.batch import Options, analyze_all
+from node.batch import tasks as batch_tasks
+from node.batch.run import Options, analyze_all
+from node.exams import route
+from node.exams.cine.analysis import CineAnalysis
+from node.exams.cine.masks import FROM_FILES, write_masks
+from node.exams.interface import Request
 from pipeline.cine.result import CineResult
 from pipeline.errors import Rejection
 from pipeline.imaging.contours import Structure

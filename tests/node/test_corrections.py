@@ -9,8 +9,8 @@ from db.terms import NotAllowed
 from dicom_io.study.patients import IdentityConflict
 from dicom_io.write.publication import Publication
 from dicom_io.write.writer import new_uid
-from node import actions
 from node.jobs import tasks
+from node.reading import actions
 from tests.support import needs, studies
 from tests.support.dicom_checks import number, texts, validator_errors
 from tests.support.still_node import DESTINATION, StillNode

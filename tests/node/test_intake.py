@@ -9,10 +9,10 @@ from sqlalchemy import select
 from config.settings import AngioSettings, Settings
 from db.models import Instance
 from dicom_io.study.inventory import take_inventory
-from node.analyses import route
-from node.analyses.cine.selection import select_stacks
-from node.analyses.interface import Request
-from node.analyses.registry import all_analyses, enabled
+from node.exams import route
+from node.exams.cine.selection import select_stacks
+from node.exams.interface import Request
+from node.exams.registry import all_analyses, enabled
 from node.receiving.intake import Intake, Offer, Visit, arrival_of
 from node.storage import DataFolder, open_database
 from tests.support.angiograms import run_of

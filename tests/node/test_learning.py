@@ -7,8 +7,9 @@ import pytest
 
 from db import accounts, signed_cases
 from db.models import Role
-from node import actions, learning
-from node.analyses.cine.analysis import CineAnalysis
+from node.exams.cine.analysis import CineAnalysis
+from node.jobs import learning
+from node.reading import actions
 from pipeline.cine.labelled.folders import read_training_cases
 from pipeline.errors import UserError
 from tests.support import studies

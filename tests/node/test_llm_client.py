@@ -3,7 +3,7 @@
 import json
 
 from config.settings import Llm
-from node import llm_client
+from node.exams import llm_client
 from pipeline.exchange import Exchange
 from tests.support.web_peer import web_peer
 

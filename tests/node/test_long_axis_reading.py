@@ -12,8 +12,8 @@ from PIL import Image
 from db.models import Role
 from db.terms import NotAllowed
 from dicom_io.write.cine.stored import StoredCine
-from node import learning
-from node.analyses.interface import InvalidChange
+from node.exams.interface import InvalidChange
+from node.jobs import learning
 from node.web import reading
 from node.web.access import User
 from pipeline.cine.atria.shapes import annulus_centre, area_mm2

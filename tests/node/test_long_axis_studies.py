@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from dicom_io.write.cine.stored import StoredCine
-from node.analyses import route
-from node.analyses.cine import view_drawing
-from node.analyses.cine.analysis import CineAnalysis
-from node.analyses.cine.view_edits import Drawings, correction_for
-from node.analyses.edit import Edit
-from node.analyses.interface import Previous, Request
+from node.exams import route
+from node.exams.cine import view_drawing
+from node.exams.cine.analysis import CineAnalysis
+from node.exams.cine.view_edits import Drawings, correction_for
+from node.exams.edit import Edit
+from node.exams.interface import Previous, Request
 from pipeline.cine.atria.tracings import Traced, Tracing
 from pipeline.cine.long_axis import manifest
 from pipeline.cine.phantom.long_axis import PhantomView

@@ -11,7 +11,7 @@ from db import accounts
 from db.drafts import Draft
 from db.models import Instance, Role, Study
 from dicom_io.write.cine.stored import StoredCine
-from node.analyses.cine.files import SERIES_FILE
+from node.exams.cine.files import SERIES_FILE
 from node.storage import DataFolder
 from tests.support import studies
 from tests.support.hearts import HEARTS

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from node.analyses.cine.reading_draft import Border, Draft, apply_drawn, cautions, describe_redrawing
-from node.analyses.cine.reading_findings import place_of
-from node.analyses.cine.reading_outlines import outlines_of, redrawn
-from node.analyses.interface import InvalidChange
+from node.exams.cine.reading_draft import Border, Draft, apply_drawn, cautions, describe_redrawing
+from node.exams.cine.reading_findings import place_of
+from node.exams.cine.reading_outlines import outlines_of, redrawn
+from node.exams.interface import InvalidChange
 from pipeline.cine.phantom import Phantom
 from pipeline.imaging.contours import Contours, Phase, Structure
 from tests.support.reading import circle

@@ -11,7 +11,7 @@ from pydicom import dcmread, uid
 from pynetdicom import AE, build_context
 from pynetdicom.sop_class import Verification
 
-from node.analyses.cine.analysis import CineAnalysis
+from node.exams.cine.analysis import CineAnalysis
 from node.storage import DataFolder
 from pipeline.cine.models import load_models
 from pipeline.inference.selection import Choice

@@ -11,8 +11,8 @@ from sqlalchemy import select
 
 from db import outbox
 from db.models import Delivery, Hold, Job, ReturnedSeg, now
-from node import retention
 from node.storage import UNRECORDED
+from node.upkeep import retention
 from tests.support.still_node import DESTINATION, Crash, StillNode
 from tests.support.studies import changed, new_series
 from tests.support.toy_analysis import ToyAnalysis, toy_study

@@ -7,8 +7,8 @@ from config.settings import DimseDestination
 from db import destinations, jobs, outbox
 from db.models import Delivery
 from db.terms import NotAllowed
-from node import actions
 from node.jobs import renaming
+from node.reading import actions
 from tests.support.still_node import DESTINATION, StillNode
 from tests.support.toy_analysis import ToyAnalysis, toy_study
 

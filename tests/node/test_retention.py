@@ -5,8 +5,8 @@ import pytest
 from config.settings import Settings
 from db.models import JobState, now
 from node.receiving.intake import Intake
-from node.retention import Retention
 from node.storage import DataFolder, open_database
+from node.upkeep.retention import Retention
 from tests.support import studies
 from tests.support.processes import wait_for
 from tests.support.rows import add_result

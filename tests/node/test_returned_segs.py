@@ -11,7 +11,7 @@ from pydicom.sr.codedict import codes
 
 from dicom_io.study.segs import SegmentName
 from dicom_io.write.writer import new_uid
-from node.analyses.cine.returned import structure_of
+from node.exams.cine.returned import structure_of
 from pipeline.imaging.contours import Structure
 from tests.support import forms, studies
 from tests.support.dicom_checks import seg_labels, texts

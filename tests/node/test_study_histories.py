@@ -16,7 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from db.terms import NotAllowed
 from dicom_io.write.publication import OutputKind
 from dicom_io.write.writer import new_uid
-from node import actions
+from node.reading import actions
 from tests.support import studies
 from tests.support.still_node import Crash, StillNode
 from tests.support.toy_analysis import LAPSED, ToyAnalysis, small_object

@@ -7,12 +7,12 @@ import pytest
 from config.settings import Settings
 from db.models import MeasuredValue, ResultVersion, Study
 from dicom_io.identity import Identity
-from node.analyses.registry import all_analyses
-from node.table import CASE, STUDY, Table
+from node.exams.registry import all_analyses
+from node.exams.table import CASE, STUDY, Table
 from node.web.export import row_of
 from pipeline.angio.result import AngioResult
 from pipeline.cine.patterns import Pattern
-from pipeline.result import Signature
+from pipeline.report.model import Signature
 from tests.support import studies
 from tests.support.hearts import result_for
 

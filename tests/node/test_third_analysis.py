@@ -7,8 +7,8 @@ import pytest
 
 from config.loading import load_settings
 from config.settings import Settings
-from node.analyses import registry
-from node.batch import Options, analyze_all
+from node.batch.run import Options, analyze_all
+from node.exams import registry
 from node.service import Node
 from tests.support import studies
 from tests.support.processes import wait_for

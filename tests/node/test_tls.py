@@ -11,8 +11,9 @@ from pynetdicom import AE
 from pynetdicom.sop_class import Verification
 
 from config.settings import ClientTls, Llm, Peer, ServerTls, Web, WebDestination
-from node import llm_client, network
+from node import network
 from node.delivery.stow import StowTransport
+from node.exams import llm_client
 from node.web import app
 from pipeline.exchange import Exchange
 from tests.support.bare_listener import BareListener

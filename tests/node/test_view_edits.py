@@ -2,9 +2,9 @@
 
 import pytest
 
-from node.analyses.cine.changes import Standing
-from node.analyses.cine.view_edits import Drawings, correction_for, traced_digests
-from node.analyses.edit import Edit
+from node.exams.cine.changes import Standing
+from node.exams.cine.view_edits import Drawings, correction_for, traced_digests
+from node.exams.edit import Edit
 from pipeline.cine.atria.tracings import Traced, Tracing
 
 SQUARE = ((10.0, 10.0), (10.0, 40.0), (40.0, 40.0), (40.0, 10.0))

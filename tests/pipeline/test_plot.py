@@ -6,7 +6,7 @@ import pytest
 from pipeline.drawing.shapes import WHITE, Area, Strokes, Text
 from pipeline.page import Edition, Page
 from pipeline.plot import Plot, span_of
-from pipeline.result import Result, Status
+from pipeline.report.model import Result, Status
 from tests.support.rendered import shapes_on
 
 

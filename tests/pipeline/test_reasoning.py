@@ -19,7 +19,7 @@ from pipeline.cine.reasoning.protocol import read_protocol
 from pipeline.cine.result import REVIEW_CAUTION
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.contours import Contours
-from pipeline.result import Software
+from pipeline.report.model import Software
 from tests.support import needs
 from tests.support.hearts import HEARTS, MAN, result_for
 from tests.support.protocols import edited

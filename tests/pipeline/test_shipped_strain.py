@@ -4,7 +4,7 @@ import pytest
 
 from pipeline.cine.phantom import WHOLE_EXAM
 from pipeline.cine.phantom.truth import true_motion
-from pipeline.result import Status
+from pipeline.report.model import Status
 from tests.support import studies
 
 

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 from pipeline.cine.result import INCOMPLETE_CAUTION, REVIEW_CAUTION, CineResult
-from pipeline.result import Signature, Status
+from pipeline.report.model import Signature, Status
 
 SIGNATURE = Signature(reader="ann", at=datetime(2026, 3, 4, tzinfo=UTC), conclusion="Normal.")
 MEASURED = {"measurements": {"lv_ef_pct": 60.0}, "status": Status.REVIEW}

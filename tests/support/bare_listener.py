@@ -4,8 +4,8 @@ from sqlalchemy import select
 
 from config.settings import Settings
 from db.models import Instance, Study
-from node.analyses.registry import all_analyses, enabled
 from node.delivery.commitment import Commitments
+from node.exams.registry import all_analyses, enabled
 from node.receiving.intake import Intake
 from node.receiving.listener import Listener
 from node.storage import DataFolder, open_database

@@ -4,8 +4,8 @@ from tempfile import TemporaryDirectory
 
 from config.settings import Settings
 from dicom_io.study.inventory import take_inventory
-from node.analyses import route
-from node.analyses.interface import Request
+from node.exams import route
+from node.exams.interface import Request
 
 # For the networks that an analysis compiles.
 SCRATCH = TemporaryDirectory()

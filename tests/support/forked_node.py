@@ -10,8 +10,8 @@ from contextlib import suppress
 
 import psutil
 
-from node.analyses import registry
 from node.cli import main
+from node.exams import registry
 from node.jobs import workers
 from node.storage import DataFolder
 from tests.support.processes import wait_for

@@ -12,7 +12,7 @@ from pipeline.cine.phantom import Phantom
 from pipeline.cine.quality.checks import Quality
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.geometry import Geometry
-from pipeline.result import Software
+from pipeline.report.model import Software
 
 BODY = Body(176, 75)
 MAN = Person("M", 55)

@@ -10,7 +10,7 @@ from apscheduler.executors import base as executors
 from apscheduler.schedulers import base as schedulers
 
 from db import models
-from node.analyses.interface import Readiness
+from node.exams.interface import Readiness
 from node.jobs import workers
 from pipeline.inference import selection
 from pipeline.inference.backend import on_device

@@ -8,8 +8,8 @@ from pydicom import dcmread
 from dicom_io.write.cine.render import render_measurements, render_pictures
 from dicom_io.write.compression import compressed
 from dicom_io.write.publication import OutputKind, Publication
-from node.analyses.cine.kept import pack_labels
-from node.analyses.edit import Edit
+from node.exams.cine.kept import pack_labels
+from node.exams.edit import Edit
 from pipeline.drawing.shapes import Text
 from pipeline.imaging.contours import DrawnBy, Phase, Structure
 from tests.support import needs

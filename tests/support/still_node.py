@@ -12,16 +12,16 @@ from sqlalchemy.orm import joinedload
 from config.settings import Settings
 from db import job_view, jobs, outbox
 from db.models import COLLECTING, Job, ResultVersion, ReturnedSeg, Study, now
-from node import actions
 from node.delivery.courier import Courier
 from node.delivery.transport import Receipt
 from node.jobs.returned_segs import ReturnedSegs
 from node.jobs.runner import JobRun
 from node.jobs.withdrawals import Withdrawals
+from node.reading import actions
 from node.receiving.intake import Intake, Offer, Visit
-from node.recovery import catch_up
-from node.retention import Retention
 from node.storage import DataFolder, open_database
+from node.upkeep.recovery import catch_up
+from node.upkeep.retention import Retention
 
 DESTINATION = {"ae_title": "PACS", "host": "127.0.0.1", "port": 104}
 

@@ -12,10 +12,10 @@ from dicom_io.limits import MR_CLASSES
 from dicom_io.study.files import read_frames
 from dicom_io.write.publication import MEASUREMENTS, OutputKind
 from dicom_io.write.writer import Output, new_uid
-from node.analyses.cine.analysis import CineAnalysis
-from node.analyses.interface import Analysis, Basis, Examination, Readiness, digest
+from node.exams.cine.analysis import CineAnalysis
+from node.exams.interface import Analysis, Basis, Examination, Readiness, digest
 from pipeline.catalogue import PRIVATE_SCHEME, Concept, Measurement, Unit
-from pipeline.result import Result
+from pipeline.report.model import Result
 from tests.support import studies
 
 BRIGHT = Measurement("bright_pct", "Bright pixels", "Bright", Unit.PERCENT, 1, "", Concept(PRIVATE_SCHEME, "BRIGHT"))

@@ -15,7 +15,7 @@ from pipeline.imaging.contours import Contours, Phase, Structure
 from pipeline.imaging.window import Window
 from pipeline.lettering import text_width
 from pipeline.page import FULL_WIDTH, SCREEN, WIDTH, Edition, Page, Rgb
-from pipeline.result import Status
+from pipeline.report.model import Status
 
 # They differ in lightness as well as in hue.
 COLOURS = {Structure.LV: (230, 97, 0), Structure.MYOCARDIUM: (240, 228, 66), Structure.RV: (86, 180, 233)}

@@ -1,0 +1,1 @@
+"""`cinenode analyze`: the node's workers and parts, without its database."""

@@ -1,0 +1,71 @@
+"""What a worker does for one input of `cinenode analyze`."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dicom_io.identity import Identity
+from dicom_io.study.inventory import Inventory, take_inventory
+from dicom_io.write.publication import PICTURES, OutputKind, Publication
+from node.exams import route
+from node.exams.interface import Request
+from node.exams.registry import AnyAnalysis
+from node.jobs.worker_process import prepare_to_render
+from pipeline.report.model import Result
+
+if TYPE_CHECKING:
+    from dicom_io.write.writer import Output
+
+# A study, or a file in a format of the analysis's own.
+Input = Inventory | Path
+
+
+def whole_input(source: Path) -> Path:
+    """A DICOMDIR lists the files around it, and reading those needs no list."""
+    return source.parent if source.name.upper() == "DICOMDIR" else source
+
+
+def inventory_of_input(_: AnyAnalysis, source: Path) -> Inventory:
+    folder = whole_input(source)
+    return take_inventory(sorted(path for path in folder.rglob("*") if path.is_file()) if folder.is_dir() else [source])
+
+
+def is_own_folder(contours: Path | None, out: Path) -> bool:
+    return contours is not None and contours.resolve() == out.resolve()
+
+
+def examine(
+    analysis: AnyAnalysis, source: Input, scratch: Path, out: Path, contours: Path | None
+) -> tuple[Result, Identity | None]:
+    selection = analysis.select(source) if isinstance(source, Inventory) else analysis.select_file(source)
+    # Masks that are measured where they lie are not written again.
+    export_to = None if is_own_folder(contours, out) else out
+    examined = route.examine(analysis, selection, Request(scratch, contours=contours), export_to)
+    return analysis.ask_llm(examined.result)[0], examined.identity
+
+
+def render(
+    analysis: AnyAnalysis, scratch: Path, result: Result, kinds: Collection[OutputKind], out: Path, as_dicom: bool
+) -> None:
+    prepare_to_render(analysis)
+    outputs = analysis.render(scratch, result, Publication(), kinds)
+    _write_plain_copies(outputs, out)
+    if as_dicom:
+        _write_objects(outputs, out / "dicom")
+
+
+def _write_objects(outputs: "Iterable[Output]", folder: Path) -> None:
+    from dicom_io.write.saving import save_object
+
+    folder.mkdir(exist_ok=True)
+    for output in outputs:
+        save_object(output.dataset, folder / f"{output.name}.dcm")
+
+
+def _write_plain_copies(outputs: "Iterable[Output]", out: Path) -> None:
+    from dicom_io.write.plain_copies import plain_copy
+
+    for output in outputs:
+        if output.kind in PICTURES:
+            name = "report.pdf" if output.kind is OutputKind.PDF else f"page-{output.name}.png"
+            (out / name).write_bytes(plain_copy(output.dataset))

@@ -1,0 +1,1 @@
+"""What a reader does to a report: previews, corrects, signs and marks it."""

@@ -1,0 +1,1 @@
+"""Keeps the service well: its timers, retention, erasure, and recovery at start."""
