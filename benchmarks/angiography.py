@@ -5,7 +5,8 @@ from pathlib import Path
 
 from benchmarks.common import hardware, median_seconds
 from dicom_io.study.files import read_frames
-from dicom_io.write.angio.render import render_measurements, render_pictures
+from dicom_io.write.angio.pictures import render_pictures
+from dicom_io.write.angio.render import render_measurements
 from dicom_io.write.angio.stored import StoredAngio
 from dicom_io.write.publication import OutputKind, Publication
 from node.exams.angio.analysis import AngioAnalysis

@@ -17,11 +17,11 @@ CHECKED_FILES = (".onnx", ".png", ".cbm", ".ranges.json")
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 
 
-class Part(BaseModel):
+class ManifestPart(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class BundleManifest(Part):
+class BundleManifest(ManifestPart):
     format: int = 1
     name: str
     checksums: dict[FileName, str]

@@ -17,7 +17,7 @@ from pipeline.page import (
     Page,
     paragraph_height,
 )
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 
 # Text that does not fit at the smallest of these sizes goes on to another page.
 SIZES = (23, 22, 21, 20, 19, 18)
@@ -83,7 +83,7 @@ def flow(page: Page, y: float, sections: Sequence[Section]) -> Iterator[Page]:
     yield current
 
 
-def reader_sections(result: Result, changes: Sequence[str]) -> list[Section]:
+def reader_sections(result: Report, changes: Sequence[str]) -> list[Section]:
     """What readers have added to a result: the conclusion, their changes, and what they were asked to look at."""
     conclusion = result.signature.conclusion.splitlines() if result.signature else []
     if len(conclusion) > MAX_CONCLUSION_LINES:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Mapping
 
-from pipeline.bundles import Part
+from pipeline.bundles import ManifestPart
 
 
-class Logistic(Part):
+class Logistic(ManifestPart):
     weights: dict[str, float]
     intercept: float
 

@@ -13,7 +13,7 @@ from pipeline.drawing.pixels import painted
 from pipeline.drawing.shapes import BLACK, Area, Box, Picture, Polygon, Shape, Strokes, Text, letter_outlines
 from pipeline.drawing.shapes import Rgb as Rgb
 from pipeline.lettering import legible, wrapped
-from pipeline.report.model import Result, Status
+from pipeline.report.model import Report, Status
 
 WIDTH, SCREEN_HEIGHT, MARGIN = 1500, 1500, 50
 FULL_WIDTH = WIDTH - 2 * MARGIN
@@ -67,7 +67,7 @@ PRINT = Theme(paper="#ffffff", ink="#111111", faint="#505860", rule="#d0d4d8", a
 class Edition:
     """What every page of one report says about itself."""
 
-    result: Result
+    result: Report
     version: int = 1
     # None for a screen.
     paper: Paper | None = None

@@ -12,7 +12,7 @@ from dicom_io.write.publication import OutputKind, Reference, SrTitle
 from dicom_io.write.writer import EQUIPMENT, PLACEHOLDER_STUDY, Output, Writer, new_uid, plain
 from pipeline.about import NAME, NOTICE
 from pipeline.catalogue import PRIVATE_SCHEME, Measurement
-from pipeline.report.model import Result, Status
+from pipeline.report.model import Report, Status
 
 TITLES = {SrTitle.DIAGNOSTIC: REPORT, SrTitle.MEASUREMENT: Code("126000", "DCM", "Imaging Measurement Report")}
 UNUSABLE = Code("111235", "DCM", "Unusable - Quality renders image unusable")
@@ -87,7 +87,7 @@ def _margin_ends(definition: Measurement, margin: tuple[float, float]) -> list[h
     return items
 
 
-def _warnings(result: Result) -> list[hd.sr.CodeContentItem]:
+def _warnings(result: Report) -> list[hd.sr.CodeContentItem]:
     if result.status is Status.WRONG:
         return [modifier(QC_VERDICT, ours("WRONG", result.verdict))]
     if result.status is Status.REVIEW:
@@ -131,7 +131,7 @@ def verdict_statements(writer: Writer, changes: Sequence[str] = ()) -> list[Data
     ]
 
 
-def _signature_statements(result: Result) -> Iterator[Dataset]:
+def _signature_statements(result: Report) -> Iterator[Dataset]:
     if (signature := result.signature) is None:
         return
     yield statement(ours("SIGNATURE", "Signature"), f"{signature.words}.")

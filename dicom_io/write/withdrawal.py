@@ -8,13 +8,13 @@ from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.structured_report import group, ours, statement, structured_report, verdict_statements
 from dicom_io.write.writer import Output, Writer
 from pipeline.page import MARGIN, WIDTH, Page
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 
 SR_OFFSET, PAGE_OFFSET = 25, 27
 IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
 
 
-def withdrawal(identity: Identity, marked: Result, publication: Publication) -> list[Output]:
+def withdrawal(identity: Identity, marked: Report, publication: Publication) -> list[Output]:
     writer = Writer(identity, marked, publication)
     words = (
         f"Version {publication.version} of this result is withdrawn. The node cannot remove its images, contours, "

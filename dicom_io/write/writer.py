@@ -15,7 +15,7 @@ from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from dicom_io.write.publication import OutputKind, Publication
 from pipeline.about import NAME, NOTICE, VERSION
 from pipeline.page import Edition, Paper
-from pipeline.report.model import Result, Status
+from pipeline.report.model import Report, Status
 
 # Siemens numbers its series in the tens of thousands, and ours must sort after the scanner's.
 FIRST_SERIES_NUMBER = 900_000
@@ -56,7 +56,7 @@ def code_item(code: Code) -> list[Dataset]:
 
 def load_tables() -> None:
     """highdicom reads the standard's tables when it makes its first object, which takes a third of a second."""
-    writer = Writer(Identity.nobody(), Result.rejected(""), Publication())
+    writer = Writer(Identity.nobody(), Report.rejected(""), Publication())
     writer.instance(writer.series(0, ""), uid.MRImageStorage, "MR")
 
 
@@ -70,7 +70,7 @@ class OutputSeries:
 class Writer:
     """Numbers, names and stamps the objects of one result."""
 
-    def __init__(self, identity: Identity, result: Result, publication: Publication) -> None:
+    def __init__(self, identity: Identity, result: Report, publication: Publication) -> None:
         self.identity, self.result, self.publication = identity, result, publication
 
     @property

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from dicom_io.study.files import Unreadable, is_our_own, read_header
 from node.batch import tasks
 from pipeline.errors import UserError
-from pipeline.report.model import PREVIOUS_RESULT_FILE, RESULT_FILE, Result, Status
+from pipeline.report.model import PREVIOUS_RESULT_FILE, RESULT_FILE, Report, Status
 
 SUMMARY_FILE, DICTIONARY_FILE = "summary.csv", "summary-dictionary.csv"
 # A folder named after a UID or a date has dots that start no extension.
@@ -39,7 +39,7 @@ def case_folders(inputs: Sequence[Path], out: Path) -> list[Path]:
 
 def _holds_a_result(folder: Path) -> bool:
     try:
-        return Result.read(folder).status is not Status.REJECTED
+        return Report.read(folder).status is not Status.REJECTED
     except FileNotFoundError:
         return False
     except ValidationError:

@@ -23,7 +23,7 @@ from node.jobs import worker_process
 from node.jobs.workers import WorkerFault, Workers
 from pipeline.errors import Rejection, UserError
 from pipeline.formats.text import write_csv
-from pipeline.report.model import Result, Status
+from pipeline.report.model import Report, Status
 
 WORKER_BYTES, MOST_WORKERS = 1_500_000_000, 8
 
@@ -40,7 +40,7 @@ class Options:
 class Case:
     name: str
     analysis: AnyAnalysis
-    result: Result
+    result: Report
     # Of the summary.
     row: dict[str, object]
     from_earlier_run: bool = False
@@ -156,7 +156,7 @@ class _Batch:
             return self._refuse(analysis, folder, fault, contours)
         return self._recorded(analysis, result, folder, identity)
 
-    def _render(self, analysis: AnyAnalysis, scratch: Path, result: Result, folder: Path, as_dicom: bool) -> None:
+    def _render(self, analysis: AnyAnalysis, scratch: Path, result: Report, folder: Path, as_dicom: bool) -> None:
         def render(workers: Workers, kinds: frozenset[OutputKind]) -> None:
             if kinds:
                 workers.run(analysis.name, tasks.render, scratch, result, kinds, folder, as_dicom)
@@ -175,6 +175,6 @@ class _Batch:
         clear(folder, contours)
         return self._recorded(analysis, analysis.result_type.rejected(str(fault)), folder)
 
-    def _recorded(self, analysis: AnyAnalysis, result: Result, folder: Path, identity: Identity | None = None) -> Case:
+    def _recorded(self, analysis: AnyAnalysis, result: Report, folder: Path, identity: Identity | None = None) -> Case:
         result.write(folder)
         return Case(folder.name, analysis, result, self.table.row(analysis, result, identity, {"case": folder.name}))

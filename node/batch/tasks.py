@@ -11,7 +11,7 @@ from node.exams import route
 from node.exams.interface import Request
 from node.exams.registry import AnyAnalysis
 from node.jobs.worker_process import prepare_to_render
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 
 if TYPE_CHECKING:
     from dicom_io.write.writer import Output
@@ -36,7 +36,7 @@ def is_own_folder(contours: Path | None, out: Path) -> bool:
 
 def examine(
     analysis: AnyAnalysis, source: Input, scratch: Path, out: Path, contours: Path | None
-) -> tuple[Result, Identity | None]:
+) -> tuple[Report, Identity | None]:
     selection = analysis.select(source) if isinstance(source, Inventory) else analysis.select_file(source)
     # Masks that are measured where they lie are not written again.
     export_to = None if is_own_folder(contours, out) else out
@@ -45,7 +45,7 @@ def examine(
 
 
 def render(
-    analysis: AnyAnalysis, scratch: Path, result: Result, kinds: Collection[OutputKind], out: Path, as_dicom: bool
+    analysis: AnyAnalysis, scratch: Path, result: Report, kinds: Collection[OutputKind], out: Path, as_dicom: bool
 ) -> None:
     prepare_to_render(analysis)
     outputs = analysis.render(scratch, result, Publication(), kinds)

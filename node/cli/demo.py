@@ -24,22 +24,22 @@ from node.exams.registry import AnyAnalysis, all_analyses
 from node.network import PeerError, application_entity, association, tune_connection
 from node.service import Node
 from pipeline.errors import UserError
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 
 TIMEOUT_S = 600
 LOOPBACK = "127.0.0.1"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Homecoming:
     analysis: AnyAnalysis
-    result: Result
+    result: Report
     returned: list[Path]
     # The phantom's own volumes.
     truth: dict[str, float] | None
 
 
-def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Outcome:
+def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Homecoming:
     logs.configure(logging.WARNING)
     truth = None
     if source is None:
@@ -81,7 +81,7 @@ def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Outc
     (out / "result.json").write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
     if pdf := next((dcmread(path) for path in returned if path.stem == "cinenode-report"), None):
         (out / "report.pdf").write_bytes(plain_copy(pdf))
-    return Outcome(analysis, result, returned, truth)
+    return Homecoming(analysis, result, returned, truth)
 
 
 def send_study(study: Iterable[Dataset], node: Peer) -> None:
@@ -120,7 +120,7 @@ def _settings(data_dir: Path, archive_port: int) -> Settings:
     )
 
 
-def _await_result(node: Node) -> tuple[AnyAnalysis, Result, dict[str, str]]:
+def _await_result(node: Node) -> tuple[AnyAnalysis, Report, dict[str, str]]:
     deadline = time.monotonic() + TIMEOUT_S
     while time.monotonic() < deadline:
         with node.database.read() as session:

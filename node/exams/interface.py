@@ -16,7 +16,7 @@ from pipeline.catalogue import Measurement
 from pipeline.errors import UserError
 from pipeline.exchange import Exchange
 from pipeline.inference.selection import Choice
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from dicom_io.study.segs import Seg
     from dicom_io.write.writer import Output
     from node.exams.reading import Editor
-    from pipeline.training.loop import Report
+    from pipeline.training.loop import OnProgress
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Examination:
-    result: Result
+    result: Report
     # None when the study holds nothing for this analysis, so that nothing is stored or sent.
     identity: Identity | None = None
     basis: Basis = Basis("", "", "")
@@ -139,7 +139,7 @@ class Analysis(ABC, Generic[Selection, Drawn]):
     sop_classes: ClassVar[Collection[str]]
     # A Secondary Capture of this modality starts a job too, so that the job can say why a picture is not read.
     captured_modality: ClassVar[str | None] = None
-    result_type: ClassVar[type[Result]] = Result
+    result_type: ClassVar[type[Report]] = Report
     # The measurements to show first.
     headline: ClassVar[tuple[str, ...]] = ()
     # The name, meaning and unit of each column that `labels` fills.
@@ -209,7 +209,7 @@ class Analysis(ABC, Generic[Selection, Drawn]):
 
     @abstractmethod
     def render(
-        self, folder: Path, result: Result, publication: Publication, kinds: Collection[OutputKind]
+        self, folder: Path, result: Report, publication: Publication, kinds: Collection[OutputKind]
     ) -> "list[Output]": ...
 
     @abstractmethod
@@ -236,7 +236,7 @@ class Analysis(ABC, Generic[Selection, Drawn]):
         """Writes what `cinenode analyze` gives beside the result and its pictures."""
 
     def adapt(
-        self, cases: Path, out: Path, name: str, budget_s: float, report: "Report", say: Callable[[str], None]
+        self, cases: Path, out: Path, name: str, budget_s: float, report: "OnProgress", say: Callable[[str], None]
     ) -> str:
         """Trains its bundle further on labelled cases, into `out`/bundle. Gives the new bundle's identity."""
         raise NotImplementedError
@@ -249,7 +249,7 @@ class Analysis(ABC, Generic[Selection, Drawn]):
         """None if the SEG changes nothing. Raises Rejection, with the cause, for one that cannot be used."""
         return None
 
-    def compare(self, result: Result, earlier: Earlier | None) -> Result:
+    def compare(self, result: Report, earlier: Earlier | None) -> Report:
         return result
 
     # These run in the node's own process.
@@ -257,24 +257,24 @@ class Analysis(ABC, Generic[Selection, Drawn]):
     def editor(self) -> "Editor":
         raise NotImplementedError
 
-    def ask_llm(self, result: Result) -> tuple[Result, list[Exchange]]:
+    def ask_llm(self, result: Report) -> tuple[Report, list[Exchange]]:
         return result, []
 
     def checked_changes(
-        self, asked: dict[str, Any], standing: dict[str, Any], result: Result, has_labels: bool
+        self, asked: dict[str, Any], standing: dict[str, Any], result: Report, has_labels: bool
     ) -> dict[str, Any]:
         """Those of a reader's changes that differ from what stands. Raises InvalidChange or NotAllowed."""
         raise InvalidChange("Results of this kind cannot be corrected.")
 
-    def opinions(self, result: Result) -> dict[str, str]:
+    def opinions(self, result: Report) -> dict[str, str]:
         """Short statements to show beside the numbers, by their headings."""
         return {}
 
-    def details(self, result: Result) -> list[str]:
+    def details(self, result: Report) -> list[str]:
         """Lines that a terminal prints under the verdict."""
         return []
 
-    def labels(self, result: Result) -> dict[str, object]:
+    def labels(self, result: Report) -> dict[str, object]:
         """Columns of a table that are not measurements."""
         return {}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dicom_io.identity import Identity
 from node.exams.registry import Analyses, AnyAnalysis
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Table:
         self.columns = {column.name: column for column in every}
 
     def row(
-        self, analysis: AnyAnalysis, result: Result, identity: Identity | None, first: Mapping[str, object]
+        self, analysis: AnyAnalysis, result: Report, identity: Identity | None, first: Mapping[str, object]
     ) -> dict[str, object]:
         """`first` holds the values of the table's first columns, and overrules any other."""
         cells: dict[str, object] = {

@@ -22,17 +22,17 @@ from node.jobs import comparisons, publishing, tasks
 from node.jobs.assignment import Assignment, assignment_for
 from node.jobs.workers import Workers
 from node.storage import DataFolder, sync
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 
 # The share of the quiet time to wait first. It doubles with each false start, so a sender that pauses wastes little.
 FIRST_WAIT = 0.04
 
 
 @dataclass(frozen=True)
-class Draft:
+class WrittenAhead:
     """A result's images, SEG and SR, written ahead. They serve only if the job would ask for the very same."""
 
-    result: Result
+    result: Report
     earlier: Earlier | None
     publication: Publication
     written: tasks.Measurements
@@ -43,7 +43,7 @@ class HeadStart:
     assignment: Assignment
     # Any image moves this, even one that replaces a file of the same name.
     arrivals: int
-    outcome: Future[tuple[Examination, Draft | None]] = field(default_factory=Future)
+    outcome: Future[tuple[Examination, WrittenAhead | None]] = field(default_factory=Future)
     discarded: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -54,7 +54,7 @@ class HeadStart:
         same_place = replace(assignment, request=replace(assignment.request, folder=self.folder))
         return (self.assignment, self.arrivals) == (same_place, arrivals)
 
-    def move_to(self, folder: Path) -> tuple[Examination, Draft | None]:
+    def move_to(self, folder: Path) -> tuple[Examination, WrittenAhead | None]:
         """Waits for the work, and raises what it raised."""
         outcome = self.outcome.result()
         if self.folder.exists():
@@ -115,15 +115,17 @@ class HeadStarts:
 
     def _work(self, head_start: HeadStart, analysis: str, study_id: int, sender: str) -> None:
         try:
-            examined, draft = self._workers.run(analysis, tasks.examine, head_start.assignment), None
+            examined, ahead = self._workers.run(analysis, tasks.examine, head_start.assignment), None
             if (identity := examined.identity) and self._will_be_published(head_start, examined):
                 with self._database.read() as session:
                     earlier = comparisons.to_compare_with(
                         comparisons.earlier_result(session, study_id, analysis, identity, sender)
                     )
                 asked = examined.result, earlier, publishing.publication_of(self._settings, 1, None)
-                draft = Draft(*asked, self._workers.run(analysis, tasks.render_measurements, head_start.folder, *asked))
-            head_start.outcome.set_result((examined, draft))
+                ahead = WrittenAhead(
+                    *asked, self._workers.run(analysis, tasks.render_measurements, head_start.folder, *asked)
+                )
+            head_start.outcome.set_result((examined, ahead))
         except Exception as error:  # The job meets it, if the head start still stands by then.
             head_start.outcome.set_exception(error)
 

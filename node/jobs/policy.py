@@ -7,7 +7,7 @@ from enum import Enum, auto
 from db.models import Hold
 
 
-class Outcome(Enum):
+class Decision(Enum):
     PUBLISH = auto()
     # The current result is this job's too, and whatever of it has not gone now goes.
     KEEP = auto()
@@ -45,22 +45,22 @@ class Situation:
     was_queued: bool = True
 
 
-def decide(case: Situation) -> Outcome:
+def decide(case: Situation) -> Decision:
     if case.has_successor:
-        return Outcome.TAKEN_OVER
+        return Decision.TAKEN_OVER
     if case.unchanged and not (case.renew or case.needs_replacing):
         if case.has_files:
-            return Outcome.KEEP
+            return Decision.KEEP
         if case.was_queued and not case.asked_for:
-            return Outcome.ALREADY_SENT
+            return Decision.ALREADY_SENT
     if case.looks_unfinished and case.may_wait:
-        return Outcome.WAIT
+        return Decision.WAIT
     if case.corrected and case.rejected:
-        return Outcome.REFUSE_CORRECTIONS
+        return Decision.REFUSE_CORRECTIONS
     # What is left of a study might pass for a whole one, and replace a good result.
     if case.has_previous and case.partly_purged and (case.looks_unfinished or case.rejected):
-        return Outcome.FAIL_AS_PURGED
-    return Outcome.PUBLISH if case.has_identity else Outcome.NOTHING_TO_SEND
+        return Decision.FAIL_AS_PURGED
+    return Decision.PUBLISH if case.has_identity else Decision.NOTHING_TO_SEND
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def signature_holds(likeness: Likeness, asked_now: bool) -> bool:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Outgoing:
     """Of one object that is about to be queued or sent."""
 
     is_withdrawal: bool = False
@@ -108,7 +108,7 @@ class Stop(Enum):
     MARK_TAKEN_OFF = "The mark was taken off before the withdrawal went."
 
 
-def obstacle(parcel: Parcel) -> Stop | Hold | None:
+def obstacle(parcel: Outgoing) -> Stop | Hold | None:
     """Why it must never go, or not yet. None lets it go."""
     if parcel.is_withdrawal:
         if not parcel.marked_wrong:

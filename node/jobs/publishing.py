@@ -15,7 +15,7 @@ from dicom_io.identity import Identity
 from dicom_io.write.publication import PICTURES, OutputKind, Publication, Reference, SrTitle
 from node.exams.interface import Examination
 from node.jobs.tasks import Written
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 
 
 def publication_of(settings: Settings, version: int, replaced: ResultVersion | None) -> Publication:
@@ -35,7 +35,7 @@ def picture_kinds(settings: Settings) -> set[OutputKind]:
 
 
 def record_result(
-    session: Session, job: Job, examined: Examination, identity: Identity, final: Result, folder: str, revision: int
+    session: Session, job: Job, examined: Examination, identity: Identity, final: Report, folder: str, revision: int
 ) -> ResultVersion:
     """`revision` is the study's when its images were read."""
     study, basis = job.study, examined.basis

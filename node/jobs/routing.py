@@ -10,17 +10,17 @@ from config.settings import Destination, Settings
 from db import outbox
 from db.models import Artifact, Delivery, DeliveryState, Hold, ResultVersion, Study, now
 from db.results import current_result, versions_of
-from node.jobs.policy import Parcel, Stop, obstacle
+from node.jobs.policy import Outgoing, Stop, obstacle
 
 
 def destinations_for(settings: Settings, study: Study) -> list[Destination]:
     return [each for each in settings.destinations if not each.callers or study.calling_ae in each.callers]
 
 
-def parcel_of(session: Session, result: ResultVersion, is_withdrawal: bool = False) -> Parcel:
+def parcel_of(session: Session, result: ResultVersion, is_withdrawal: bool = False) -> Outgoing:
     # A withdrawal is filed under the identity of the current result, whichever version it withdraws.
     filed_as = (is_withdrawal and current_result(session, result.study_id, result.analysis)) or result
-    return Parcel(
+    return Outgoing(
         is_withdrawal=is_withdrawal,
         current=result.current,
         marked_wrong=result.marked_wrong_by is not None,
@@ -81,7 +81,7 @@ def requeue(session: Session, settings: Settings, result: ResultVersion, stopped
     outbox.make_pending(stopped)
     for delivery in stopped:
         delivery.message = None
-    as_new = Parcel(
+    as_new = Outgoing(
         too_old=is_old(settings, result), may_be_second=result.study.result_forgotten, signed=bool(result.signed_by)
     )
     if isinstance(hold := obstacle(as_new), Hold):

@@ -26,8 +26,8 @@ from node.exams.registry import Analyses
 from node.jobs import comparisons, learning, publishing, routing, signing, tasks
 from node.jobs.assignment import Assignment, assignment_for, has_pending
 from node.jobs.faults import Hindrance, is_out_of_space
-from node.jobs.head_start import Draft, HeadStart
-from node.jobs.policy import Outcome, Situation, decide
+from node.jobs.head_start import HeadStart, WrittenAhead
+from node.jobs.policy import Decision, Situation, decide
 from node.jobs.workers import WorkerFault, Workers
 from node.storage import UNRECORDED, DataFolder, Disk
 from pipeline.errors import UserError
@@ -53,7 +53,7 @@ HINDERED_PAUSE = timedelta(seconds=10)
 log = logging.getLogger(__name__)
 
 
-class Finished(Exception):
+class NotRunning(Exception):
     """The job has left the running state, here or by someone else's hand."""
 
 
@@ -72,7 +72,7 @@ class JobRun:
         self._data = DataFolder(settings.data_dir)
         self._folder = self._data.results / f"{job_id}-{secrets.token_hex(4)}"
         self._folder_in_use = False
-        self._draft: Draft | None = None
+        self._ahead: WrittenAhead | None = None
 
     def run(self, head_start: HeadStart | None) -> None:
         try:
@@ -81,11 +81,11 @@ class JobRun:
             if not resumed:
                 self._find_result(head_start)
             self._draw_pictures()
-        except Finished:
+        except NotRunning:
             pass
         except Exception as error:  # Whatever happens, the job must not be left running.
             # If the database is at fault, the dispatcher queues the job again once it can.
-            with suppress(Finished, SQLAlchemyError), self._job() as (session, job):
+            with suppress(NotRunning, SQLAlchemyError), self._job() as (session, job):
                 self._fail(session, job, error)
         finally:
             if head_start:
@@ -95,11 +95,11 @@ class JobRun:
 
     @contextmanager
     def _job(self) -> Iterator[tuple[Session, Job]]:
-        """A transaction on the job. Raises Finished if the job is not running, before or after it."""
+        """A transaction on the job. Raises NotRunning if the job is not running, before or after it."""
         with self._database.write() as session:
             job = session.get(Job, self._id)
             if job is None or job.state is not JobState.RUNNING:
-                raise Finished
+                raise NotRunning
             yield session, job
         if job.state is not JobState.RUNNING:
             log.log(
@@ -110,7 +110,7 @@ class JobRun:
                 job.reason,
             )
             self._wake_couriers()
-            raise Finished
+            raise NotRunning
 
     def _fail(self, session: Session, job: Job, error: Exception) -> None:
         if isinstance(error, UserError) and job.result is None and jobs.has_successor(session, job):
@@ -162,11 +162,11 @@ class JobRun:
             job.details = {"series": series, "alternatives": examined.alternatives}
             previous = current_result(session, job.study_id, job.analysis)
             outcome = decide(self._situation(session, job, assignment, examined, previous))
-            if previous and outcome in (Outcome.KEEP, Outcome.ALREADY_SENT):
+            if previous and outcome in (Decision.KEEP, Decision.ALREADY_SENT):
                 previous.revision, previous.arrivals = revision, arrivals
             self._settle(session, job, outcome, examined, previous)
             examined = replace(examined, result=signing.with_signature(session, examined, previous))
-        if outcome is Outcome.PUBLISH and examined.identity:
+        if outcome is Decision.PUBLISH and examined.identity:
             self._publish(examined, examined.identity, revision, arrivals)
 
     def _examine(
@@ -181,7 +181,7 @@ class JobRun:
         if head_start and head_start.answers(assignment, arrivals):
             with self._job() as (session, job):
                 jobs.note(session, job, HEAD_START)
-            examined, self._draft = head_start.move_to(self._folder)
+            examined, self._ahead = head_start.move_to(self._folder)
             return examined
         return self._workers.run(self._analysis.name, tasks.examine, assignment)
 
@@ -238,29 +238,29 @@ class JobRun:
         )
 
     def _settle(
-        self, session: Session, job: Job, outcome: Outcome, examined: Examination, previous: ResultVersion | None
+        self, session: Session, job: Job, outcome: Decision, examined: Examination, previous: ResultVersion | None
     ) -> None:
         version, reasons = previous and previous.version, examined.result.reasons
         match outcome:
-            case Outcome.TAKEN_OVER:
+            case Decision.TAKEN_OVER:
                 jobs.move(session, job, JobState.DONE, TAKEN_OVER)
-            case Outcome.KEEP if previous:
+            case Decision.KEEP if previous:
                 jobs.note(session, job, f"Nothing that version {version} used has changed, so it stands.")
                 job.result = previous
                 routing.requeue_stopped(session, self._settings, previous)
-            case Outcome.ALREADY_SENT:
+            case Decision.ALREADY_SENT:
                 jobs.move(session, job, JobState.DONE, f"Nothing has changed since version {version}, which was sent.")
-            case Outcome.WAIT:
+            case Decision.WAIT:
                 waiting = "The stack looks incomplete. Waiting in case more images come."
                 jobs.move(session, job, JobState.WAITING, waiting, self._patience_ends(job))
-            case Outcome.FAIL_AS_PURGED:
+            case Decision.FAIL_AS_PURGED:
                 jobs.move(session, job, JobState.FAILED, PURGED)
-            case Outcome.REFUSE_CORRECTIONS if previous:
+            case Decision.REFUSE_CORRECTIONS if previous:
                 voided = corrections.void_pending(session, previous, examined.applied)
                 jobs.move(session, job, JobState.FAILED, f"The reissue was not possible. {reasons[0]}")
                 if voided and (previous.identity_in_doubt or not job.forced):
                     jobs.follow_up(session, job, "Images came together with a reissue that was not possible.")
-            case Outcome.NOTHING_TO_SEND:
+            case Decision.NOTHING_TO_SEND:
                 jobs.move(session, job, JobState.DONE, f"Nothing was sent. {reasons[0]}")
 
     def _publish(self, examined: Examination, identity: Identity, revision: int, arrivals: int) -> None:
@@ -276,9 +276,9 @@ class JobRun:
             previous = current_result(session, job.study_id, job.analysis)
             publication = publishing.publication_of(self._settings, previous.version + 1 if previous else 1, previous)
             found = comparisons.earlier_result(session, job.study_id, job.analysis, identity, job.study.calling_ae)
-        asked, draft = (result, comparisons.to_compare_with(found), publication), self._draft
-        if draft and (draft.result, draft.earlier, draft.publication) == asked:
-            written = draft.written
+        asked, ahead = (result, comparisons.to_compare_with(found), publication), self._ahead
+        if ahead and (ahead.result, ahead.earlier, ahead.publication) == asked:
+            written = ahead.written
         else:
             written = self._workers.run(self._analysis.name, tasks.render_measurements, self._folder, *asked)
         final, rendered = written.final, written.rendered
@@ -317,7 +317,7 @@ class JobRun:
             )
         with self._job() as (session, job):
             if (result := job.result) is None:
-                raise Finished
+                raise NotRunning
             if rendered:
                 publishing.add_artifacts(session, result, rendered.files)
                 result.pictures_done = True

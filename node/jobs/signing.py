@@ -6,7 +6,7 @@ from db import corrections
 from db.models import ResultVersion
 from node.exams.interface import Examination
 from node.jobs.policy import Likeness, signature_holds
-from pipeline.report.model import Result, Signature
+from pipeline.report.model import Report, Signature
 
 # A name can be respelt, and an accession number mended, without making it another patient's report.
 PATIENT = {"patient_id", "issuer", "birth_date", "sex", "study_date"}
@@ -16,7 +16,7 @@ def is_asked_for(session: Session, examined: Examination, previous: ResultVersio
     return corrections.signing_of(session, previous) is not None and _holds(session, examined, previous)
 
 
-def with_signature(session: Session, examined: Examination, previous: ResultVersion | None) -> Result:
+def with_signature(session: Session, examined: Examination, previous: ResultVersion | None) -> Report:
     result = examined.result
     if previous is None or (signature := _signature(session, previous)) is None:
         return result

@@ -14,7 +14,7 @@ from node.exams.interface import Earlier, Examination, ReturnedTo, SegCorrection
 from node.exams.registry import AnyAnalysis
 from node.jobs.assignment import Assignment
 from node.storage import UNRECORDED, sync
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 
 if TYPE_CHECKING:
     from dicom_io.write.writer import Output
@@ -38,7 +38,7 @@ class Rendered:
 
 @dataclass(frozen=True)
 class Measurements:
-    final: Result
+    final: Report
     # Whether it is compared with the earlier result.
     is_compared: bool
     rendered: Rendered
@@ -61,7 +61,7 @@ def examine(analysis: AnyAnalysis, assignment: Assignment) -> Examination:
 
 
 def render_measurements(
-    analysis: AnyAnalysis, folder: Path, result: Result, earlier: Earlier | None, publication: Publication
+    analysis: AnyAnalysis, folder: Path, result: Report, earlier: Earlier | None, publication: Publication
 ) -> Measurements:
     started = time.perf_counter()
     (folder / UNRECORDED).touch()
@@ -82,7 +82,7 @@ def render_pictures(
 
 
 def render_withdrawal(
-    _: AnyAnalysis, folder: Path, identity: Identity, marked: Result, publication: Publication
+    _: AnyAnalysis, folder: Path, identity: Identity, marked: Report, publication: Publication
 ) -> Rendered:
     from dicom_io.write.withdrawal import withdrawal
 

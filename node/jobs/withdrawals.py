@@ -22,7 +22,7 @@ from node.jobs import publishing, routing, tasks
 from node.jobs.policy import AtDestination, version_to_withdraw
 from node.jobs.workers import WorkerFault, Workers
 from node.storage import DataFolder
-from pipeline.report.model import Result, Software, Status
+from pipeline.report.model import Report, Software, Status
 
 RETRY_PAUSE_S = 60
 
@@ -73,7 +73,7 @@ class Withdrawals:
                 return
             result, filed_as, _ = due
             software = Software.model_validate(result.document.get("software", {}))
-            marked = Result(status=Status.WRONG, reasons=[], software=software).marked_wrong(
+            marked = Report(status=Status.WRONG, reasons=[], software=software).marked_wrong(
                 str(result.marked_wrong_by)
             )
             publication = publishing.publication_of(self._settings, result.version, result)

@@ -51,7 +51,7 @@ class Loading:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Reply:
     answer: Any = None
     fault: Exception | None = None
 
@@ -114,15 +114,15 @@ def _watch(limit_mb: int, parent: int) -> None:
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def _carry_out(settings: Settings, order: Order) -> Outcome:
+def _carry_out(settings: Settings, order: Order) -> Reply:
     selection.supervisor.barred = order.barred
     # The limit is for studies. Building an engine may need more.
     if order.task is not warm:
         _working.set()
     try:
-        return Outcome(order.task(_analysis_for(settings, order), *order.arguments))
+        return Reply(order.task(_analysis_for(settings, order), *order.arguments))
     except Exception as error:  # The node decides what becomes of the study, and of this worker.
-        return Outcome(fault=_described(error))
+        return Reply(fault=_described(error))
     finally:
         _working.clear()
 

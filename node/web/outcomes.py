@@ -11,18 +11,18 @@ from node.web.access import User
 KEPT_S = 60
 
 
-class Outcome(NamedTuple):
+class Notice(NamedTuple):
     ok: bool
     message: str
     at: float
 
 
 def redirect(request: Request, user: User, address: str, ok: bool, message: str) -> Response:
-    _waiting(request)[user.token] = Outcome(ok, message, time.monotonic())
+    _waiting(request)[user.token] = Notice(ok, message, time.monotonic())
     return RedirectResponse(address, 303)
 
 
-def take(request: Request, user: User) -> Outcome | None:
+def take(request: Request, user: User) -> Notice | None:
     """A page that is only refreshing itself, perhaps in another tab, would not show it."""
     if "x-refresh" in request.headers:
         return None
@@ -30,7 +30,7 @@ def take(request: Request, user: User) -> Outcome | None:
     return outcome if outcome and time.monotonic() - outcome.at < KEPT_S else None
 
 
-def _waiting(request: Request) -> dict[str, Outcome]:
+def _waiting(request: Request) -> dict[str, Notice]:
     """By login."""
-    waiting: dict[str, Outcome] = request.app.state.outcomes
+    waiting: dict[str, Notice] = request.app.state.outcomes
     return waiting

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.angio.filling import Filling
-from pipeline.angio.lesions import Mark, find_blobs, keep_marks
+from pipeline.angio.lesions import Suspect, find_blobs, keep_marks
 from pipeline.angio.measurement.figures import Figures
 from pipeline.angio.measurement.frame import MeasuredFrame
 from pipeline.angio.models import Models
@@ -86,7 +86,7 @@ def analyze(run: Run, models: Models) -> Findings:
     spec = manifest.lesions
     marks = keep_marks(find_blobs(narrowed, spec.outline_share), spec)
 
-    def outline(category: int, region: Piece | Mark) -> Outline:
+    def outline(category: int, region: Piece | Suspect) -> Outline:
         return Outline(category, field.points_in_frame(trace(region.mask)))
 
     segments = [outline(piece.segment.category, piece) for piece in tree]

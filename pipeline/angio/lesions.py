@@ -17,7 +17,7 @@ FAINTEST_PEAK, MOST_PEAKS = 0.2, 12
 
 
 @dataclass(frozen=True)
-class Mark:
+class Suspect:
     mask: Mask
     peak: float
     pixels: int
@@ -28,10 +28,10 @@ class Mark:
         return best if best and covered[best] >= NAMING_SHARE * self.pixels else None
 
 
-def find_blobs(probability: Image, outline_share: float) -> list[Mark]:
+def find_blobs(probability: Image, outline_share: float) -> list[Suspect]:
     """Strongest first. One fixed threshold would bloat a sure lesion and shrink a doubtful one."""
     plane = full_size(probability)
-    unvisited, marks = plane.copy(), list[Mark]()
+    unvisited, marks = plane.copy(), list[Suspect]()
     for _ in range(MOST_PEAKS):
         if (peak := float(unvisited.flat[place := unvisited.argmax()])) < FAINTEST_PEAK:
             break
@@ -39,11 +39,11 @@ def find_blobs(probability: Image, outline_share: float) -> list[Mark]:
         mask = parts == parts.flat[place]
         # Otherwise this is only the shoulder of a higher peak.
         if unvisited[mask].all():
-            marks.append(Mark(mask, peak, int(np.count_nonzero(mask))))
+            marks.append(Suspect(mask, peak, int(np.count_nonzero(mask))))
         unvisited[mask] = 0
     return marks
 
 
-def keep_marks(blobs: Sequence[Mark], spec: LesionSpec) -> list[Mark]:
+def keep_marks(blobs: Sequence[Suspect], spec: LesionSpec) -> list[Suspect]:
     large = [blob for blob in blobs if blob.pixels >= spec.min_pixels]
     return large[:1] + [blob for blob in large[1:] if blob.peak >= spec.further_peak]

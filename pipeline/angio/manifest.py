@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Literal
 
 from pipeline.angio.preprocessing import Enhancement
-from pipeline.bundles import BundleManifest, Part
+from pipeline.bundles import BundleManifest, ManifestPart
 from pipeline.logistic import Logistic
 
 SHIPPED_BUNDLE = Path(__file__).parent / "bundle"
 
 
-class Look(Part):
+class Look(ManifestPart):
     """One way of showing the image to a network."""
 
     zoom: float = 1
@@ -19,7 +19,7 @@ class Look(Part):
     mirrored: bool = False
 
 
-class TreeSpec(Part):
+class TreeSpec(ManifestPart):
     # Each network's weight.
     members: dict[str, float]
     # The share of training images that hold each category.
@@ -30,7 +30,7 @@ class TreeSpec(Part):
     caution: float
 
 
-class LesionSpec(Part):
+class LesionSpec(ManifestPart):
     members: dict[str, float]
     # A mark reaches as far as the probability stays above this share of its peak.
     outline_share: float
@@ -39,7 +39,7 @@ class LesionSpec(Part):
     further_peak: float
 
 
-class Detection(Part):
+class Detection(ManifestPart):
     sensitivity: float
     false_marks_per_image: float
 

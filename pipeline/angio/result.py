@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from pipeline.angio.segments import BY_NUMBER, Territory
-from pipeline.report.model import Result, Software, Status
+from pipeline.report.model import Report, Software, Status
 
 # The node's own process reads results, and must not load the networks' libraries to do so.
 if TYPE_CHECKING:
@@ -189,7 +189,7 @@ class RunResult(BaseModel):
         return f"{opening}: {count} for stenosis ({'; '.join(each.finding for each in self.candidates)}).{to_look_at}"
 
 
-class AngioResult(Result):
+class AngioReport(Report):
     pipeline: str = "angio"
     runs: list[RunResult] = []
     sensitivity: float | None = None
@@ -199,7 +199,7 @@ class AngioResult(Result):
     protocol: None = None
 
     @classmethod
-    def of(cls, runs: Sequence[RunResult], manifest: "AngioManifest", backend: str) -> "AngioResult":
+    def of(cls, runs: Sequence[RunResult], manifest: "AngioManifest", backend: str) -> "AngioReport":
         """A result that is not rejected always needs review."""
         software = Software(bundle=manifest.identity, backend=backend)
         sentences = [run.sentence for run in runs]

@@ -17,7 +17,7 @@ from pipeline.cine.ranges import Ranges, read_ranges
 from pipeline.cine.reasoning.audit import audit
 from pipeline.cine.reasoning.narrative import write_narrative
 from pipeline.cine.reasoning.protocol import Protocol, read_protocol
-from pipeline.cine.result import CineResult, Comparison, EditedContour, RangeCheck, StackSummary, Subject, Verdict
+from pipeline.cine.result import CineReport, Comparison, EditedContour, RangeCheck, StackSummary, Subject, Verdict
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.contours import DrawnBy, Phase, Structure
 from pipeline.imaging.series import ImageSeries
@@ -57,7 +57,7 @@ class Site:
         return cls(read_protocol(protocol), read_ranges(ranges), ranges_confirmed)
 
 
-def interpret(findings: Findings, cine: ImageSeries, body: Body, person: Person, site: Site) -> CineResult:
+def interpret(findings: Findings, cine: ImageSeries, body: Body, person: Person, site: Site) -> CineReport:
     quality, masks = findings.quality, findings.segmented.contours
     ed_number, es_number = cine.given_frames or (masks.phases[Phase.ED] + 1, masks.phases[Phase.ES] + 1)
     labelled = quality.supports_diagnosis and person.may_be_judged
@@ -69,7 +69,7 @@ def interpret(findings: Findings, cine: ImageSeries, body: Body, person: Person,
             f"{person.age_doubt} The patient may be a child, so nothing is graded and no pattern is suggested."
         )
     segments = {key: value for key, value in findings.measurements.items() if key in REGIONAL}
-    result = CineResult(
+    result = CineReport(
         status=Status.REVIEW if quality.reasons else Status.OK,
         reasons=list(quality.reasons),
         notes=notes,
@@ -123,7 +123,7 @@ def automatic_measurements(cine: ImageSeries, segmented: Segmented) -> Measureme
     return {key: measurements[key] for key in COMPARED if key in measurements}
 
 
-def compared_with(result: CineResult, before: CineResult, study_date: date) -> CineResult:
+def compared_with(result: CineReport, before: CineReport, study_date: date) -> CineReport:
     """Leaves the result as it is when the volumes of either study are incomplete."""
     earlier = before.measurements
     keys = [key for key in COMPARED if key in earlier and key in result.measurements]
@@ -139,7 +139,7 @@ def compared_with(result: CineResult, before: CineResult, study_date: date) -> C
     return result.model_copy(update={"comparison": comparison})
 
 
-def _margins_part(result: CineResult, before: CineResult, key: str) -> bool:
+def _margins_part(result: CineReport, before: CineReport, key: str) -> bool:
     if key not in result.margins:
         return False
     low, high = result.margins[key]
@@ -164,7 +164,7 @@ def _edited(segmented: Segmented) -> list[EditedContour]:
     return edited
 
 
-def _judge(result: CineResult, person: Person, ranges: Ranges) -> None:
+def _judge(result: CineReport, person: Person, ranges: Ranges) -> None:
     """Sets the result's verdicts, and notes where a margin leaves one open."""
     if person.sex and person.age_years is not None:
         result.ranges = ranges.check(result.measurements, person.sex)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeFloat
 
-from pipeline.bundles import BundleManifest, Part
+from pipeline.bundles import BundleManifest, ManifestPart
 from pipeline.imaging.contours import Structure
 from pipeline.logistic import Logistic
 
@@ -20,14 +20,14 @@ class Fusion(StrEnum):
     WEIGHTED_MAJORITY = "weighted_majority"
 
 
-class Crop(Part):
+class Crop(ManifestPart):
     pixel_mm: float
     pixels: int
     # The scout follows a heart that fits this smaller crop through the cycle in it, which is quicker.
     small_pixels: int
 
 
-class SegmenterSpec(Part):
+class SegmenterSpec(ManifestPart):
     # None: whole slices at their own pixel size.
     crop: Crop | None
     neighbours: int
@@ -39,19 +39,19 @@ class SegmenterSpec(Part):
     labels: dict[str, int] = {structure.name: structure.value for structure in Structure}
 
 
-class ClassifierSpec(Part):
+class ClassifierSpec(ManifestPart):
     features: list[str]
     temperature: float
     min_probability: float
 
 
-class QualitySpec(Part):
+class QualitySpec(ManifestPart):
     limits: dict[str, float]
     # Whether a stack starts below the base.
     base: Logistic
 
 
-class Margin(Part):
+class Margin(ManifestPart):
     """How far an expert's value may lie either way: a fixed amount, and a share of our value."""
 
     fixed: NonNegativeFloat

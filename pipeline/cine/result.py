@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pipeline.cine.long_axis.summary import ValvePlane, ViewSummary
 from pipeline.cine.patterns import Pattern
 from pipeline.cine.strain.summary import StrainSummary
-from pipeline.report.model import Result, Signature, Status
+from pipeline.report.model import Report, Signature, Status
 
 REVIEW_CAUTION = "These contours need review before the numbers are used."
 INCOMPLETE_CAUTION = "The images do not cover the whole heart, so these volumes are incomplete and need review."
@@ -109,7 +109,7 @@ class Subject(BaseModel):
     weight_kg: float | None = None
 
 
-class CineResult(Result):
+class CineReport(Report):
     pipeline: str = "cine"
     diagnosis: Diagnosis | None = None
     protocol: ProtocolOpinion | None = None

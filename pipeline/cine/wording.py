@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pipeline.catalogue import MARGINS_EXPLAINED
 from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED, READER_DRAWN
 from pipeline.cine.patterns import ABNORMAL_IN_WORDS, Pattern
-from pipeline.cine.result import CineResult, TraceStep
+from pipeline.cine.result import CineReport, TraceStep
 
 PATTERNS_EXPLAINED = f"A pattern is the closest of five, not a diagnosis. The four abnormal ones: {ABNORMAL_IN_WORDS}."
 STRAIN_HEADLINE = ("lv_gcs_pct", "lv_grs_pct", "lv_gls_pct")
@@ -15,7 +15,7 @@ READER_HEADLINE = ("la_volume_ml", "ra_area_cm2", "tapse_mm")
 QUOTED_WITH_INDEX = ("lv_edv_ml", "rv_edv_ml", "lv_mass_g", "la_volume_ml")
 
 
-def quoted(result: CineResult, key: str, name: str | None = None) -> str:
+def quoted(result: CineReport, key: str, name: str | None = None) -> str:
     """Such as "LVEDV 150.0 mL or 80.0 mL/m²"."""
     text = f"{name or CATALOGUE[key].short} {CATALOGUE[key].text(result.measurements[key])}"
     if key in QUOTED_WITH_INDEX and (indexed := INDEXED[key]) in result.measurements:
@@ -23,7 +23,7 @@ def quoted(result: CineResult, key: str, name: str | None = None) -> str:
     return text
 
 
-def quoted_all(result: CineResult, keys: Sequence[str]) -> list[str]:
+def quoted_all(result: CineReport, keys: Sequence[str]) -> list[str]:
     """Of those that were measured."""
     return [quoted(result, key) for key in keys if key in result.measurements]
 
@@ -32,7 +32,7 @@ def listed(items: list[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]
 
 
-def pattern_headline(result: CineResult) -> str:
+def pattern_headline(result: CineReport) -> str:
     if result.diagnosis is None or result.protocol is None:
         return "No pattern is suggested"
     if result.opinions_differ:
@@ -41,7 +41,7 @@ def pattern_headline(result: CineResult) -> str:
     return words[0].upper() + words[1:]
 
 
-def opinions(result: CineResult) -> list[str]:
+def opinions(result: CineReport) -> list[str]:
     diagnosis, protocol = result.diagnosis, result.protocol
     if diagnosis is None or protocol is None:
         return []
@@ -69,7 +69,7 @@ def trace_line(step: TraceStep) -> str:
     return f"{question}? This patient: {value}, so {answer}."
 
 
-def what_changed(result: CineResult) -> list[str]:
+def what_changed(result: CineReport) -> list[str]:
     """The readers' corrections, and what they did to the main numbers."""
     moved = [
         f"{CATALOGUE[key].short} from {CATALOGUE[key].number(before)} to {CATALOGUE[key].text(now)}"
@@ -80,13 +80,13 @@ def what_changed(result: CineResult) -> list[str]:
     return [*(result.corrections or []), *effect]
 
 
-def remarks(result: CineResult) -> list[str]:
+def remarks(result: CineReport) -> list[str]:
     """The notes, without those that `what_changed` gives."""
     notes = [note for note in result.notes if note not in (result.corrections or [])]
     return [*notes, *filter(None, [result.strain.reason if result.strain else None, comparison_note(result)])]
 
 
-def comparison_note(result: CineResult) -> str | None:
+def comparison_note(result: CineReport) -> str | None:
     if (comparison := result.comparison) is None:
         return None
     caveat = "" if comparison.same_bundle else " That study was measured with another model bundle."
@@ -103,7 +103,7 @@ def comparison_note(result: CineResult) -> str | None:
     return f"Since {since}, {listed(changed)}, beyond the margins.{others}{caveat}"
 
 
-def margins_note(result: CineResult) -> str:
+def margins_note(result: CineReport) -> str:
     if not result.margins:
         return "No margins are given, since part of the heart is missing." if result.is_incomplete else ""
     if result.edited:
@@ -111,7 +111,7 @@ def margins_note(result: CineResult) -> str:
     return MARGINS_EXPLAINED
 
 
-def conventions(result: CineResult) -> list[str]:
+def conventions(result: CineReport) -> list[str]:
     if (stack := result.stack) is None:
         return []
     numbers = ", ".join(str(series.number) for series in result.series if series.used)
@@ -134,7 +134,7 @@ def conventions(result: CineResult) -> list[str]:
     ]
 
 
-def strain_methods(result: CineResult) -> list[str]:
+def strain_methods(result: CineReport) -> list[str]:
     definitions, slices = [], []
     if result.strain and "lv_gcs_pct" in result.measurements:
         definitions.append(
@@ -153,7 +153,7 @@ def strain_methods(result: CineResult) -> list[str]:
     return list(filter(None, [" ".join([opening, *definitions, caveat]), " ".join(slices)]))
 
 
-def long_axis_methods(result: CineResult) -> list[str]:
+def long_axis_methods(result: CineReport) -> list[str]:
     if not result.long_axis:
         return []
     sentences = ["Each view is named by its plane, and is moved to meet the stack, since breath-holds differ."]

@@ -26,7 +26,7 @@ caption { text-align: left; font-weight: 600; white-space: nowrap }
 Row = Mapping[str, object]
 
 
-class Report:
+class HtmlPage:
     def __init__(self, title: str) -> None:
         self._title = title
         self._parts: list[str] = []

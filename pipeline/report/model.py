@@ -1,4 +1,4 @@
-"""What every pipeline's `result.json` holds."""
+"""Everything that is said of an exam. It is stored as `result.json`, and every output renders it."""
 
 import unicodedata
 from datetime import datetime
@@ -39,6 +39,23 @@ class SeriesUse(BaseModel):
     reason: str | None = None
 
 
+class Quoted(BaseModel):
+    """One of the report's measurements, as people read it."""
+
+    key: str
+    name: str
+    text: str
+
+
+class Section(BaseModel):
+    """What a part says, if the report has no keys of its own for that."""
+
+    part: str
+    title: str
+    numbers: list[Quoted] = []
+    sentences: list[str] = []
+
+
 class Signature(BaseModel):
     reader: str
     at: datetime
@@ -59,7 +76,7 @@ class Signature(BaseModel):
         return f"Signed by {self.reader} on {self.at.astimezone():%d %B %Y at %H:%M %Z}"
 
 
-class Result(BaseModel):
+class Report(BaseModel):
     status: Status
     reasons: list[str]
     notice: str = NOTICE
@@ -68,6 +85,7 @@ class Result(BaseModel):
     # By measurement, the range in which an expert's value falls nine times in ten.
     margins: dict[str, tuple[float, float]] = {}
     narrative: str = ""
+    sections: list[Section] = []
     series: list[SeriesUse] = []
     software: Software = Software()
     signature: Signature | None = None

@@ -22,7 +22,7 @@ WARM_UP_SHARE = 0.03
 PLATEAU_PATIENCE = 5
 
 # Gets what is being trained, the share done and the newest point of its curve.
-Report = Callable[[str, float, dict[str, float]], None]
+OnProgress = Callable[[str, float, dict[str, float]], None]
 
 
 class Task(Protocol):

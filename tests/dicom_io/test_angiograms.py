@@ -12,7 +12,8 @@ from pydicom import Dataset, uid
 
 from dicom_io.study.patients import IdentityConflict
 from dicom_io.study.runs import angles_deg, load_run
-from dicom_io.write.angio.render import render_measurements, render_pictures
+from dicom_io.write.angio.pictures import render_pictures
+from dicom_io.write.angio.render import render_measurements
 from dicom_io.write.angio.stored import StoredAngio
 from dicom_io.write.publication import OutputKind, Publication
 from node.exams.angio.analysis import AngioAnalysis

@@ -10,7 +10,8 @@ import pytest
 from PIL import Image
 
 from dicom_io.identity import Identity
-from dicom_io.write.cine.render import render_measurements, render_pictures
+from dicom_io.write.cine.pictures import render_pictures
+from dicom_io.write.cine.render import render_measurements
 from dicom_io.write.pdf import printed_name
 from dicom_io.write.publication import OutputKind, Publication
 from node.exams.edit import Edit

@@ -18,7 +18,7 @@ from node.exams.cine.analysis import CineAnalysis
 from pipeline import lettering
 from pipeline.about import NOTICE
 from pipeline.angio.phantom import phantom_run
-from pipeline.angio.result import AngioResult, RunResult
+from pipeline.angio.result import AngioReport, RunResult
 from pipeline.cine.pages import report_pages
 from pipeline.drawing.shapes import Text
 from pipeline.page import DESCENT, Edition, Paper
@@ -162,7 +162,7 @@ def test_a_site_s_paper_and_organization_reach_the_objects(automatic, tmp_path):
 
 def test_a_signed_angiogram_holds_the_conclusion_and_still_clears_no_artery(tmp_path):
     run = RunResult(name="Run 1", frames=1, key_frame=1)
-    result = AngioResult(status=Status.REVIEW, reasons=["Candidates only."], runs=[run], narrative=run.sentence)
+    result = AngioReport(status=Status.REVIEW, reasons=["Candidates only."], runs=[run], narrative=run.sentence)
     key = KeyFrame(run=0, sop_class="", sop_uid="", polygons=[])
     source = AngioSource(identity=Identity.of(studies.phantom(PatientName="Ek^Bo")[0]), key_frames=[key])
     stored = signed(StoredAngio(result, source, [phantom_run()[-1]]))

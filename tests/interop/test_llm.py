@@ -14,7 +14,7 @@ from db.models import LlmExchange
 from dicom_io.write.writer import plain
 from node.exams.cine.analysis import CineAnalysis
 from pipeline.cine.reasoning.audit import audit
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from tests.support import needs, studies
 from tests.support.archive import Archive
 from tests.support.dicom_checks import texts
@@ -60,7 +60,7 @@ def test_a_real_server_is_asked_properly_and_nothing_unfaithful_reaches_the_repo
     ):
         node.send(study := studies.phantom(HEARTS["DCM"], **secrets))
         node.await_state(study, "running")
-        result = CineResult.model_validate(node.deliver(study).result.document)
+        result = CineReport.model_validate(node.deliver(study).result.document)
         with node.database.read() as session:
             exchanges = session.scalars(select(LlmExchange).order_by(LlmExchange.id)).all()
     assert [(each.purpose, bool(each.reply)) for each in exchanges] == [("label", True)] * 3 + [("narrative", True)]

@@ -14,7 +14,7 @@ from node.exams import route
 from node.exams.cine.analysis import CineAnalysis
 from node.exams.cine.masks import FROM_FILES, write_masks
 from node.exams.interface import Request
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.errors import Rejection
 from pipeline.imaging.contours import Structure
 from tests.support import forms, studies
@@ -151,7 +151,7 @@ def test_masks_in_the_output_folder_outlast_a_refusal_and_a_measurement(analysis
         before = mask.read_bytes()
         list(analyze_all(settings, [source], out, lambda _: pytest.fail("The networks were loaded"), Options(out)))
         assert mask.read_bytes() == before
-        return CineResult.read(out / "cine")
+        return CineReport.read(out / "cine")
 
     rewrite(mask, lambda image: nib.Nifti1Image(image.get_fdata() * 2, image.affine))
     assert run().status == "rejected"

@@ -5,9 +5,9 @@ import pytest
 from db.models import Hold
 from node.jobs.policy import (
     AtDestination,
+    Decision,
     Likeness,
-    Outcome,
-    Parcel,
+    Outgoing,
     Situation,
     Stop,
     decide,
@@ -22,23 +22,23 @@ SAME = {"has_previous": True, "unchanged": True}
 @pytest.mark.parametrize(
     ("case", "outcome"),
     [
-        ({}, Outcome.PUBLISH),
-        ({"rejected": True}, Outcome.PUBLISH),
-        ({"rejected": True, "has_identity": False}, Outcome.NOTHING_TO_SEND),
-        (SAME | {"has_successor": True}, Outcome.TAKEN_OVER),
-        (SAME, Outcome.KEEP),
-        (SAME | {"looks_unfinished": True, "may_wait": True}, Outcome.KEEP),
-        (SAME | {"renew": True}, Outcome.PUBLISH),
-        (SAME | {"needs_replacing": True}, Outcome.PUBLISH),
-        (SAME | {"has_files": False}, Outcome.ALREADY_SENT),
-        (SAME | {"has_files": False, "asked_for": True}, Outcome.PUBLISH),
-        (SAME | {"has_files": False, "was_queued": False}, Outcome.PUBLISH),
-        ({"looks_unfinished": True, "may_wait": True}, Outcome.WAIT),
-        ({"looks_unfinished": True}, Outcome.PUBLISH),
-        ({"has_previous": True, "partly_purged": True}, Outcome.PUBLISH),
-        ({"has_previous": True, "partly_purged": True, "looks_unfinished": True}, Outcome.FAIL_AS_PURGED),
-        ({"has_previous": True, "partly_purged": True, "rejected": True}, Outcome.FAIL_AS_PURGED),
-        ({"has_previous": True, "corrected": True, "rejected": True}, Outcome.REFUSE_CORRECTIONS),
+        ({}, Decision.PUBLISH),
+        ({"rejected": True}, Decision.PUBLISH),
+        ({"rejected": True, "has_identity": False}, Decision.NOTHING_TO_SEND),
+        (SAME | {"has_successor": True}, Decision.TAKEN_OVER),
+        (SAME, Decision.KEEP),
+        (SAME | {"looks_unfinished": True, "may_wait": True}, Decision.KEEP),
+        (SAME | {"renew": True}, Decision.PUBLISH),
+        (SAME | {"needs_replacing": True}, Decision.PUBLISH),
+        (SAME | {"has_files": False}, Decision.ALREADY_SENT),
+        (SAME | {"has_files": False, "asked_for": True}, Decision.PUBLISH),
+        (SAME | {"has_files": False, "was_queued": False}, Decision.PUBLISH),
+        ({"looks_unfinished": True, "may_wait": True}, Decision.WAIT),
+        ({"looks_unfinished": True}, Decision.PUBLISH),
+        ({"has_previous": True, "partly_purged": True}, Decision.PUBLISH),
+        ({"has_previous": True, "partly_purged": True, "looks_unfinished": True}, Decision.FAIL_AS_PURGED),
+        ({"has_previous": True, "partly_purged": True, "rejected": True}, Decision.FAIL_AS_PURGED),
+        ({"has_previous": True, "corrected": True, "rejected": True}, Decision.REFUSE_CORRECTIONS),
     ],
     ids=str,
 )
@@ -65,7 +65,7 @@ def test_what_a_job_does_with_its_findings(case, outcome):
     ids=str,
 )
 def test_what_stands_in_an_objects_way(parcel, expected):
-    assert obstacle(Parcel(**parcel)) is expected
+    assert obstacle(Outgoing(**parcel)) is expected
 
 
 @pytest.mark.parametrize(

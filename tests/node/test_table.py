@@ -10,7 +10,7 @@ from dicom_io.identity import Identity
 from node.exams.registry import all_analyses
 from node.exams.table import CASE, STUDY, Table
 from node.web.export import row_of
-from pipeline.angio.result import AngioResult
+from pipeline.angio.result import AngioReport
 from pipeline.cine.patterns import Pattern
 from pipeline.report.model import Signature
 from tests.support import studies
@@ -58,7 +58,7 @@ def test_a_row_holds_the_study_the_margins_and_the_pattern_that_is_put_forward(r
         "volumes_complete": True,
     }
     assert {name: row[name] for name in wanted} == wanted
-    refused = SUMMARY.row(ANALYSES["angio"], AngioResult.rejected("No run."), None, {"case": "b"})
+    refused = SUMMARY.row(ANALYSES["angio"], AngioReport.rejected("No run."), None, {"case": "b"})
     assert (refused["status"], refused["reasons"], refused["volumes_complete"]) == ("rejected", "No run.", None)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from pipeline.angio.analysis import Findings, Lesion
 from pipeline.angio.evaluation.run import lesion_figures
-from pipeline.angio.lesions import Mark
+from pipeline.angio.lesions import Suspect
 from pipeline.angio.measurement.figures import ONE_FRAME, Figures
 from pipeline.angio.measurement.frame import MeasuredFrame
 from pipeline.angio.measurement.reference import reference_diameter
@@ -30,7 +30,7 @@ def disc(point, radius):
 
 
 def mark_at(point):
-    return Mark(mask := disc(point, 25), 0.9, int(mask.sum()))
+    return Suspect(mask := disc(point, 25), 0.9, int(mask.sum()))
 
 
 def measured(tube, shift=(0, 0), crossed=False, side=512):

@@ -6,13 +6,13 @@ import pytest
 from pipeline.drawing.shapes import WHITE, Area, Strokes, Text
 from pipeline.page import Edition, Page
 from pipeline.plot import Plot, span_of
-from pipeline.report.model import Result, Status
+from pipeline.report.model import Report, Status
 from tests.support.rendered import shapes_on
 
 
 @pytest.fixture
 def plot():
-    page = Page("graph", "A graph", Edition(Result(status=Status.OK, reasons=[])))
+    page = Page("graph", "A graph", Edition(Report(status=Status.OK, reasons=[])))
     page.shapes.clear()
     return Plot(page, Area(100, 300, 800, 200), (0, 0.8), (-25, 25))
 

@@ -5,7 +5,8 @@ import subprocess
 
 from pydicom import dcmread
 
-from dicom_io.write.cine.render import render_measurements, render_pictures
+from dicom_io.write.cine.pictures import render_pictures
+from dicom_io.write.cine.render import render_measurements
 from dicom_io.write.compression import compressed
 from dicom_io.write.publication import OutputKind, Publication
 from node.exams.cine.kept import pack_labels

@@ -15,7 +15,7 @@ from dicom_io.write.writer import Output, new_uid
 from node.exams.cine.analysis import CineAnalysis
 from node.exams.interface import Analysis, Basis, Examination, Readiness, digest
 from pipeline.catalogue import PRIVATE_SCHEME, Concept, Measurement, Unit
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 from tests.support import studies
 
 BRIGHT = Measurement("bright_pct", "Bright pixels", "Bright", Unit.PERCENT, 1, "", Concept(PRIVATE_SCHEME, "BRIGHT"))
@@ -54,7 +54,7 @@ class ToyAnalysis(Analysis):
     def quantify(self, drawn, request):
         identity, images, edits, changes, bright = drawn
         reasons = [LAPSED] if request.edits and request.edits[-1] not in edits else []
-        result = Result(
+        result = Report(
             status="review" if reasons else "ok", reasons=reasons, measurements={BRIGHT.key: 100 * bright.mean()}
         )
         basis = Basis(images, digest([images, bright.tobytes().hex()]), digest([identity.model_dump_json()]))

@@ -1,29 +1,24 @@
-"""Stored findings as the objects that go to the PACS."""
+"""The images, SEGs and SR that go to the PACS."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 
 from dicom_io import values
-from dicom_io.pixel_history import UNTOUCHED, PixelHistory
-from dicom_io.write import captures
 from dicom_io.write.angio.report import CANDIDATE, SERIES_OFFSET, angio_report, segment_code
 from dicom_io.write.angio.stored import KeyFrame, StoredAngio
-from dicom_io.write.pdf import as_pdf
 from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.segmentation import SegmentStyle, segmentation
 from dicom_io.write.writer import Output, OutputSeries, Writer
 from pipeline.angio.drawing import colour_of, display_range
 from pipeline.angio.outlines import rasterise
-from pipeline.angio.pages import REPORT_TITLE, Shown, run_pages, signature_pages
 from pipeline.angio.result import RunResult
 from pipeline.angio.segments import SEGMENTS, STENOSIS
 from pipeline.formats.coco import Outline
-from pipeline.page import Edition, Page
 
-PAGES_OFFSET, PDF_OFFSET, FIRST_RUN_OFFSET = (SERIES_OFFSET + step for step in (2, 3, 4))
+FIRST_RUN_OFFSET = SERIES_OFFSET + 4
 ALTERED_STRUCTURE = Code("49755003", "SCT", "Morphologically Abnormal Structure")
 
 
@@ -55,30 +50,6 @@ def _overlaid_frame(writer: Writer, offset: int, key: KeyFrame, run: RunResult, 
             seg = segmentation(writer, series, [image], labels, list(_segments(outlines)))
             outputs.append(Output(OutputKind.SEG, name, _for_ohif(seg)))
     return outputs
-
-
-def render_pictures(stored: StoredAngio, publication: Publication, kinds: Collection[OutputKind]) -> list[Output]:
-    writer = Writer(stored.source.identity, stored.result, publication)
-
-    def pages_with_history(edition: Edition) -> Iterator[tuple[Page, PixelHistory]]:
-        yield from ((page, UNTOUCHED) for page in signature_pages(edition))
-        for key, pixels in zip(stored.source.key_frames, stored.pixels, strict=True):
-            shown = Shown(stored.result.runs[key.run], pixels, key.segments, key.curves)
-            yield from ((page, key.history) for page in run_pages(key.run + 1, shown, edition))
-
-    outputs = []
-    if OutputKind.PAGES in kinds:
-        series = writer.series(PAGES_OFFSET, "candidates")
-        for number, (page, history) in enumerate(pages_with_history(writer.edition()), start=1):
-            capture = captures.capture(writer, series, number, page.pixels())
-            history.stamp(capture)
-            outputs.append(Output(OutputKind.PAGES, page.name, capture))
-    if OutputKind.PDF in kinds and stored.pixels:
-        series = writer.series(PDF_OFFSET, "report PDF")
-        pages = (page for page, _ in pages_with_history(writer.edition(writer.paper)))
-        pdf = as_pdf(pages, writer.paper, REPORT_TITLE, stored.source.identity)
-        outputs.append(Output(OutputKind.PDF, "report", captures.encapsulated_pdf(writer, series, REPORT_TITLE, pdf)))
-    return writer.finish(outputs)
 
 
 def _for_ohif(seg: Dataset) -> Dataset:

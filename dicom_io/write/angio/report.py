@@ -20,7 +20,7 @@ from dicom_io.write.structured_report import (
     verdict_statements,
 )
 from dicom_io.write.writer import Output, Writer
-from pipeline.angio.result import AngioResult, CalibrationKind, Candidate, RunResult
+from pipeline.angio.result import AngioReport, CalibrationKind, Candidate, RunResult
 from pipeline.angio.segments import BY_NUMBER
 from pipeline.catalogue import PRIVATE_SCHEME, Concept, Measurement, Unit
 
@@ -67,7 +67,7 @@ def segment_code(syntax_number: str) -> Code:
     return ours(f"SYNTAX-{syntax_number}", f"{syntax_number}, {BY_NUMBER[syntax_number].name}")
 
 
-def angio_report(writer: Writer, result: AngioResult, title: SrTitle, evidence: Sequence[Dataset]) -> Output:
+def angio_report(writer: Writer, result: AngioReport, title: SrTitle, evidence: Sequence[Dataset]) -> Output:
     summary = [
         *verdict_statements(writer),
         *(statement(ours("NOTE", "Note"), note) for note in result.notes),

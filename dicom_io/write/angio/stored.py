@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from dicom_io.identity import Identity
 from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from pipeline.angio.curves import Curve
-from pipeline.angio.result import AngioResult
+from pipeline.angio.result import AngioReport
 from pipeline.angio.segments import STENOSIS
 from pipeline.formats.coco import Outline
 
@@ -50,7 +50,7 @@ class AngioSource(BaseModel):
 
 @dataclass(frozen=True)
 class StoredAngio:
-    result: AngioResult
+    result: AngioReport
     source: AngioSource
     # One for each key frame.
     pixels: list[np.ndarray]
@@ -65,4 +65,4 @@ class StoredAngio:
     def load(cls, folder: Path) -> "StoredAngio":
         source = AngioSource.model_validate_json((folder / SOURCE_FILE).read_bytes())
         with np.load(folder / FRAMES_FILE) as frames:
-            return cls(AngioResult.read(folder), source, list(frames.values()))
+            return cls(AngioReport.read(folder), source, list(frames.values()))

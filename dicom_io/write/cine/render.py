@@ -1,23 +1,16 @@
-"""Stored findings as the objects that go to the PACS."""
-
-from collections.abc import Collection
+"""The images, SEGs and SR that go to the PACS."""
 
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.valuerep import DSfloat
 
 from dicom_io import values
-from dicom_io.write import captures
 from dicom_io.write.cine.report import PHASES, SITES, cine_report
 from dicom_io.write.cine.stored import CineSource, SourceImage, StoredCine
-from dicom_io.write.pdf import NOT_RECORDED, as_pdf
 from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.segmentation import SegmentStyle, segmentation
 from dicom_io.write.writer import Output, OutputSeries, Writer, new_uid
-from pipeline.body import Body
-from pipeline.cine.pages import REPORT_TITLE, report_pages
-from pipeline.cine.pages.contours import COLOURS, loop_frames
-from pipeline.cine.result import Subject
+from pipeline.cine.pages.contours import COLOURS
 from pipeline.imaging.arrays import Floats
 from pipeline.imaging.contours import Structure
 from pipeline.imaging.geometry import Placement
@@ -63,40 +56,6 @@ def render_measurements(stored: StoredCine, publication: Publication) -> list[Ou
             outputs.append(Output(OutputKind.SEG, f"seg-{short.lower()}", segs[-1]))
     outputs += [cine_report(writer, stored.result, title, stacks, segs) for title in publication.titles]
     return writer.finish(outputs, stored.source.history)
-
-
-def render_pictures(stored: StoredCine, publication: Publication, kinds: Collection[OutputKind]) -> list[Output]:
-    result, views = stored.result, stored.views
-    if views is None or result.stack is None:
-        return []
-    writer = Writer(stored.source.identity, result, publication)
-    edition = writer.edition()
-    outputs = []
-    if OutputKind.PAGES in kinds:
-        series = writer.series(20, "report pages")
-        for number, page in enumerate(report_pages(result, views, edition, stored.long_axis), start=1):
-            outputs.append(Output(OutputKind.PAGES, page.name, captures.capture(writer, series, number, page.pixels())))
-    if OutputKind.LOOP in kinds and len(views.loop_images):
-        frame_ms = result.stack.frame_interval_ms or 1000 / result.stack.phases
-        movie = captures.movie(writer, writer.series(21, "contoured cine"), loop_frames(views, edition), frame_ms)
-        outputs.append(Output(OutputKind.LOOP, "loop", movie))
-    if OutputKind.PDF in kinds:
-        pages = report_pages(result, views, writer.edition(writer.paper), stored.long_axis)
-        pdf = as_pdf(pages, writer.paper, REPORT_TITLE, stored.source.identity, _about_patient(stored))
-        document = captures.encapsulated_pdf(writer, writer.series(22, "report PDF"), REPORT_TITLE, pdf)
-        outputs.append(Output(OutputKind.PDF, "report", document))
-    return writer.finish(outputs, stored.source.history)
-
-
-def _about_patient(stored: StoredCine) -> list[str]:
-    if (subject := stored.result.subject) is None:
-        body = Body.from_recorded(stored.source.height, stored.source.weight)
-        subject = Subject(sex=stored.source.identity.sex, height_cm=body.height_cm, weight_kg=body.weight_kg)
-    return [
-        f"Sex {subject.sex or stored.source.identity.sex or NOT_RECORDED}",
-        f"Height {subject.height_cm:g} cm" if subject.height_cm else f"Height {NOT_RECORDED}",
-        f"Weight {subject.weight_kg:g} kg" if subject.weight_kg else f"Weight {NOT_RECORDED}",
-    ]
 
 
 def _as_integers(images: Floats) -> np.ndarray:

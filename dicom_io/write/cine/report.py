@@ -36,7 +36,7 @@ from pipeline.cine.measurement.catalogue import (
     STRAIN_RATES,
 )
 from pipeline.cine.measurement.wall import SEGMENTS
-from pipeline.cine.result import CineResult, Comparison, RangeCheck, Verdict
+from pipeline.cine.result import CineReport, Comparison, RangeCheck, Verdict
 from pipeline.imaging.contours import Structure
 
 SERIES_OFFSET = 10
@@ -87,7 +87,7 @@ OWN_SITES = dict.fromkeys(("mapse_mm", *MAPSE_BY_VIEW.values()), Code("65197004"
 
 
 def cine_report(
-    writer: Writer, result: CineResult, title: SrTitle, stacks: Sequence[list[Dataset]], segs: Sequence[Dataset]
+    writer: Writer, result: CineReport, title: SrTitle, stacks: Sequence[list[Dataset]], segs: Sequence[Dataset]
 ) -> Output:
     changes = wording.what_changed(result)
     # OHIF decides how to show a report by its first group, which must not refer to a segment.
@@ -98,7 +98,7 @@ def cine_report(
     return structured_report(writer, title, SERIES_OFFSET, CARDIAC_MRI, groups, evidence)
 
 
-def _summary(result: CineResult) -> Iterator[Dataset]:
+def _summary(result: CineReport) -> Iterator[Dataset]:
     # OHIF prints a "Finding" (DCM 121071) on one line that runs off the screen.
     yield statement(Code("121073", "DCM", "Impression"), result.narrative)
     if result.measurements:
@@ -119,7 +119,7 @@ def _summary(result: CineResult) -> Iterator[Dataset]:
         yield statement(METHOD, convention)
 
 
-def _measurement_groups(writer: Writer, result: CineResult) -> Iterator[Group]:
+def _measurement_groups(writer: Writer, result: CineReport) -> Iterator[Group]:
     def numbers(keys: Sequence[str]) -> list[hd.sr.Measurement]:
         return [_measured(writer, result, key) for key in keys if key in result.measurements]
 
@@ -152,7 +152,7 @@ def _measurement_groups(writer: Writer, result: CineResult) -> Iterator[Group]:
         yield group("AHA segments", regional)
 
 
-def _with_margins(writer: Writer, result: CineResult, keys: Sequence[str]) -> Iterator[Dataset]:
+def _with_margins(writer: Writer, result: CineReport, keys: Sequence[str]) -> Iterator[Dataset]:
     """OHIF shows nothing that hangs under a number, so each margin also follows its number in words."""
     for key in keys:
         if key in result.measurements:
@@ -174,7 +174,7 @@ def _difference(writer: Writer, comparison: Comparison, key: str) -> hd.sr.Measu
 
 
 def _segment_groups(
-    writer: Writer, result: CineResult, stacks: Sequence[list[Dataset]], segs: Sequence[Dataset]
+    writer: Writer, result: CineReport, stacks: Sequence[list[Dataset]], segs: Sequence[Dataset]
 ) -> Iterator[Group]:
     for phase, (short, seg, stack) in enumerate(zip(PHASES, segs, stacks, strict=True)):
         for structure, keys in SEGMENT_VOLUMES.items():
@@ -197,12 +197,12 @@ def _segment_groups(
             )
 
 
-def _incomplete(result: CineResult) -> list[hd.sr.CodeContentItem]:
+def _incomplete(result: CineReport) -> list[hd.sr.CodeContentItem]:
     coverage = modifier(ours("COVERAGE", "Coverage"), ours("INCOMPLETE", "INCOMPLETE: part of the heart is missing"))
     return [] if result.volumes_complete else [coverage]
 
 
-def _measured(writer: Writer, result: CineResult, key: str, site: Code | None = None) -> hd.sr.Measurement:
+def _measured(writer: Writer, result: CineReport, key: str, site: Code | None = None) -> hd.sr.Measurement:
     definition, check = CATALOGUE[key], result.range_check(key)
     modifiers = [] if key in NOT_OF_THE_STACK else _incomplete(result)
     if key in QUALIFIERS:
@@ -220,7 +220,7 @@ def _measured(writer: Writer, result: CineResult, key: str, site: Code | None = 
     )
 
 
-def _normal_range(result: CineResult, key: str, check: RangeCheck) -> hd.sr.MeasurementProperties:
+def _normal_range(result: CineReport, key: str, check: RangeCheck) -> hd.sr.MeasurementProperties:
     limits = (
         (Code("385524004", "SCT", "Normal Range Lower Limit"), check.low),
         (Code("371933006", "SCT", "Normal Range Upper Limit"), check.high),

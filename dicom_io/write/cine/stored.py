@@ -10,7 +10,7 @@ from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from pipeline.cine.long_axis.stored import load_views, save_views
 from pipeline.cine.long_axis.view import View
 from pipeline.cine.pages.images import ReportImages
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.imaging.contours import DrawnBy
 from pipeline.imaging.geometry import Placement
 from pipeline.imaging.series import Times
@@ -50,7 +50,7 @@ class CineSource(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
 @dataclass(frozen=True)
 class StoredCine:
-    result: CineResult
+    result: CineReport
     source: CineSource
     views: ReportImages | None
     # With what readers have traced on them.
@@ -66,7 +66,7 @@ class StoredCine:
 
     @classmethod
     def load(cls, folder: Path) -> "StoredCine":
-        result, source = CineResult.read(folder), CineSource.model_validate_json((folder / SOURCE_FILE).read_bytes())
+        result, source = CineReport.read(folder), CineSource.model_validate_json((folder / SOURCE_FILE).read_bytes())
         if result.stack is None:
             return cls(result, source, None)
         phases = result.stack.ed_phase - 1, result.stack.es_phase - 1

@@ -10,8 +10,8 @@ from dicom_io.limits import XA_CLASSES
 from dicom_io.study.roles import AcquisitionRole
 from dicom_io.write.publication import OutputKind, Publication
 from node.exams.interface import Analysis, Basis, Examination, Readiness, Request
-from pipeline.angio.result import AngioResult
-from pipeline.report.model import Result, Status
+from pipeline.angio.result import AngioReport
+from pipeline.report.model import Report, Status
 
 if TYPE_CHECKING:
     from dicom_io.study.inventory import Inventory
@@ -24,7 +24,7 @@ class AngioAnalysis(Analysis["AngioSelection", "Outlined"]):
     name = "angio"
     sop_classes = XA_CLASSES
     captured_modality = "XA"
-    result_type = AngioResult
+    result_type = AngioReport
 
     @property
     def enabled(self) -> bool:
@@ -46,6 +46,7 @@ class AngioAnalysis(Analysis["AngioSelection", "Outlined"]):
         return Readiness(self.models.backend, self.models.manifest.identity, self.models.backend_failures)
 
     def prepare_to_render(self) -> None:
+        import dicom_io.write.angio.pictures
         import dicom_io.write.angio.render  # noqa: F401
 
     def applies_to(self, inventory: "Inventory") -> bool:
@@ -70,12 +71,13 @@ class AngioAnalysis(Analysis["AngioSelection", "Outlined"]):
         return examination_of(drawn, request, self.models.manifest, self.models.backend)
 
     def render(
-        self, folder: Path, result: Result, publication: Publication, kinds: Collection[OutputKind]
+        self, folder: Path, result: Report, publication: Publication, kinds: Collection[OutputKind]
     ) -> "list[Output]":
-        from dicom_io.write.angio.render import render_measurements, render_pictures
+        from dicom_io.write.angio.pictures import render_pictures
+        from dicom_io.write.angio.render import render_measurements
         from dicom_io.write.angio.stored import StoredAngio
 
-        stored = replace(StoredAngio.load(folder), result=cast(AngioResult, result))
+        stored = replace(StoredAngio.load(folder), result=cast(AngioReport, result))
         publication = self.on_letterhead(publication)
         measurements = render_measurements(stored, publication) if OutputKind.SR in kinds else []
         return [*measurements, *render_pictures(stored, publication, kinds)]
@@ -100,5 +102,5 @@ class AngioAnalysis(Analysis["AngioSelection", "Outlined"]):
         write_annotations(drawn, out)
         write_diameters(drawn, out)
 
-    def details(self, result: Result) -> list[str]:
-        return [] if result.status is Status.REJECTED else [run.sentence for run in cast(AngioResult, result).runs]
+    def details(self, result: Report) -> list[str]:
+        return [] if result.status is Status.REJECTED else [run.sentence for run in cast(AngioReport, result).runs]

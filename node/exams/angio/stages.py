@@ -24,7 +24,7 @@ from node.exams.interface import Basis, Examination, Request, digest
 from pipeline.angio.analysis import Findings, Run, analyze
 from pipeline.angio.manifest import AngioManifest
 from pipeline.angio.models import Models
-from pipeline.angio.result import AngioResult, RunResult
+from pipeline.angio.result import AngioReport, RunResult
 from pipeline.angio.segments import CATEGORY_NAMES
 from pipeline.errors import Rejection
 from pipeline.formats.coco import coco_document
@@ -135,8 +135,8 @@ def _key_frame(run: int, header: Dataset, findings: Findings) -> KeyFrame:
 def examination_of(outlined: Outlined, request: Request, manifest: AngioManifest, backend: str) -> Examination:
     selection = outlined.selection
     if selection.identity is None:
-        return Examination(AngioResult.rejected((*selection.notes, "The study holds no angiogram.")[0]))
-    result = AngioResult.of(outlined.runs, manifest, backend)
+        return Examination(AngioReport.rejected((*selection.notes, "The study holds no angiogram.")[0]))
+    result = AngioReport.of(outlined.runs, manifest, backend)
     result.series, result.notes = _series_uses(outlined), [*selection.notes, *result.notes]
     stored = StoredAngio(
         result, AngioSource(identity=selection.identity, key_frames=outlined.key_frames), outlined.pixels

@@ -16,11 +16,11 @@ from node.exams.cine.files import CASE_FILES, SERIES_FILE
 from node.exams.cluster import Cluster, ClusterFault
 from node.exams.interface import Analysis, Basis, Earlier, Examination, Readiness, Request, ReturnedTo, SegCorrection
 from pipeline.catalogue import Measurement
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.errors import UserError
 from pipeline.exchange import Exchange
 from pipeline.formats import INFO_FILE
-from pipeline.report.model import Result
+from pipeline.report.model import Report
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from pipeline.cine.reasoning.protocol import Protocol
     from pipeline.cine.segmented import ChosenPhases, Segmented
     from pipeline.imaging.series import ImageSeries
-    from pipeline.training.loop import Report
+    from pipeline.training.loop import OnProgress
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ log = logging.getLogger(__name__)
 class CineAnalysis(Analysis["CineSelection", "Drawing"]):
     name = "cine"
     sop_classes = MR_CLASSES
-    result_type = CineResult
+    result_type = CineReport
     case_files = CASE_FILES
     takes_contours = True
     headline = ("lv_edv_ml", "lv_esv_ml", "lv_ef_pct", "rv_edv_ml", "rv_esv_ml", "rv_ef_pct", "lv_mass_g")
@@ -127,6 +127,7 @@ class CineAnalysis(Analysis["CineSelection", "Drawing"]):
         return Readiness(self.models.backend, self.models.manifest.identity, failures)
 
     def prepare_to_render(self) -> None:
+        import dicom_io.write.cine.pictures
         import dicom_io.write.cine.render  # noqa: F401
 
     def applies_to(self, inventory: "Inventory") -> bool:
@@ -167,12 +168,13 @@ class CineAnalysis(Analysis["CineSelection", "Drawing"]):
         return examination_of(drawn, request, standards, self.site)
 
     def render(
-        self, folder: Path, result: Result, publication: Publication, kinds: Collection[OutputKind]
+        self, folder: Path, result: Report, publication: Publication, kinds: Collection[OutputKind]
     ) -> "list[Output]":
-        from dicom_io.write.cine.render import render_measurements, render_pictures
+        from dicom_io.write.cine.pictures import render_pictures
+        from dicom_io.write.cine.render import render_measurements
         from dicom_io.write.cine.stored import StoredCine
 
-        stored = replace(StoredCine.load(folder), result=cast(CineResult, result))
+        stored = replace(StoredCine.load(folder), result=cast(CineReport, result))
         publication = self.on_letterhead(publication)
         measurements = render_measurements(stored, publication) if OutputKind.SR in kinds else []
         return [*measurements, *render_pictures(stored, publication, kinds)]
@@ -209,7 +211,7 @@ class CineAnalysis(Analysis["CineSelection", "Drawing"]):
             write_masks(drawn.used.input, drawn.corrected.contours, out)
 
     def adapt(
-        self, cases: Path, out: Path, name: str, budget_s: float, report: "Report", say: Callable[[str], None]
+        self, cases: Path, out: Path, name: str, budget_s: float, report: "OnProgress", say: Callable[[str], None]
     ) -> str:
         from pipeline.bundles import read_manifest
         from pipeline.cine.manifest import CineManifest
@@ -229,12 +231,12 @@ class CineAnalysis(Analysis["CineSelection", "Drawing"]):
 
         return correction_from(seg, to)
 
-    def compare(self, result: Result, earlier: Earlier | None) -> Result:
+    def compare(self, result: Report, earlier: Earlier | None) -> Report:
         from pipeline.cine.interpret import compared_with
 
-        alone = cast(CineResult, result).model_copy(update={"comparison": None})
+        alone = cast(CineReport, result).model_copy(update={"comparison": None})
         return (
-            compared_with(alone, CineResult.model_validate(earlier.document), earlier.study_date) if earlier else alone
+            compared_with(alone, CineReport.model_validate(earlier.document), earlier.study_date) if earlier else alone
         )
 
     def editor(self) -> "Editor":
@@ -242,25 +244,25 @@ class CineAnalysis(Analysis["CineSelection", "Drawing"]):
 
         return CineEditor(self.bundle, self.site)
 
-    def ask_llm(self, result: Result) -> tuple[Result, list[Exchange]]:
+    def ask_llm(self, result: Report) -> tuple[Report, list[Exchange]]:
         if self.agent is None:
             return result, []
         from pipeline.cine.reasoning.llm import ask_llm
 
-        return ask_llm(self.agent, self._protocol, cast(CineResult, result))
+        return ask_llm(self.agent, self._protocol, cast(CineReport, result))
 
     def checked_changes(
-        self, asked: dict[str, Any], standing: dict[str, Any], result: Result, has_labels: bool
+        self, asked: dict[str, Any], standing: dict[str, Any], result: Report, has_labels: bool
     ) -> dict[str, Any]:
-        return checked_changes(asked, standing, cast(CineResult, result), has_labels)
+        return checked_changes(asked, standing, cast(CineReport, result), has_labels)
 
-    def opinions(self, result: Result) -> dict[str, str]:
+    def opinions(self, result: Report) -> dict[str, str]:
         from node.exams.cine.presentation import opinions
 
-        return opinions(cast(CineResult, result))
+        return opinions(cast(CineReport, result))
 
-    def labels(self, result: Result) -> dict[str, object]:
-        return labels(cast(CineResult, result))
+    def labels(self, result: Report) -> dict[str, object]:
+        return labels(cast(CineReport, result))
 
     def demonstration(self) -> "tuple[list[Dataset], dict[str, float]]":
         from dicom_io.write.phantom_study import demonstration

@@ -13,7 +13,7 @@ from node.exams.edit import Edit
 from node.exams.interface import InvalidChange
 from pipeline.body import Body
 from pipeline.cine.atria.tracings import Tracing
-from pipeline.cine.result import CineResult, StackSummary
+from pipeline.cine.result import CineReport, StackSummary
 
 # These mean nothing on another stack.
 OF_ONE_STACK = ("ed_phase", "es_phase", "left_out_slices", "contours")
@@ -110,7 +110,7 @@ class Standing:
 
 
 def checked_changes(
-    asked: dict[str, Any], standing: dict[str, Any], result: CineResult, has_labels: bool
+    asked: dict[str, Any], standing: dict[str, Any], result: CineReport, has_labels: bool
 ) -> dict[str, Any]:
     if VIEW in asked and has_labels:
         return asked

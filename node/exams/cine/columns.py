@@ -1,6 +1,6 @@
 """The columns of a table of cine results that are not measurements."""
 
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 
 LABEL_COLUMNS = (
     ("height_cm", "As recorded or as a reader entered it. Empty if it was not plausible.", "cm"),
@@ -28,7 +28,7 @@ LABEL_COLUMNS = (
 )
 
 
-def labels(result: CineResult) -> dict[str, object]:
+def labels(result: CineReport) -> dict[str, object]:
     cells: dict[str, object] = {"volumes_complete": result.volumes_complete, "pattern": result.agreed_pattern}
     if result.diagnosis:
         cells["diagnosis"] = result.diagnosis.label

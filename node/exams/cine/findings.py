@@ -20,7 +20,7 @@ from pipeline.cine.long_axis.view import View
 from pipeline.cine.models import Standards
 from pipeline.cine.pages.images import ReportImages
 from pipeline.cine.quality.physiology import impossible_contours
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.cine.segmented import Segmented
 from pipeline.errors import Rejection
 
@@ -36,7 +36,7 @@ def result_for(
     site: Site,
     reasons: Sequence[str] = (),
     views: Sequence[View] = (),
-) -> CineResult:
+) -> CineReport:
     """Every cine result is made here, whoever drew its contours. Raises Rejection for changes that cannot be right."""
     source, changes = cine.source, standing.changes
     if standing.moves_contours and (fault := next(impossible_contours(segmented.contours), None)):
@@ -125,8 +125,8 @@ def _alternatives(drawing: Drawing) -> dict[str, str]:
 def _refused(drawing: Drawing, request: Request, refusals: Sequence[str]) -> Examination:
     applied = tuple(edit.id for edit in drawing.edits)
     if (inventory := drawing.selection.inventory) is None:
-        return Examination(CineResult.rejected(refusals[0]), applied=applied)
-    result = CineResult.rejected(refusals[0] if refusals else _why_no_stack(inventory))
+        return Examination(CineReport.rejected(refusals[0]), applied=applied)
+    result = CineReport.rejected(refusals[0] if refusals else _why_no_stack(inventory))
     result.series, result.notes = inventory.series_uses(None, drawing.left_out), list(inventory.notes)
     if drawing.lapsed:
         result.reasons.append(lapse_reason(drawing.lapsed))

@@ -1,6 +1,6 @@
 """A cine result, as the dashboard and the terminal show it."""
 
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.cine.wording import (
     LONG_AXIS_HEADLINE,
     READER_HEADLINE,
@@ -11,7 +11,7 @@ from pipeline.cine.wording import (
 )
 
 
-def opinions(result: CineResult) -> dict[str, str]:
+def opinions(result: CineReport) -> dict[str, str]:
     shown = {"Closest pattern": pattern_headline(result)} if result.measurements else {}
     if result.is_incomplete:
         shown["Coverage"] = "INCOMPLETE: the volumes are too low by an unknown amount"
@@ -26,7 +26,7 @@ def opinions(result: CineResult) -> dict[str, str]:
     return shown
 
 
-def _beyond_volumes(result: CineResult) -> dict[str, str]:
+def _beyond_volumes(result: CineReport) -> dict[str, str]:
     views = [each.view.words + ("" if each.measured else " (not used)") for each in result.long_axis]
     shown = {
         "Strain": ", ".join(quoted_all(result, STRAIN_HEADLINE)),

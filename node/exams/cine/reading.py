@@ -31,7 +31,7 @@ from node.exams.reading import OTHER_STACK, Case, Editor, NewCorrection, Proposa
 from pipeline.body import Body
 from pipeline.cine.interpret import Site
 from pipeline.cine.models import load_standards
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.cine.segmented import Segmented
 from pipeline.errors import Rejection
 from pipeline.imaging.contours import Contours, DrawnBy, Structure
@@ -99,7 +99,7 @@ class CineEditor(Editor):
 
     def _measured(
         self, stack: OpenStack, automatic: Segmented, standing: Standing, views: DrawnViews
-    ) -> tuple[CineResult | None, list[Remark]]:
+    ) -> tuple[CineReport | None, list[Remark]]:
         """The result, or else why there is none."""
         segmented, standards = corrected(automatic, standing.redrawings, standing.changes), _standards(self.bundle)
         try:

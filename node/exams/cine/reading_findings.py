@@ -10,7 +10,7 @@ from pipeline.cine.atria.tracings import Traced
 from pipeline.cine.long_axis.view import View
 from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED
 from pipeline.cine.measurement.measure import Measurements
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.imaging.contours import Contours, Phase
 
 LIVE = (
@@ -29,13 +29,13 @@ OF_THE_VIEWS: dict[str, tuple[Traced | None, set[str]]] = {
 }
 
 
-def starting_text(result: CineResult) -> str:
+def starting_text(result: CineReport) -> str:
     """Of the findings alone, so that the page can tell whether they have changed under a signed conclusion."""
     return result.narrative if result.signature else result.draft_conclusion
 
 
 def describe_findings(
-    result: CineResult | None, automatic: Measurements, contours: Contours, views: Sequence[View]
+    result: CineReport | None, automatic: Measurements, contours: Contours, views: Sequence[View]
 ) -> dict[str, Any]:
     """Contours that cannot be right get no numbers."""
     names = {view.kind for view in views}
@@ -55,7 +55,7 @@ def describe_findings(
     }
 
 
-def _number(key: str, result: CineResult | None, automatic: Measurements) -> dict[str, Any]:
+def _number(key: str, result: CineReport | None, automatic: Measurements) -> dict[str, Any]:
     definition, twin = CATALOGUE[key], INDEXED.get(key)
     row: dict[str, Any] = {"key": key, "name": definition.short}
     if key in automatic:

@@ -15,7 +15,7 @@ from pipeline.cine.atria.checks import placement_faults, shape_fault
 from pipeline.cine.atria.measure import largest
 from pipeline.cine.atria.shapes import area_mm2, length_mm
 from pipeline.cine.atria.tracings import FOUR_CHAMBER, TWO_CHAMBER, Traced, Tracing
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 
 # Two lengths of the LA that differ by more than this share are not both along its axis.
 UNLIKE_LENGTHS = 0.25
@@ -56,7 +56,7 @@ class DrawnView:
         new = (each for each in self.after if each not in self.before)
         return [self.opened.remark(fault, each.phase) for each in new if (fault := shape_fault(each))]
 
-    def placement_problems(self, result: CineResult) -> list[Remark]:
+    def placement_problems(self, result: CineReport) -> list[Remark]:
         trusted = any(each.view == self.opened.view.kind and each.measured for each in result.long_axis)
         faults = placement_faults(self.after, self.opened.ventricle(self.after, trusted)) if self.is_changed else ()
         return [self.opened.remark(*fault) for fault in faults]
@@ -89,10 +89,10 @@ class DrawnViews:
         problems = [problem for view in self.by_name.values() for problem in view.shape_problems()]
         return [*problems, Remark(VIEW_GONE)] if self.names_unknown_view else problems
 
-    def placement_problems(self, result: CineResult) -> list[Remark]:
+    def placement_problems(self, result: CineReport) -> list[Remark]:
         return [problem for view in self.by_name.values() for problem in view.placement_problems(result)]
 
-    def describe(self, result: CineResult) -> dict[str, Any]:
+    def describe(self, result: CineReport) -> dict[str, Any]:
         atria = [
             {
                 "view": drawn.opened.view.digest,

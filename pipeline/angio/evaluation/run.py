@@ -10,13 +10,13 @@ import shapely
 
 from pipeline.angio.analysis import Findings, Run, analyze
 from pipeline.angio.evaluation.score import class_f1s, overlaps, segment_score, stenosis_score
-from pipeline.angio.evaluation.stenosis import Case, detections, stenosis_figures
+from pipeline.angio.evaluation.stenosis import Judged, detections, stenosis_figures
 from pipeline.angio.manifest import SHIPPED_BUNDLE
 from pipeline.angio.measurement.figures import Figures
 from pipeline.angio.models import Models, load_models
 from pipeline.angio.segments import SEGMENTS, STENOSIS, view_of
 from pipeline.errors import Rejection
-from pipeline.evaluation.html import Report
+from pipeline.evaluation.html import HtmlPage
 from pipeline.formats import coco
 from pipeline.formats.pictures import read_grey
 from pipeline.inference.selection import Choice
@@ -38,7 +38,7 @@ def evaluate_bundle(
     data: Path, out: Path, bundle: Path | None, backend: str, record: bool, say: Callable[[str], None]
 ) -> Headline:
     models = load_models(bundle, Choice(backend))
-    report = Report(f"Evaluation of the angiography bundle {models.manifest.identity}")
+    report = HtmlPage(f"Evaluation of the angiography bundle {models.manifest.identity}")
     say("Naming the segments")
     headline: Headline = {
         "Back end": models.backend,
@@ -61,7 +61,7 @@ def evaluate_bundle(
     return headline
 
 
-def lesion_figures(served: list[Case]) -> tuple[Headline, dict[str, object]]:
+def lesion_figures(served: list[Judged]) -> tuple[Headline, dict[str, object]]:
     """Also gives what the manifest records."""
     cases = [([each for each in truth if each.category == STENOSIS], found) for truth, found in served]
     f1s = [overlaps(truth, [each.outline for each in found.lesions], polygon_f1) for truth, found in cases]
@@ -93,7 +93,7 @@ def _served(folder: Path, models: Models) -> Iterator[tuple[list[coco.Outline], 
             yield truth, NOTHING
 
 
-def _segments(report: Report, cases: list[tuple[list[coco.Outline], Findings]]) -> Headline:
+def _segments(report: HtmlPage, cases: list[tuple[list[coco.Outline], Findings]]) -> Headline:
     scores, lenient, views, wrongly_named = [], [], [], []
     by_class = defaultdict(list)
     for outlines, found in cases:

@@ -17,7 +17,7 @@ NEAR_PIXELS = 4
 AWAY_PIXELS = 10
 
 # The labelled lesions of an image, and what was found on it.
-Case = tuple[list[Outline], Findings]
+Judged = tuple[list[Outline], Findings]
 
 
 def _near(points: Sequence[tuple[float, float]], outlines: Sequence[Outline], pixels: float) -> np.ndarray:
@@ -35,7 +35,7 @@ def _rounded(images: Sequence[np.ndarray]) -> Detection:
     return Detection(sensitivity=round(sensitivity, 3), false_marks_per_image=round(false_marks, 2))
 
 
-def detections(cases: Sequence[Case], f1s: Sequence[np.ndarray]) -> tuple[Detection, Detection, Detection]:
+def detections(cases: Sequence[Judged], f1s: Sequence[np.ndarray]) -> tuple[Detection, Detection, Detection]:
     """Of the networks' marks, of those that hold a candidate, and of the candidates by their narrowest points."""
     kept, points = [], []
     for (truth, found), overlap in zip(cases, f1s, strict=True):
@@ -45,7 +45,7 @@ def detections(cases: Sequence[Case], f1s: Sequence[np.ndarray]) -> tuple[Detect
     return _rounded(f1s), _rounded(kept), _rounded(points)
 
 
-def _stretches(case: Case) -> Iterator[tuple[bool, np.ndarray]]:
+def _stretches(case: Judged) -> Iterator[tuple[bool, np.ndarray]]:
     """Each labelled lesion, then the rest of each named segment: whether it is a lesion, and the stenosis along it."""
     truth, found = case
     curves = found.figures.curves
@@ -61,7 +61,7 @@ def _stretches(case: Case) -> Iterator[tuple[bool, np.ndarray]]:
         yield False, stenosis[away & (segments == segment)]
 
 
-def stenosis_figures(cases: Sequence[Case]) -> dict[str, object]:
+def stenosis_figures(cases: Sequence[Judged]) -> dict[str, object]:
     stretches = [stretch for case in cases for stretch in _stretches(case)]
     figures: dict[str, object] = {}
     for lesions, name in ((True, "Labelled lesions"), (False, "Named segments outside them")):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipeline.angio.curves import Curve
-from pipeline.angio.lesions import Mark
+from pipeline.angio.lesions import Suspect
 from pipeline.angio.measurement.centrelines import Points, values_at
 from pipeline.angio.measurement.frame import MeasuredFrame
 from pipeline.angio.measurement.profiles import Obstacle, Profile
@@ -38,7 +38,9 @@ class Figures:
     curves: list[Curve] = field(default_factory=list)
 
     @classmethod
-    def of(cls, key: MeasuredFrame, marks: Sequence[Mark], others: Sequence[MeasuredFrame], field: Field) -> "Figures":
+    def of(
+        cls, key: MeasuredFrame, marks: Sequence[Suspect], others: Sequence[MeasuredFrame], field: Field
+    ) -> "Figures":
         sites, lost = find_sites(key, marks, others)
         sites.sort(key=lambda site: -float(np.median(site.percents or [0])))
         reported = [site for site in sites if site.persists]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from pipeline.angio.lesions import Mark
+from pipeline.angio.lesions import Suspect
 from pipeline.angio.measurement.centrelines import Points, values_at
 from pipeline.angio.measurement.frame import MeasuredFrame
 from pipeline.angio.measurement.narrowings import Narrowing, find_narrowings, narrowing_in
@@ -54,8 +54,8 @@ class Site:
 
 
 def find_sites(
-    key: MeasuredFrame, marks: Sequence[Mark], others: Sequence[MeasuredFrame]
-) -> tuple[list[Site], list[Mark]]:
+    key: MeasuredFrame, marks: Sequence[Suspect], others: Sequence[MeasuredFrame]
+) -> tuple[list[Site], list[Suspect]]:
     """Also gives the marks through which no vessel could be followed."""
     narrowings = [each for profile in key.profiles for each in find_narrowings(profile)]
     regions = [ndimage.maximum_filter(mark.mask, 7) for mark in marks]

@@ -17,7 +17,7 @@ from pipeline.angio.training.task import Arteries, Images
 from pipeline.errors import UserError
 from pipeline.formats.text import write_csv
 from pipeline.inference.backend import Batch, Network
-from pipeline.training.loop import Report, RunFiles, best_device, fit
+from pipeline.training.loop import OnProgress, RunFiles, best_device, fit
 from pipeline.training.step import mixed_precision
 
 
@@ -30,7 +30,7 @@ class Run:
     imagenet: Path | None
 
 
-def train_networks(run: Run, only: str | None, report: Report) -> Split:
+def train_networks(run: Run, only: str | None, report: OnProgress) -> Split:
     if only and only not in run.preset.members:
         raise UserError(f"The preset has no network {only!r}. Choose {', '.join(run.preset.members)}.")
     split = read_split(run.data, run.preset.held_out_share)
@@ -46,7 +46,7 @@ def _images(split: Split, method: Enhancement) -> tuple[Images, Images]:
     return Images(split.training, method, best_device()), Images(split.held_out, method, best_device())
 
 
-def compare_enhancements(run: Run, report: Report) -> list[dict[str, object]]:
+def compare_enhancements(run: Run, report: OnProgress) -> list[dict[str, object]]:
     """The first network, from the same start, once for each way of preparing the image."""
     split, name, table = read_split(run.data, run.preset.held_out_share), next(iter(run.preset.members)), []
     # Validation would take much of a short budget.
@@ -61,7 +61,7 @@ def compare_enhancements(run: Run, report: Report) -> list[dict[str, object]]:
     return table
 
 
-def train_member(run: Run, name: str, images: tuple[Images, Images], report: Report) -> None:
+def train_member(run: Run, name: str, images: tuple[Images, Images], report: OnProgress) -> None:
     done = 0.0
     for stage, share in PLAN.items():
         budget_s = run.budget_s * share / len(run.preset.members)
@@ -75,7 +75,7 @@ def train_stage(
     images: tuple[Images, Images],
     budget_s: float,
     stretch: tuple[float, float],
-    report: Report,
+    report: OnProgress,
 ) -> None:
     """Does nothing if the run's folder already holds the result."""
     files, member = RunFiles(run.out / stage, name), run.preset.members[name]

@@ -21,7 +21,7 @@ EXPERT, SERVED = "expert", "served"
 
 
 @dataclass
-class Outcome:
+class Scored:
     name: str
     group: str | None
     # What the node would have reported. None if it would have refused the case.
@@ -63,10 +63,10 @@ def expert_measurements(case: LabelledCase) -> Measurements:
     return measure(case.cine, Contours(case.cine.geometry, case.masks), case.body)
 
 
-def run_case(case: LabelledCase, models: Models, every_source: bool, with_overlaps: bool) -> Outcome:
+def run_case(case: LabelledCase, models: Models, every_source: bool, with_overlaps: bool) -> Scored:
     """A refused case scores as an empty mask, so that refusing cannot improve a figure."""
     models = replace(models, segmenter=(segmenter := _Remembering(models.segmenter)))
-    outcome = Outcome(case.name, case.group, served(case, models))
+    outcome = Scored(case.name, case.group, served(case, models))
     if case.fully_drawn:
         outcome.measurements[EXPERT] = expert_measurements(case)
     empty = Contours(case.cine.geometry, np.zeros_like(case.masks))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pipeline.cine import published
-from pipeline.cine.evaluation.cases import EXPERT, SERVED, Outcome
+from pipeline.cine.evaluation.cases import EXPERT, SERVED, Scored
 from pipeline.cine.evaluation.classifiers import (
     FOLDS,
     MODELS,
@@ -21,14 +21,14 @@ from pipeline.cine.measurement.measure import without_body_size
 from pipeline.cine.patterns import CLASSES, Pattern
 from pipeline.cine.reasoning.classifier import Classifier, feature_table
 from pipeline.evaluation import statistics
-from pipeline.evaluation.html import Report, draw_confusion, panels
+from pipeline.evaluation.html import HtmlPage, draw_confusion, panels
 from pipeline.imaging.arrays import Values
 
 NAMES = [*CLASSES, "none"]
 RESAMPLES = 5000
 
 
-def served_section(report: Report, classifier: Classifier, tested: list[Outcome]) -> Headline:
+def served_section(report: HtmlPage, classifier: Classifier, tested: list[Scored]) -> Headline:
     """A case that gets no probabilities counts as wrong."""
     report.heading("The bundle's classifier, on the test cases")
     truth = class_numbers([outcome.group for outcome in tested])
@@ -87,7 +87,7 @@ def served_section(report: Report, classifier: Classifier, tested: list[Outcome]
     return headline | {"Indeterminate": unsure, "Withheld by QC": given.count(None)}
 
 
-def _table(cohort: list[Outcome], source: str) -> Values:
+def _table(cohort: list[Scored], source: str) -> Values:
     return feature_table([outcome.measurements[source] for outcome in cohort], PAPER_FEATURES)
 
 
@@ -96,7 +96,7 @@ def _spread(values: list[float]) -> str:
 
 
 def nested_section(
-    report: Report, cohort: list[Outcome], repeats: int, iterations: int, say: Callable[[str], None]
+    report: HtmlPage, cohort: list[Scored], repeats: int, iterations: int, say: Callable[[str], None]
 ) -> Headline:
     report.heading("The paper's nine classifiers, on its 31 features")
     report.text(
@@ -132,7 +132,7 @@ def nested_section(
     return dict(headline)
 
 
-def cross_source_section(report: Report, cohort: list[Outcome], sources: list[str], repeats: int) -> None:
+def cross_source_section(report: HtmlPage, cohort: list[Scored], sources: list[str], repeats: int) -> None:
     labels = class_numbers([outcome.group for outcome in cohort])
     rows = {source: {"Source": source} for source in sources}
     tests = []
@@ -162,7 +162,7 @@ def cross_source_section(report: Report, cohort: list[Outcome], sources: list[st
     report.table("p values of the corrected resampled t-test, with Holm's correction in each row", tests)
 
 
-def hold_out_section(report: Report, trained: list[Outcome], tested: list[Outcome], iterations: int) -> None:
+def hold_out_section(report: HtmlPage, trained: list[Scored], tested: list[Scored], iterations: int) -> None:
     labels, truth = (class_numbers([outcome.group for outcome in part]) for part in (trained, tested))
     rows = []
     for name in published.TOP_FOUR:

@@ -4,15 +4,15 @@ import matplotlib.pyplot as plt
 import numpy as np
 import shap
 
-from pipeline.cine.evaluation.cases import SERVED, Outcome
+from pipeline.cine.evaluation.cases import SERVED, Scored
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.reasoning.classifier import Classifier, feature_table
-from pipeline.evaluation.html import Report
+from pipeline.evaluation.html import HtmlPage
 
 FEATURES_SHOWN = 12
 
 
-def explain(classifier: Classifier, cohort: list[Outcome]) -> shap.Explanation:
+def explain(classifier: Classifier, cohort: list[Scored]) -> shap.Explanation:
     """By patient, feature and class.
 
     The values are those that serve. shap's TreeExplainer crashes on CatBoost's models of several classes (shap 4131).
@@ -27,7 +27,7 @@ def explain(classifier: Classifier, cohort: list[Outcome]) -> shap.Explanation:
     )
 
 
-def shap_section(report: Report, classifier: Classifier, cohort: list[Outcome]) -> None:
+def shap_section(report: HtmlPage, classifier: Classifier, cohort: list[Scored]) -> None:
     if not cohort:
         return
     report.heading("SHAP")

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from pipeline.cine.labelled.four_chamber import NOMINAL_PIXEL_MM, Frame, read_frames
+from pipeline.cine.labelled.four_chamber import NOMINAL_PIXEL_MM, LabelledFrame, read_frames
 from pipeline.cine.long_axis.annulus import base_and_apex, outline_of
 from pipeline.cine.long_axis.crop import Crop
 from pipeline.cine.long_axis.finder import CavityFinder
@@ -64,7 +64,7 @@ def _probability(finder: CavityFinder, image: Floats, crop: Crop) -> Floats:
     return np.asarray(np.mean(seen, axis=0))
 
 
-def _centre(frame: Frame) -> Values:
+def _centre(frame: LabelledFrame) -> Values:
     return np.asarray((np.argwhere(frame.cavity).mean(axis=0)[::-1] + 0.5) * NOMINAL_PIXEL_MM)
 
 

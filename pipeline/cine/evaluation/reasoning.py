@@ -28,8 +28,8 @@ from pipeline.cine.reasoning.audit_words import check_words
 from pipeline.cine.reasoning.classifier import feature_table
 from pipeline.cine.reasoning.narrative import conclusion, write_narrative
 from pipeline.cine.reasoning.prompts import Strategy
-from pipeline.cine.result import CineResult
-from pipeline.evaluation.html import Report, draw_confusion, panels
+from pipeline.cine.result import CineReport
+from pipeline.evaluation.html import HtmlPage, draw_confusion, panels
 
 DEVELOPMENT_SHARE = 0.2
 RESAMPLES = 1000
@@ -54,7 +54,7 @@ def evaluate_reasoning(
     tested = read_labelled_cases(data / "testing")
     everyone = [*split.validation, *others, *tested]
     say(f"Segmenting and narrating {len(everyone)} cases")
-    results: dict[str, list[CineResult]] = {}
+    results: dict[str, list[CineReport]] = {}
     for case in everyone:
         findings = served(case, models)
         results[case.name] = (
@@ -62,7 +62,7 @@ def evaluate_reasoning(
         )
     expert = {case.name: expert_measurements(case) for case in everyone}
 
-    report = Report("Evaluation of the decision protocol and the narrative")
+    report = HtmlPage("Evaluation of the decision protocol and the narrative")
     report.text(f"Development cases: {', '.join(case.name for case in split.validation)}.")
     by_expert = {name: site.protocol.decide(values).label for name, values in expert.items()}
     by_ours = {name: found[0].protocol.label for name, found in results.items() if found and found[0].protocol}
@@ -90,7 +90,9 @@ def evaluate_reasoning(
     return headline
 
 
-def _protocol_section(report: Report, sets: Mapping[str, tuple[list[LabelledCase], Sequence[str | None]]]) -> Headline:
+def _protocol_section(
+    report: HtmlPage, sets: Mapping[str, tuple[list[LabelledCase], Sequence[str | None]]]
+) -> Headline:
     report.heading("The protocol")
     figure, axes = panels(len(sets), 3, 3.8)
     rows, by_class, headline = [], [], {}
@@ -118,7 +120,7 @@ def _protocol_section(report: Report, sets: Mapping[str, tuple[list[LabelledCase
 
 
 def _baseline_section(
-    report: Report, development: list[LabelledCase], others: list[LabelledCase], expert: dict[str, Measurements]
+    report: HtmlPage, development: list[LabelledCase], others: list[LabelledCase], expert: dict[str, Measurements]
 ) -> None:
     report.heading("Supervised baselines, on the same 17 biomarkers")
     table = feature_table([expert[case.name] for case in development + others], GLASS_BOX_BIOMARKERS)
@@ -141,7 +143,7 @@ def _baseline_section(
 
 
 def _llm_labels_section(
-    report: Report,
+    report: HtmlPage,
     agent: llm.Agent,
     site: Site,
     cases: list[LabelledCase],
@@ -181,7 +183,7 @@ def _llm_labels_section(
     return dict(headline)
 
 
-def _llm_narrative_section(report: Report, agent: llm.Agent, results: list[CineResult]) -> Headline:
+def _llm_narrative_section(report: HtmlPage, agent: llm.Agent, results: list[CineReport]) -> Headline:
     written, asked = [], 0
     for result in results:
         agent.send(exchanges := llm.narrative_exchanges(agent, result))

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.cine.evaluation import diagnosis, explanation, segmentation
-from pipeline.cine.evaluation.cases import EXPERT, SERVED, Outcome, run_case
+from pipeline.cine.evaluation.cases import EXPERT, SERVED, Scored, run_case
 from pipeline.cine.evaluation.classifiers import FOLDS
 from pipeline.cine.labelled.folders import read_labelled_cases, read_training_cases
 from pipeline.cine.manifest import SHIPPED_BUNDLE
 from pipeline.cine.models import load_models
 from pipeline.cine.patterns import CLASSES
 from pipeline.cine.quality.physiology import broken_physiology
-from pipeline.evaluation.html import Report
+from pipeline.evaluation.html import HtmlPage
 from pipeline.imaging.contours import Structure
 from pipeline.inference.selection import Choice
 
@@ -35,7 +35,7 @@ def evaluate_bundle(study: Study, say: Callable[[str], None]) -> segmentation.He
     cases = read_labelled_cases(study.data / "testing" if (study.data / "testing").is_dir() else study.data)
     say(f"Segmenting {len(cases)} test cases")
     tested = [run_case(case, models, every_source=True, with_overlaps=True) for case in cases]
-    report = Report(f"Evaluation of the cine bundle {models.manifest.identity}")
+    report = HtmlPage(f"Evaluation of the cine bundle {models.manifest.identity}")
     headline: segmentation.Headline = {"Test cases": len(cases), "Back end": models.backend}
     if learnt := sum(case.learnt_by(models.manifest) for case in cases):
         headline["WARNING"] = f"The bundle was trained on {learnt} of these cases, which flatters every figure"
@@ -68,14 +68,14 @@ def evaluate_bundle(study: Study, say: Callable[[str], None]) -> segmentation.He
 
 
 def _classifier_study(
-    report: Report,
-    trained: list[Outcome],
-    tested: list[Outcome],
+    report: HtmlPage,
+    trained: list[Scored],
+    tested: list[Scored],
     sources: list[str],
     study: Study,
     say: Callable[[str], None],
 ) -> segmentation.Headline:
-    def admitted(outcomes: list[Outcome], *needed: str) -> list[Outcome]:
+    def admitted(outcomes: list[Scored], *needed: str) -> list[Scored]:
         return [
             outcome
             for outcome in outcomes

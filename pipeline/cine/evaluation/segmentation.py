@@ -5,20 +5,20 @@ from collections.abc import Mapping
 import numpy as np
 
 from pipeline.cine import published
-from pipeline.cine.evaluation.cases import SERVED, Outcome
+from pipeline.cine.evaluation.cases import SERVED, Scored
 from pipeline.cine.labelled.comparison import paired
 from pipeline.cine.manifest import Margin
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.measurement.margins import DEFAULT_MARGINS, margins_held
 from pipeline.cine.patterns import CLASSES
 from pipeline.evaluation import statistics
-from pipeline.evaluation.html import Report, draw_bland_altman, panels
+from pipeline.evaluation.html import HtmlPage, draw_bland_altman, panels
 from pipeline.imaging.contours import Structure
 
 Headline = dict[str, float | str]
 
 
-def overlap_section(report: Report, tested: list[Outcome]) -> Headline:
+def overlap_section(report: HtmlPage, tested: list[Scored]) -> Headline:
     def per_case(source: str, metric: str, *structures: Structure) -> list[float]:
         values = [outcome.mean(source, metric, structures or tuple(Structure)) for outcome in tested]
         return [value for value in values if np.isfinite(value)]
@@ -68,7 +68,7 @@ def overlap_section(report: Report, tested: list[Outcome]) -> Headline:
     }
 
 
-def agreement_section(report: Report, tested: list[Outcome]) -> Headline:
+def agreement_section(report: HtmlPage, tested: list[Scored]) -> Headline:
     report.heading("Biomarkers")
     pairs = {key: paired([outcome.comparisons[SERVED] for outcome in tested], key) for key in published.AGREEMENT}
     pairs = {key: values for key, values in pairs.items() if len(values[0]) >= 3}
@@ -98,7 +98,7 @@ def agreement_section(report: Report, tested: list[Outcome]) -> Headline:
     return dict(headline)
 
 
-def margins_section(report: Report, tested: list[Outcome], margins: Mapping[str, Margin]) -> Headline:
+def margins_section(report: HtmlPage, tested: list[Scored], margins: Mapping[str, Margin]) -> Headline:
     rows = []
     headline: Headline = {}
     for key in DEFAULT_MARGINS:
@@ -111,7 +111,7 @@ def margins_section(report: Report, tested: list[Outcome], margins: Mapping[str,
     return headline
 
 
-def class_differences_section(report: Report, cohort: list[Outcome]) -> None:
+def class_differences_section(report: HtmlPage, cohort: list[Scored]) -> None:
     figure, axes = panels(len(published.KRUSKAL_H), 4, 2.6)
     rows, p_values = [], []
     for panel, (key, paper) in zip(axes, published.KRUSKAL_H.items(), strict=True):
@@ -141,7 +141,7 @@ def class_differences_section(report: Report, cohort: list[Outcome]) -> None:
     report.figure(figure, "Biomarkers by class")
 
 
-def quality_section(report: Report, tested: list[Outcome]) -> Headline:
+def quality_section(report: HtmlPage, tested: list[Scored]) -> Headline:
     report.heading("Quality control")
     rows = []
     for outcome in tested:

@@ -22,7 +22,7 @@ PICTURES = (".jpg", ".jpeg", ".png")
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class LabelledFrame:
     name: str
     # In the unit range.
     image: Floats
@@ -39,14 +39,14 @@ class Frame:
 
 @dataclass(frozen=True)
 class Split:
-    training: list[Frame]
+    training: list[LabelledFrame]
     # Followed during training, and free to choose by.
-    validation: list[Frame]
+    validation: list[LabelledFrame]
     # For the reported figure alone.
-    test: list[Frame]
+    test: list[LabelledFrame]
 
 
-def read_frames(data: Path) -> list[Frame]:
+def read_frames(data: Path) -> list[LabelledFrame]:
     pictures = sorted(
         path for path in data.glob("images/*") if path.suffix.lower() in PICTURES and not path.name.startswith(".")
     )
@@ -55,7 +55,7 @@ def read_frames(data: Path) -> list[Frame]:
     return [_read(path, data / "masks" / f"{path.stem}.png") for path in pictures]
 
 
-def _read(picture: Path, mask: Path) -> Frame:
+def _read(picture: Path, mask: Path) -> LabelledFrame:
     if not mask.is_file():
         raise UserError(f"{picture} has no mask: {mask} is missing.")
     image, cavity = _grey(picture), _grey(mask) == Structure.LV
@@ -63,7 +63,7 @@ def _read(picture: Path, mask: Path) -> Frame:
         raise UserError(f"{mask} is not the size of its image.")
     if cavity.sum() < MIN_CAVITY_PIXELS:
         raise UserError(f"{mask} has no LV cavity, which is label {Structure.LV.value}.")
-    return Frame(picture.stem, to_unit_range(image[None, None].astype(np.float32))[0, 0], cavity)
+    return LabelledFrame(picture.stem, to_unit_range(image[None, None].astype(np.float32))[0, 0], cavity)
 
 
 def _grey(path: Path) -> np.ndarray:
@@ -73,12 +73,12 @@ def _grey(path: Path) -> np.ndarray:
         raise UserError(f"{path}: {fault}") from fault
 
 
-def split_by_patient(frames: list[Frame]) -> Split:
+def split_by_patient(frames: list[LabelledFrame]) -> Split:
     patients = sorted({frame.patient for frame in frames})
     random.Random(SEED).shuffle(patients)
     tested, held_out = (round(share * len(patients)) for share in (TEST_SHARE, TEST_SHARE + VALIDATION_SHARE))
 
-    def of(chosen: list[str]) -> list[Frame]:
+    def of(chosen: list[str]) -> list[LabelledFrame]:
         return [frame for frame in frames if frame.patient in chosen]
 
     return Split(training=of(patients[held_out:]), validation=of(patients[tested:held_out]), test=of(patients[:tested]))

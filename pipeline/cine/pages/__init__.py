@@ -11,14 +11,14 @@ from pipeline.cine.pages.long_axis import long_axis_page
 from pipeline.cine.pages.reasoning import reasoning_pages
 from pipeline.cine.pages.strain import has_strain, strain_page
 from pipeline.cine.pages.summary import summary_pages
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.page import Edition, Page
 
 REPORT_TITLE = "Cardiac function report"
 
 
 def report_pages(
-    result: CineResult, views: ReportImages, edition: Edition, long_axis: Sequence[View] = ()
+    result: CineReport, views: ReportImages, edition: Edition, long_axis: Sequence[View] = ()
 ) -> Iterator[Page]:
     yield from summary_pages(result, edition)
     yield from contour_pages(result, views, edition)

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from pipeline.cine.measurement.catalogue import CATALOGUE, SEGMENT_THICKENING, SEGMENT_THICKNESS
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.drawing.shapes import BLACK, WHITE
 from pipeline.page import FULL_WIDTH, MARGIN, Edition, Page
 
@@ -44,7 +44,7 @@ THICKNESS = Bullseye("Thickness at end-diastole (mm)", SEGMENT_THICKNESS, (3, 18
 THICKENING = Bullseye("Systolic thickening (%)", SEGMENT_THICKENING, (-10, 110), range(0, 101, 20))
 
 
-def bullseye_page(result: CineResult, edition: Edition) -> Page:
+def bullseye_page(result: CineReport, edition: Edition) -> Page:
     page = Page("bullseyes", "Wall thickness and thickening by segment", edition)
     y = page.top + RADIUS + 160
     for bullseye, x in ((THICKNESS, MARGIN + FULL_WIDTH / 4), (THICKENING, MARGIN + 3 * FULL_WIDTH / 4)):
@@ -55,7 +55,7 @@ def bullseye_page(result: CineResult, edition: Edition) -> Page:
     return page
 
 
-def draw_bullseye(page: Page, result: CineResult, bullseye: Bullseye, x: float, y: float) -> None:
+def draw_bullseye(page: Page, result: CineReport, bullseye: Bullseye, x: float, y: float) -> None:
     """Around `x` and `y`, with its title above and its scale below."""
     page.text(x, y - bullseye.radius - 70, bullseye.title, 25, bold=True, align="center")
     _segments(page, result, bullseye, x, y)
@@ -63,7 +63,7 @@ def draw_bullseye(page: Page, result: CineResult, bullseye: Bullseye, x: float, 
     _colour_scale(page, bullseye, round(x - BAR_WIDTH / 2), round(y + 1.25 * bullseye.radius))
 
 
-def _segments(page: Page, result: CineResult, bullseye: Bullseye, x: float, y: float) -> None:
+def _segments(page: Page, result: CineReport, bullseye: Bullseye, x: float, y: float) -> None:
     ring_width = RING_SHARE * bullseye.radius
     for index, key in enumerate(bullseye.keys):
         ring, place = divmod(index, 6)
@@ -86,7 +86,7 @@ def _segments(page: Page, result: CineResult, bullseye: Bullseye, x: float, y: f
             page.text(text_x, text_y + 23, str(index + 1), 13, ink, align="center")
 
 
-def _wall_names(page: Page, result: CineResult, x: float, y: float, reach: float) -> None:
+def _wall_names(page: Page, result: CineReport, x: float, y: float, reach: float) -> None:
     upper, lower = (EITHER_WALL, EITHER_WALL) if result.unoriented_segments else ("Anterior", "Inferior")
     faint = page.theme.faint
     page.text(x, y - reach + 5, upper, 20, faint, align="center")

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.about import NOTICE
 from pipeline.cine.pages.images import ReportImages
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.drawing.shapes import WHITE, as_hex
 from pipeline.imaging.arrays import Floats, Labels
 from pipeline.imaging.contours import Contours, Phase, Structure
@@ -30,7 +30,7 @@ OUTLINE_TOLERANCE_PIXELS = 0.75
 LOOP_TILE, LOOP_HEAD, LOOP_FOOT = 224, 110, 50
 
 
-def contour_pages(result: CineResult, views: ReportImages, edition: Edition) -> Iterator[Page]:
+def contour_pages(result: CineReport, views: ReportImages, edition: Edition) -> Iterator[Page]:
     slices = range(views.images.shape[1])
     numbers = (result.stack.ed_phase, result.stack.es_phase) if result.stack else (1, 2)
     tiles = None
@@ -80,7 +80,7 @@ def _tiles(views: ReportImages, pixels: int) -> Rgb:
     )
 
 
-def _label(page: Page, result: CineResult, phase: Phase, index: int, x: int, y: int) -> None:
+def _label(page: Page, result: CineReport, phase: Phase, index: int, x: int, y: int) -> None:
     number = index + 1
     if result.stack and number in result.stack.left_out_slices:
         words, colour = f"Slice {number}: LEFT OUT", SCREEN.alert

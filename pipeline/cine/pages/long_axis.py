@@ -16,7 +16,7 @@ from pipeline.cine.long_axis.summary import ViewSummary
 from pipeline.cine.long_axis.view import View
 from pipeline.cine.measurement.catalogue import BIPLANE, CATALOGUE, GLS_BY_VIEW, LV_LENGTHS, MAPSE_BY_VIEW
 from pipeline.cine.pages.contours import COLOURS, in_grey, legend_entry, tag
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.drawing.shapes import WHITE
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Contours, Phase, Structure
@@ -94,7 +94,7 @@ class Framing:
         cv2.polylines(picture, scaled, False, colour, width, cv2.LINE_AA, FRACTION_BITS)
 
 
-def long_axis_page(result: CineResult, views: Sequence[View], stack: Contours, edition: Edition) -> Page:
+def long_axis_page(result: CineReport, views: Sequence[View], stack: Contours, edition: Edition) -> Page:
     summaries = {each.view: each for each in result.long_axis}
     framings = [Framing.of(view, stack, summaries[view.kind].measured) for view in views]
     # What a reader measured on another phase than ED or ES gets a tile of its own.
@@ -133,7 +133,7 @@ def _measured_tracings(view: View) -> list[Tracing]:
     return [*filter(None, atria), *(each for each in view.tracings if each.what.is_point)]
 
 
-def _column_head(page: Page, result: CineResult, summary: ViewSummary, x: int) -> None:
+def _column_head(page: Page, result: CineReport, summary: ViewSummary, x: int) -> None:
     series = "" if summary.series is None else f", series {summary.series}"
     page.text(x, page.top + 20, summary.view.words.capitalize().removesuffix(" view") + series, 20, bold=True)
     keys = {"GLS": GLS_BY_VIEW[summary.view], "MAPSE": MAPSE_BY_VIEW[summary.view]}
@@ -178,7 +178,7 @@ def _with_tracings(picture: Rgb, framing: Framing, phase: int) -> Rgb:
     return picture
 
 
-def _side(page: Page, result: CineResult, has_tracings: bool) -> None:
+def _side(page: Page, result: CineReport, has_tracings: bool) -> None:
     y = page.top + 2
     for title, keys in ROWS.items():
         if given := [key for key in keys if key in result.measurements]:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from pipeline.cine import wording
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.flow import Paragraph, Section, flow
 from pipeline.page import Edition, Page
 
 
-def reasoning_pages(result: CineResult, edition: Edition) -> Iterator[Page]:
+def reasoning_pages(result: CineReport, edition: Edition) -> Iterator[Page]:
     page = Page("reasoning", "Reasoning and method", edition)
     sections = [
         Section("Decision protocol", _trace(result)),
@@ -19,7 +19,7 @@ def reasoning_pages(result: CineResult, edition: Edition) -> Iterator[Page]:
     return flow(page, page.top, sections)
 
 
-def _trace(result: CineResult) -> list[Paragraph]:
+def _trace(result: CineReport) -> list[Paragraph]:
     if result.protocol is None:
         return []
     lines = []
@@ -29,7 +29,7 @@ def _trace(result: CineResult) -> list[Paragraph]:
     return [*lines, Paragraph(f"The protocol's pattern: {result.protocol.label.words}.")]
 
 
-def _series(result: CineResult) -> list[Paragraph]:
+def _series(result: CineReport) -> list[Paragraph]:
     # A study has dozens of series and only a few reasons.
     numbers: dict[str, list[str]] = {}
     for series in result.series:

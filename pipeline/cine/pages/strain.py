@@ -8,7 +8,7 @@ from pipeline.cine import wording
 from pipeline.cine.long_axis.view import View
 from pipeline.cine.measurement.catalogue import CATALOGUE, GLS_BY_VIEW, SEGMENT_STRAIN
 from pipeline.cine.pages.bullseyes import UNORIENTED, Bullseye, draw_bullseye
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.drawing.shapes import Area
 from pipeline.imaging.arrays import Values
 from pipeline.page import FULL_WIDTH, MARGIN, Edition, Page, paragraph_height
@@ -23,11 +23,11 @@ NO_BULLSEYE = "No bullseye is given: the segments need the whole ventricle, an R
 GREY_SEGMENTS = "Outer ring: basal. Inner ring: apical. A grey segment with a dash could not be tracked."
 
 
-def has_strain(result: CineResult) -> bool:
+def has_strain(result: CineReport) -> bool:
     return "lv_gcs_pct" in result.measurements or "lv_gls_pct" in result.measurements
 
 
-def strain_page(result: CineResult, views: Sequence[View], edition: Edition) -> Page:
+def strain_page(result: CineReport, views: Sequence[View], edition: Edition) -> Page:
     has_segments = any(key in result.segments for key in SEGMENT_STRAIN)
     notes = wording.strain_methods(result)
     if has_segments:
@@ -47,7 +47,7 @@ def strain_page(result: CineResult, views: Sequence[View], edition: Edition) -> 
     return page
 
 
-def _short_axis(page: Page, result: CineResult, y: float) -> None:
+def _short_axis(page: Page, result: CineReport, y: float) -> None:
     strain, values = result.strain, result.measurements
     if strain is None or result.stack is None or "lv_gcs_pct" not in values:
         y = page.heading(MARGIN, y, PLOTS_WIDTH, "Circumferential and radial strain")
@@ -71,7 +71,7 @@ def _short_axis(page: Page, result: CineResult, y: float) -> None:
         y += PLOT_STEP
 
 
-def _long_axis(page: Page, result: CineResult, views: Sequence[View], y: float) -> None:
+def _long_axis(page: Page, result: CineReport, views: Sequence[View], y: float) -> None:
     if "lv_gls_pct" not in result.measurements:
         why = "No long-axis view gives it." if result.long_axis else "The study has no long-axis view."
         y = page.heading(MARGIN, y, PLOTS_WIDTH, "Longitudinal strain")

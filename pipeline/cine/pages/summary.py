@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.cine import wording
 from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED
-from pipeline.cine.result import CineResult, Verdict
+from pipeline.cine.result import CineReport, Verdict
 from pipeline.drawing.shapes import Area
 from pipeline.flow import Paragraph, Section, flow, reader_sections
 from pipeline.page import HEADING_HEIGHT, MARGIN, Align, Edition, Page
@@ -42,7 +42,7 @@ UNGRADED_LEFT, UNGRADED_ROW_HEIGHT = 680, 28
 ROWS_WITH_INDEX = len(QUANTITIES) + 1
 
 
-def summary_pages(result: CineResult, edition: Edition) -> Iterator[Page]:
+def summary_pages(result: CineReport, edition: Edition) -> Iterator[Page]:
     page = Page("summary", "Cardiac function: summary", edition, every_reason=True)
     top = page.top + 8
     y = max(_table(page, result, top), _pattern(page, result, _curves(page, result, top)))
@@ -55,7 +55,7 @@ def summary_pages(result: CineResult, edition: Edition) -> Iterator[Page]:
     return flow(page, y, [*reader_sections(result, wording.what_changed(result)), Section(heading, findings)])
 
 
-def _table(page: Page, result: CineResult, y: float) -> float:
+def _table(page: Page, result: CineReport, y: float) -> float:
     values = result.measurements
     below_ungraded = _ungraded(page, result, y + HEADING_HEIGHT + ROWS_WITH_INDEX * ROW_HEIGHT)
     for title, rows in ROWS.items():
@@ -84,7 +84,7 @@ def _table(page: Page, result: CineResult, y: float) -> float:
     return page.paragraph(MARGIN, y - 6, TABLE_WIDTH, " · ".join(facts), 17, page.theme.faint)
 
 
-def _ungraded(page: Page, result: CineResult, y: float) -> float:
+def _ungraded(page: Page, result: CineReport, y: float) -> float:
     """These have no margins and no normal ranges, and go where the LV's table has no indexed values."""
     for key, name in UNGRADED.items():
         if key in result.measurements:
@@ -94,7 +94,7 @@ def _ungraded(page: Page, result: CineResult, y: float) -> float:
     return y
 
 
-def _column_heads(page: Page, result: CineResult, y: float) -> None:
+def _column_heads(page: Page, result: CineReport, y: float) -> None:
     def head(x: float, words: str, side: Align = "left") -> None:
         page.text(x, y, words, 16, page.theme.faint, align=side)
 
@@ -113,7 +113,7 @@ def _column_heads(page: Page, result: CineResult, y: float) -> None:
         page.text(VALUE_X + 70, y, "INCOMPLETE", 17, page.theme.alert, align="right")
 
 
-def _value(page: Page, result: CineResult, key: str, x: float, y: float) -> None:
+def _value(page: Page, result: CineReport, key: str, x: float, y: float) -> None:
     definition, check, faint = CATALOGUE[key], result.range_check(key), page.theme.faint
     mark = MARKS.get(check.verdict) if check else None
     number = definition.number(result.measurements[key])
@@ -129,7 +129,7 @@ def _value(page: Page, result: CineResult, key: str, x: float, y: float) -> None
         page.text(x + TO_NORMAL, y, limits, 16, faint)
 
 
-def _difference(page: Page, result: CineResult, key: str, y: float) -> None:
+def _difference(page: Page, result: CineReport, key: str, y: float) -> None:
     if result.comparison is None or (difference := result.comparison.changes.get(key)) is None:
         return
     words = f"{difference:+.1f}".replace("-", "−")
@@ -139,7 +139,7 @@ def _difference(page: Page, result: CineResult, key: str, y: float) -> None:
         page.text(DIFFERENCE_X, y, words, 19, page.theme.faint, align="right")
 
 
-def _curves(page: Page, result: CineResult, y: float) -> float:
+def _curves(page: Page, result: CineReport, y: float) -> float:
     if not (result.curves_ml and result.stack):
         return y
     y = page.heading(SIDE_LEFT, y, SIDE_WIDTH, "Volume over the beat (mL)")
@@ -168,7 +168,7 @@ def _curves(page: Page, result: CineResult, y: float) -> float:
     return y + 270
 
 
-def _pattern(page: Page, result: CineResult, y: float) -> float:
+def _pattern(page: Page, result: CineReport, y: float) -> float:
     y = page.heading(SIDE_LEFT, y, SIDE_WIDTH, "Closest of five patterns")
     y = page.paragraph(SIDE_LEFT, y, SIDE_WIDTH, wording.pattern_headline(result), 22, page.theme.calm)
     for opinion in wording.opinions(result):

@@ -7,7 +7,7 @@ from pipeline.cine.patterns import CLASSES, Pattern
 from pipeline.cine.reasoning.audit_numbers import check_numbers
 from pipeline.cine.reasoning.audit_words import check_words
 from pipeline.cine.reasoning.narrative import NO_PATTERN, conclusion, fixed_sentences
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 
 # Without the fixed sentences, which grow with the exam.
 MAX_WORDS = 300
@@ -36,7 +36,7 @@ BEYOND_CINE = re.compile(
 )
 
 
-def audit(text: str, result: CineResult) -> list[str]:
+def audit(text: str, result: CineReport) -> list[str]:
     """The faults found. A narrative may be used only when there are none."""
     # Typographic hyphens and narrow spaces would hide a word or a number from the patterns.
     text = re.sub(r"[\u00a0\u2009\u202f]", " ", re.sub(r"[\u2010\u2011\u2212]", "-", text.strip()))
@@ -53,7 +53,7 @@ def audit(text: str, result: CineResult) -> list[str]:
     ]
 
 
-def _check_form(text: str, findings: str, result: CineResult) -> Iterator[str]:
+def _check_form(text: str, findings: str, result: CineReport) -> Iterator[str]:
     if NOT_PROSE.search(text):
         yield "It is not one plain paragraph."
     if not text.endswith((".", ".”", '."')) or len(findings.split()) > MAX_WORDS:

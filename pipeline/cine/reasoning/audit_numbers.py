@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pipeline.catalogue import Unit
 from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 
 SENTENCE_END = re.compile(r"(?<=[.!?])[”\"]?\s+")
 SIDE = re.compile(r"\b(?:(?P<lv>LV\w*|left[- ]ventric\w+)|(?P<rv>RV\w*|right[- ]ventric\w+))", re.I)
@@ -60,7 +60,7 @@ def key_for(name: str, text_before: str) -> str:
     return NAMES[name.casefold().replace("-", " ")].format(side_before(text_before))
 
 
-def check_numbers(text: str, result: CineResult) -> Iterator[str]:
+def check_numbers(text: str, result: CineReport) -> Iterator[str]:
     if spelled := SPELLED_OUT.search(text):
         yield f"It gives a quantity in words: {spelled[0]!r}."
     subject, subject_end = None, 0

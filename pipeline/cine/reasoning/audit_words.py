@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pipeline.cine.reasoning.audit_numbers import SENTENCE_END, SIDE, side_before
 from pipeline.cine.reasoning.grades import Function, function_grade, size_verdict, wall_is_thick
-from pipeline.cine.result import CineResult, Verdict
+from pipeline.cine.result import CineReport, Verdict
 
 CLAUSE_END = re.compile(r"[;:,(] ?(?!\d)|\) ?| (?=(?:and|but|while|whereas|with|without)\b)", re.I)
 JUDGEMENT = re.compile(
@@ -45,7 +45,7 @@ SIZE_WORDS = {
 }
 
 
-def check_words(text: str, result: CineResult) -> Iterator[str]:
+def check_words(text: str, result: CineReport) -> Iterator[str]:
     read = ""
     for sentence in SENTENCE_END.split(text):
         clauses = CLAUSE_END.split(re.sub(r"\b(left and right|LV and RV)\b", "biventricular", sentence, flags=re.I))
@@ -76,7 +76,7 @@ def _topics(kind: str, clause: str, earlier: list[str]) -> set[str]:
     return {"function", "size", "wall"}
 
 
-def _holds(result: CineResult, topic: str, side: str, kind: str, clause: str) -> bool | None:
+def _holds(result: CineReport, topic: str, side: str, kind: str, clause: str) -> bool | None:
     """None when the measurements cannot say."""
     if topic == "function" and kind in FUNCTION_WORDS and (grade := function_grade(result, side)):
         degree = DEGREE.search(clause) if kind == "low" else None

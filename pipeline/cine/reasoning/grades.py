@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pipeline.cine.measurement.catalogue import INDEXED
 from pipeline.cine.patterns import NORMAL_WALL_MM, THICK_WALL_MM
-from pipeline.cine.result import CineResult, Verdict
+from pipeline.cine.result import CineReport, Verdict
 
 
 class Function(StrEnum):
@@ -20,7 +20,7 @@ class Function(StrEnum):
 EF_FLOORS = {"lv": (80, 55, 50, 41, 30), "rv": (76, 47, 42, 35, 25)}
 
 
-def function_grade(result: CineResult, side: str) -> Function | None:
+def function_grade(result: CineReport, side: str) -> Function | None:
     key = f"{side}_ef_pct"
     if not may_grade(result) or (ef := result.measurements.get(key)) is None:
         return None
@@ -35,19 +35,19 @@ def function_grade(result: CineResult, side: str) -> Function | None:
     return grade
 
 
-def size_verdict(result: CineResult, key: str) -> Verdict | None:
+def size_verdict(result: CineReport, key: str) -> Verdict | None:
     """By the indexed value where there is one. Without a range, size gets no adjective."""
     check = result.range_check(INDEXED.get(key, key)) or result.range_check(key)
     return check.verdict if check else None
 
 
-def wall_is_thick(result: CineResult) -> bool | None:
+def wall_is_thick(result: CineReport) -> bool | None:
     wall = result.measurements.get("wall_max_mm")
     if not may_grade(result) or wall is None or NORMAL_WALL_MM <= wall < THICK_WALL_MM:
         return None
     return wall >= THICK_WALL_MM
 
 
-def may_grade(result: CineResult) -> bool:
+def may_grade(result: CineReport) -> bool:
     """The protocol is withheld for a child and for numbers that cannot be trusted, and so are adjectives."""
     return result.protocol is not None

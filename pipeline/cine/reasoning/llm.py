@@ -13,7 +13,7 @@ from pipeline.cine.reasoning.audit import audit
 from pipeline.cine.reasoning.narrative import conclusion, fixed_sentences
 from pipeline.cine.reasoning.prompts import Strategy, label_prompt, narrative_prompt
 from pipeline.cine.reasoning.protocol import Protocol
-from pipeline.cine.result import CineResult, LlmOpinion
+from pipeline.cine.result import CineReport, LlmOpinion
 from pipeline.exchange import Exchange
 
 VOTES = 3
@@ -33,7 +33,7 @@ class Agent:
     send_reasoning_effort: bool = True
 
 
-def ask_llm(agent: Agent, protocol: Protocol, result: CineResult) -> tuple[CineResult, list[Exchange]]:
+def ask_llm(agent: Agent, protocol: Protocol, result: CineReport) -> tuple[CineReport, list[Exchange]]:
     if result.protocol is None:
         return result, []
     exchanges = label_exchanges(agent, protocol, result.measurements) + narrative_exchanges(agent, result)
@@ -49,7 +49,7 @@ def label_exchanges(agent: Agent, protocol: Protocol, measurements: Measurements
     return [Exchange("label", request) for _ in range(VOTES)]
 
 
-def narrative_exchanges(agent: Agent, result: CineResult) -> list[Exchange]:
+def narrative_exchanges(agent: Agent, result: CineReport) -> list[Exchange]:
     if result.agreed_pattern in (None, Pattern.INDETERMINATE):
         return []
     messages = narrative_prompt(result)
@@ -75,7 +75,7 @@ def majority(votes: Sequence[Pattern | None]) -> Pattern | None:
     return counts.most_common(1)[0][0] if counts else None
 
 
-def _narrative(result: CineResult, exchanges: list[Exchange]) -> dict[str, str]:
+def _narrative(result: CineReport, exchanges: list[Exchange]) -> dict[str, str]:
     if not exchanges:
         return {"narrative_source": "built-in: there is no agreed pattern for the LLM to write from"}
     if (reply := exchanges[0].reply) is None:

@@ -5,7 +5,7 @@ from pipeline.cine.patterns import Pattern
 from pipeline.cine.reasoning.grades import function_grade, size_verdict, wall_is_thick
 from pipeline.cine.reasoning.regions import motion_sentence, thickest_sentence
 from pipeline.cine.reasoning.ungraded import ungraded_sentences
-from pipeline.cine.result import CineResult, Verdict
+from pipeline.cine.result import CineReport, Verdict
 from pipeline.cine.wording import listed, quoted, quoted_all
 
 SIZES = {Verdict.LOW: "is small", Verdict.NORMAL: "is normal in size", Verdict.HIGH: "is dilated"}
@@ -13,19 +13,19 @@ DIMENSIONS = ("lv_edd_mm", "lv_esd_mm", "wall_septal_mm", "wall_lateral_mm")
 NO_PATTERN = "None of the four abnormal patterns is seen; tissue was not assessed."
 
 
-def write_narrative(result: CineResult) -> str:
+def write_narrative(result: CineReport) -> str:
     left = [_ventricle(result, "lv", "left"), motion_sentence(result), _wall(result), thickest_sentence(result)]
     parts = [result.caution, *left, _dimensions(result), _ventricle(result, "rv", "right"), margin_sentence(result)]
     return " ".join(filter(None, [*parts, *ungraded_sentences(result), conclusion(result)]))
 
 
-def fixed_sentences(result: CineResult) -> list[str]:
+def fixed_sentences(result: CineReport) -> list[str]:
     """What no other writer may reword, because the audit could not verify it in other words."""
     judged = [motion_sentence(result), thickest_sentence(result), margin_sentence(result)]
     return [*filter(None, judged), *ungraded_sentences(result)]
 
 
-def margin_sentence(result: CineResult) -> str:
+def margin_sentence(result: CineReport) -> str:
     clauses = []
     for limit in ("lower", "upper"):
         names = [CATALOGUE[key].short for key, limits in result.crossed_limits.items() if limit in limits]
@@ -35,7 +35,7 @@ def margin_sentence(result: CineResult) -> str:
     return f"The {', and the '.join(clauses)}, so an expert's value could fall on either side." if clauses else ""
 
 
-def conclusion(result: CineResult) -> str:
+def conclusion(result: CineReport) -> str:
     diagnosis, protocol = result.diagnosis, result.protocol
     if diagnosis is None or protocol is None:
         return "No pattern is suggested."
@@ -51,7 +51,7 @@ def conclusion(result: CineResult) -> str:
     return f"The closest pattern, by both the classifier and the protocol, is “{diagnosis.label.words}”."
 
 
-def _ventricle(result: CineResult, side: str, word: str) -> str:
+def _ventricle(result: CineReport, side: str, word: str) -> str:
     volumes = f"{quoted(result, f'{side}_edv_ml')}, {quoted(result, f'{side}_esv_ml')}"
     size = size_verdict(result, f"{side}_edv_ml")
     first = f"The {word} ventricle {SIZES[size]} ({volumes})." if size else f"The {word} ventricle measures {volumes}."
@@ -63,13 +63,13 @@ def _ventricle(result: CineResult, side: str, word: str) -> str:
     return f"{first} Its systolic function is {grade}, with an {name.short} of {name.text(ef)}."
 
 
-def _dimensions(result: CineResult) -> str:
+def _dimensions(result: CineReport) -> str:
     """Their level is found from the base and the apex, so they need a whole ventricle."""
     quotes = quoted_all(result, DIMENSIONS)
     return f"Near its base the LV measures {listed(quotes)}." if quotes and result.volumes_complete else ""
 
 
-def _wall(result: CineResult) -> str:
+def _wall(result: CineReport) -> str:
     if "lv_mass_g" not in result.measurements:
         return ""
     mass = quoted(result, "lv_mass_g").removeprefix("LV mass ")

@@ -7,7 +7,7 @@ from pipeline.cine.measurement.measure import Measurements
 from pipeline.cine.reasoning.grades import function_grade
 from pipeline.cine.reasoning.narrative import conclusion
 from pipeline.cine.reasoning.protocol import Protocol, Rule
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 
 
 class Strategy(StrEnum):
@@ -41,7 +41,7 @@ def label_prompt(strategy: Strategy, protocol: Protocol, measurements: Measureme
     return _messages("\n\n".join([TASK, "\n".join(guidance), ANSWER]), _table(measurements, used))
 
 
-def narrative_prompt(result: CineResult) -> list[dict[str, str]]:
+def narrative_prompt(result: CineReport) -> list[dict[str, str]]:
     grades = [f"{side.upper()} systolic function: {function_grade(result, side)}" for side in ("lv", "rv")]
     instructions = (
         "You write the findings of a cardiac cine MRI report, as a radiologist would: one plain paragraph of at most "

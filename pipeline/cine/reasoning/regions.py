@@ -3,7 +3,7 @@
 from pipeline.cine.measurement.catalogue import SEGMENT_THICKENING, SEGMENT_THICKNESS
 from pipeline.cine.measurement.wall import SEGMENTS
 from pipeline.cine.reasoning.grades import may_grade
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.cine.wording import listed
 
 # In the experts' contours of the 20 normal training hearts, no basal segment thickens by less than 12%,
@@ -17,7 +17,7 @@ FEWEST_POOR_SEGMENTS = 2
 MOST_SEGMENTS = 0.75
 
 
-def poor_segments(result: CineResult) -> list[str]:
+def poor_segments(result: CineReport) -> list[str]:
     """By name. None where the result carries no grades."""
     poor = [
         name
@@ -27,7 +27,7 @@ def poor_segments(result: CineResult) -> list[str]:
     return poor if may_grade(result) and len(poor) >= FEWEST_POOR_SEGMENTS else []
 
 
-def motion_sentence(result: CineResult) -> str:
+def motion_sentence(result: CineReport) -> str:
     if not (poor := poor_segments(result)):
         return ""
     if len(poor) < MOST_SEGMENTS * len(SEGMENTS):
@@ -37,13 +37,13 @@ def motion_sentence(result: CineResult) -> str:
     return f"Wall motion is poor throughout the LV{exception}."
 
 
-def thickest_sentence(result: CineResult) -> str:
+def thickest_sentence(result: CineReport) -> str:
     if (number := result.segments.get("wall_max_segment")) is None:
         return ""
     return f"The thickest part is in the {_walls(result, [SEGMENTS[int(number) - 1]])}."
 
 
-def _measured_segments(result: CineResult) -> dict[str, tuple[float, float]]:
+def _measured_segments(result: CineReport) -> dict[str, tuple[float, float]]:
     values = result.segments
     return {
         name: (values[thickness], values[thickening])
@@ -52,7 +52,7 @@ def _measured_segments(result: CineResult) -> dict[str, tuple[float, float]]:
     }
 
 
-def _walls(result: CineResult, segments: list[str]) -> str:
+def _walls(result: CineReport, segments: list[str]) -> str:
     """Such as "anterior (basal, mid) and septal (apical) walls"."""
     levels: dict[str, list[str]] = {}
     for segment in segments:

@@ -1,6 +1,6 @@
 """The narrative on strain, the long axis and the atria. It grades none of them, for want of reference ranges."""
 
-from pipeline.cine.result import CineResult
+from pipeline.cine.result import CineReport
 from pipeline.cine.wording import LONG_AXIS_HEADLINE, READER_HEADLINE, STRAIN_HEADLINE, listed, quoted_all
 
 OPENINGS = {
@@ -10,7 +10,7 @@ OPENINGS = {
 }
 
 
-def ungraded_sentences(result: CineResult) -> list[str]:
+def ungraded_sentences(result: CineReport) -> list[str]:
     return [
         f"{opening} {listed(quotes)}." for opening, keys in OPENINGS.items() if (quotes := quoted_all(result, keys))
     ]

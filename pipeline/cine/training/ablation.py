@@ -11,7 +11,7 @@ from pipeline.cine.published import ABLATION
 from pipeline.cine.training.networks import train_networks
 from pipeline.cine.training.presets import CLASSES, PRESETS
 from pipeline.formats.text import write_csv
-from pipeline.training.loop import Report, RunFiles, Schedule
+from pipeline.training.loop import OnProgress, RunFiles, Schedule
 from pipeline.training.unets import Architecture, Design
 
 SMALL_DESIGN = Design(Architecture.PLAIN, (8, 16, 32, 64), 1, CLASSES, half_resolution=True)
@@ -29,7 +29,9 @@ def stability(dice: list[float]) -> tuple[float, float]:
     return float(points[-PLATEAU_EPOCHS:].std(ddof=1)), float(np.sqrt(np.mean(changes**2)))
 
 
-def run_ablation(data: Path, out: Path, full_size: bool, epochs: int | None, report: Report) -> list[dict[str, object]]:
+def run_ablation(
+    data: Path, out: Path, full_size: bool, epochs: int | None, report: OnProgress
+) -> list[dict[str, object]]:
     paper = PRESETS["paper"]
     split = split_cases(read_training_cases(data)[0], paper.validation_share, paper.internal_test_share, SEED)
     design, schedule = (

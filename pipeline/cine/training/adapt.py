@@ -17,7 +17,7 @@ from pipeline.cine.training.tasks import Variation
 from pipeline.errors import UserError
 from pipeline.imaging.contours import Structure
 from pipeline.inference.selection import Choice
-from pipeline.training.loop import Report
+from pipeline.training.loop import OnProgress
 
 MIN_PATIENTS = 5
 # The site's own scanners and style are the target, so half of the images stay as they are and no cavity is packed.
@@ -39,7 +39,7 @@ class Adaptation:
     budget_s: float
 
 
-def adapt(run: Adaptation, report: Report, say: Say) -> Path:
+def adapt(run: Adaptation, report: OnProgress, say: Say) -> Path:
     """Writes `run.out`/report.html and gives the new bundle, which keeps the scout, the limits and the classifier."""
     deadline = time.monotonic() + run.budget_s
     start = tuning.Start.read(run.start or SHIPPED_BUNDLE, run.out)

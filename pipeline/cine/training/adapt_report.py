@@ -13,7 +13,7 @@ from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.measurement.margins import DEFAULT_MARGINS, margins_held
 from pipeline.cine.training.margin_fit import MIN_CASES
 from pipeline.evaluation import statistics
-from pipeline.evaluation.html import Report, draw_bland_altman, panels
+from pipeline.evaluation.html import HtmlPage, draw_bland_altman, panels
 
 PLOTTED = ("lv_ef_pct", "lv_edv_ml", "lv_esv_ml", "lv_mass_g", "rv_ef_pct", "rv_edv_ml", "rv_esv_ml")
 ENOUGH_PATIENTS = 15
@@ -107,7 +107,7 @@ def _change(name: str, sides: ArrayLike, higher_is_better: bool, digits: int) ->
 
 
 def write_report(path: Path, trial: Trial, start: CineManifest, adapted: CineManifest) -> None:
-    report = Report(f"Adapting {start.identity} to this site gave {adapted.identity}")
+    report = HtmlPage(f"Adapting {start.identity} to this site gave {adapted.identity}")
     for caution in trial.cautions:
         report.text(caution)
     report.heading("Before and after")
@@ -138,7 +138,7 @@ def write_report(path: Path, trial: Trial, start: CineManifest, adapted: CineMan
     report.write(path, trial.headline)
 
 
-def _agreement_section(report: Report, trial: Trial) -> None:
+def _agreement_section(report: HtmlPage, trial: Trial) -> None:
     sides = {"before": trial.before, "after": trial.after}
     keys = [key for key in PLOTTED if all(len(paired(side, key)[0]) >= MIN_PAIRS for side in sides.values())]
     if not keys:
@@ -157,7 +157,7 @@ def _agreement_section(report: Report, trial: Trial) -> None:
     report.figure(figure, "Bland-Altman plots, with the bias and the 95% limits of agreement")
 
 
-def _margins_section(report: Report, trial: Trial, start: CineManifest, adapted: CineManifest) -> None:
+def _margins_section(report: HtmlPage, trial: Trial, start: CineManifest, adapted: CineManifest) -> None:
     report.heading("Margins")
     rows = []
     for key in DEFAULT_MARGINS:

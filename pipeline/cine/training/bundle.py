@@ -33,14 +33,14 @@ from pipeline.inference import known_answer
 from pipeline.inference.selection import Choice
 from pipeline.inference.torch_backend import TorchBackend
 from pipeline.training.export import export_onnx
-from pipeline.training.loop import Report, RunFiles
+from pipeline.training.loop import OnProgress, RunFiles
 from pipeline.training.unets import UNet
 
 REFIT_SHARE = 0.4
 SMALL_CROP_PIXELS = 128
 
 
-def train_bundle(run: Run, preset: Preset, report: Report, say: Say) -> Path:
+def train_bundle(run: Run, preset: Preset, report: OnProgress, say: Say) -> Path:
     hospitals, leaked = parts.read_hospitals(run.data, say)
     cases = [case for hospital in hospitals for case in hospital]
     if not any(case.fully_drawn for case in cases):

@@ -17,7 +17,7 @@ from pipeline.cine.training.margin_fit import fit_margins, widest
 from pipeline.cine.training.parts import Run, Say
 from pipeline.cine.training.tasks import Variation
 from pipeline.inference.selection import Choice
-from pipeline.training.loop import Report
+from pipeline.training.loop import OnProgress
 
 # The members take these in turn. Packed cavities teach a wider end-systolic contour, which suits most hospitals.
 VARIATIONS = (Variation(off_centre=0.02, plain=0.5, packed=0.15), Variation(off_centre=0.02, plain=0.5))
@@ -31,7 +31,7 @@ AT_A_NEW_HOSPITAL = {"lv_ef_pct": Margin(fixed=4.4, share=0.11)}
 MIN_HEARTS_FOR_LIMITS = 50
 
 
-def train_further(run: Run, start_from: Path, report: Report, say: Say) -> Path:
+def train_further(run: Run, start_from: Path, report: OnProgress, say: Say) -> Path:
     start = tuning.Start.read(start_from, run.out)
     hospitals, leaked = parts.read_hospitals(run.data, say)
     cases = [case for hospital in hospitals for case in hospital]

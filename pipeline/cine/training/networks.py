@@ -13,7 +13,7 @@ from pipeline.cine.labelled.case import LabelledCase
 from pipeline.cine.labelled.split import SEED
 from pipeline.cine.training.presets import SCOUT, Preset
 from pipeline.cine.training.tasks import HeartCrops, ResizedSlices, Segmentation, Slices, Variation
-from pipeline.training.loop import Report, RunFiles, best_device, fit
+from pipeline.training.loop import OnProgress, RunFiles, best_device, fit
 from pipeline.training.unets import UNet
 
 
@@ -23,7 +23,7 @@ def train_networks(
     validation: Sequence[LabelledCase],
     folder: Path,
     budget_s: float,
-    report: Report,
+    report: OnProgress,
     start_from: Path | None = None,
 ) -> None:
     """Shares the budget between the networks, and skips those that `folder` already holds."""

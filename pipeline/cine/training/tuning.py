@@ -34,7 +34,7 @@ from pipeline.imaging.contours import Structure
 from pipeline.inference import known_answer
 from pipeline.inference.selection import Choice
 from pipeline.inference.torch_backend import TorchBackend
-from pipeline.training.loop import Report, RunFiles, Schedule, best_device, fit
+from pipeline.training.loop import OnProgress, RunFiles, Schedule, best_device, fit
 from pipeline.training.tunable import TunableNetwork
 
 # Small batches, since a CPU learns more in its time from more steps. The rate falls in a line to zero.
@@ -127,7 +127,7 @@ def tune_members(
     variations: Sequence[Variation],
     folder: Path,
     budget_s: float,
-    report: Report,
+    report: OnProgress,
 ) -> None:
     """Shares the budget between the members that `folder` does not hold yet. They take the variations in turn."""
     device = best_device()

@@ -19,14 +19,14 @@ from pipeline.cine.training.long_axis.task import Cavities
 from pipeline.inference import known_answer
 from pipeline.inference.torch_backend import TorchBackend
 from pipeline.training.export import export_onnx
-from pipeline.training.loop import Report, RunFiles, Schedule, best_device, fit
+from pipeline.training.loop import OnProgress, RunFiles, Schedule, best_device, fit
 from pipeline.training.unets import Architecture, Design, UNet
 
 DESIGN = Design(Architecture.PLAIN, (16, 32, 64, 80, 96), in_channels=1, classes=2, half_resolution=True)
 SCHEDULE = Schedule(learning_rate=3e-3, weight_decay=0.05, batch_size=16, curve_points=25, stretch=(0, 1), turn=0.015)
 
 
-def train_bundle(data: Path, out: Path, name: str, credit: str, budget_s: float, report: Report) -> Path:
+def train_bundle(data: Path, out: Path, name: str, credit: str, budget_s: float, report: OnProgress) -> Path:
     split, files, device = split_by_patient(read_frames(data)), RunFiles(out, NETWORK), best_device()
     torch.manual_seed(SEED)
     model = UNet(DESIGN)

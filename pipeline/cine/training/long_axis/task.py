@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pipeline.cine.labelled.four_chamber import NOMINAL_PIXEL_MM, Frame
+from pipeline.cine.labelled.four_chamber import NOMINAL_PIXEL_MM, LabelledFrame
 from pipeline.cine.long_axis.annulus import base_and_apex, outline_of
 from pipeline.cine.long_axis.crop import CROP_PIXELS, LV_PIXELS, Crop
 from pipeline.cine.segmentation.preprocessing import standardise
@@ -25,7 +25,7 @@ HIDDEN_SIDE_SHARE = 0.24
 
 
 class Cavities:
-    def __init__(self, training: list[Frame], validation: list[Frame], device: torch.device) -> None:
+    def __init__(self, training: list[LabelledFrame], validation: list[LabelledFrame], device: torch.device) -> None:
         self._training = torch.from_numpy(np.stack([_canvas(frame) for frame in training])).to(device, torch.float16)
         self._validation = [torch.from_numpy(_canvas(frame)).to(device) for frame in validation]
 
@@ -52,7 +52,7 @@ class Cavities:
         return {"validation_loss": loss.item(), "validation_dice": dice.item()}
 
 
-def _canvas(frame: Frame) -> np.ndarray:
+def _canvas(frame: LabelledFrame) -> np.ndarray:
     crop = Crop.upright(*base_and_apex((outline_of(frame.cavity) + 0.5) * NOMINAL_PIXEL_MM))
     to_crop = np.eye(3) / (CANVAS_ZOOM, CANVAS_ZOOM, 1)
     to_crop[:2, 2] = (CROP_PIXELS - 1) / 2 - (CANVAS_PIXELS - 1) / 2 / CANVAS_ZOOM

@@ -1,0 +1,47 @@
+"""The pages and the PDF, as objects for the PACS."""
+
+from collections.abc import Collection
+
+from dicom_io.write import captures
+from dicom_io.write.cine.stored import StoredCine
+from dicom_io.write.pdf import NOT_RECORDED, as_pdf
+from dicom_io.write.publication import OutputKind, Publication
+from dicom_io.write.writer import Output, Writer
+from pipeline.body import Body
+from pipeline.cine.pages import REPORT_TITLE, report_pages
+from pipeline.cine.pages.contours import loop_frames
+from pipeline.cine.result import Subject
+
+
+def render_pictures(stored: StoredCine, publication: Publication, kinds: Collection[OutputKind]) -> list[Output]:
+    result, views = stored.result, stored.views
+    if views is None or result.stack is None:
+        return []
+    writer = Writer(stored.source.identity, result, publication)
+    edition = writer.edition()
+    outputs = []
+    if OutputKind.PAGES in kinds:
+        series = writer.series(20, "report pages")
+        for number, page in enumerate(report_pages(result, views, edition, stored.long_axis), start=1):
+            outputs.append(Output(OutputKind.PAGES, page.name, captures.capture(writer, series, number, page.pixels())))
+    if OutputKind.LOOP in kinds and len(views.loop_images):
+        frame_ms = result.stack.frame_interval_ms or 1000 / result.stack.phases
+        movie = captures.movie(writer, writer.series(21, "contoured cine"), loop_frames(views, edition), frame_ms)
+        outputs.append(Output(OutputKind.LOOP, "loop", movie))
+    if OutputKind.PDF in kinds:
+        pages = report_pages(result, views, writer.edition(writer.paper), stored.long_axis)
+        pdf = as_pdf(pages, writer.paper, REPORT_TITLE, stored.source.identity, _about_patient(stored))
+        document = captures.encapsulated_pdf(writer, writer.series(22, "report PDF"), REPORT_TITLE, pdf)
+        outputs.append(Output(OutputKind.PDF, "report", document))
+    return writer.finish(outputs, stored.source.history)
+
+
+def _about_patient(stored: StoredCine) -> list[str]:
+    if (subject := stored.result.subject) is None:
+        body = Body.from_recorded(stored.source.height, stored.source.weight)
+        subject = Subject(sex=stored.source.identity.sex, height_cm=body.height_cm, weight_kg=body.weight_kg)
+    return [
+        f"Sex {subject.sex or stored.source.identity.sex or NOT_RECORDED}",
+        f"Height {subject.height_cm:g} cm" if subject.height_cm else f"Height {NOT_RECORDED}",
+        f"Weight {subject.weight_kg:g} kg" if subject.weight_kg else f"Weight {NOT_RECORDED}",
+    ]
