@@ -2,27 +2,33 @@
 
 import logging
 import os
+import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
 from config.settings import Settings
 from dicom_io.identity import Identity
+from dicom_io.study.inventory import Inventory
 from dicom_io.write.publication import MEASUREMENTS, PICTURES, OutputKind
-from node.batch import resume, tasks
-from node.batch.folders import DICTIONARY_FILE, MASK_FILES, SUMMARY_FILE, case_folders, clear
-from node.batch.resume import FINISHED_FILE, Finished
+from node.batch import tasks
+from node.batch.folders import CaseFolders
+from node.batch.inputs import Source, method_of, stamp_of
+from node.batch.output import InTheWay, OutputFolder, move_in
+from node.batch.record import DICTIONARY_FILE, MASK_FILES, SUMMARY_FILE, Record, read_record
+from node.console import say
 from node.exams.interface import Readiness
 from node.exams.registry import AnyAnalysis, all_analyses
 from node.exams.table import CASE, Table
 from node.jobs import worker_process
+from node.jobs.faults import Hindrance
 from node.jobs.workers import WorkerFault, Workers
 from pipeline.errors import Rejection, UserError
-from pipeline.formats.text import write_csv
 from pipeline.report.model import Report, Status
 
 WORKER_BYTES, MOST_WORKERS = 1_500_000_000, 8
@@ -44,29 +50,34 @@ class Case:
     # Of the summary.
     row: dict[str, object]
     from_earlier_run: bool = False
+    # Where the files of an earlier result went, if they were not simply made again.
+    set_aside: Path | None = None
+    # It was refused for a cause that may pass, and that says nothing against an earlier result.
+    is_unread: bool = False
+    # Its folder was left as it was, and `result` only says why.
+    is_skipped: bool = False
 
 
 def analyze_all(
     settings: Settings, inputs: Sequence[Path], out: Path, ready: Callable[[Readiness], None], options: Options
-) -> Iterator[Case]:
+) -> Generator[Case, None, None]:
     if (drawn := options.drawn) and not drawn.is_dir():
         raise UserError(f"--contours needs a folder that holds a folder of masks for each case, and {drawn} is none.")
-    folders = case_folders(inputs, out)
-    out.mkdir(parents=True, exist_ok=True)
-    settings = sized_for(len(inputs), settings)
-    batch = _Batch(settings, ready, options, has_spare_core=len(inputs) == 1 and _cores() > 1)
-    threads = ThreadPoolExecutor(settings.analysis.workers)
-    rows = []
-    try:
-        for case in threads.map(batch.analyze, inputs, folders):
-            rows.append(case.row)
-            yield case
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        batch.stop()
-        if rows:
-            write_csv(out / SUMMARY_FILE, rows)
-            write_csv(out / DICTIONARY_FILE, batch.table.dictionary())
+    sources, output = [Source(path) for path in inputs], OutputFolder(out)
+    folders, settings = CaseFolders(sources, out), sized_for(len(inputs), settings)
+    with output.workplace() as work:
+        batch = _Batch(settings, ready, options, len(inputs) == 1 and _cores() > 1, output, folders, work)
+        threads = ThreadPoolExecutor(settings.analysis.workers)
+        try:
+            yield from threads.map(batch.analyze, sources)
+        except Hindrance as fault:
+            raise UserError(f"{fault} The cases that were finished are kept, and --resume does the rest.") from fault
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+            batch.stop()
+            # A case that is being moved in is finished.
+            threads.shutdown()
+            batch.write_tables(sources)
 
 
 def sized_for(cases: int, settings: Settings) -> Settings:
@@ -86,8 +97,16 @@ def _cores() -> int:
 
 class _Batch:
     def __init__(
-        self, settings: Settings, ready: Callable[[Readiness], None], options: Options, has_spare_core: bool
+        self,
+        settings: Settings,
+        ready: Callable[[Readiness], None],
+        options: Options,
+        has_spare_core: bool,
+        output: OutputFolder,
+        folders: CaseFolders,
+        work: Path,
     ) -> None:
+        self._output, self._folders, self._work = output, folders, work
         self._analyses, self._ready, self._options = all_analyses(settings), cache(ready), options
         # No networks are loaded until an input needs them.
         start_workers = partial(Workers, settings, self._analyses, warm=(), log_level=logging.WARNING)
@@ -97,45 +116,91 @@ class _Batch:
         self._painting = ThreadPoolExecutor(1)
         # There are as many threads as workers, so each thread warms one.
         self._warmed: set[tuple[int, str]] = set()
-        self._method = resume.method_of(settings, options.pictures, bool(options.drawn))
+        self._method = method_of(settings, options.pictures, bool(options.drawn))
         self.table = Table(self._analyses, CASE)
 
     def stop(self) -> None:
         for workers in filter(None, (self._workers, self._painter)):
             workers.stop()
 
-    def analyze(self, source: Path, folder: Path) -> Case:
-        contours = self._options.drawn and self._options.drawn / folder.name
-        masks = sorted(contours.glob(MASK_FILES)) if contours else []
-        made_from = self._method + resume.state_of(tasks.whole_input(source), *masks)
-        if self._options.resume and (finished := resume.finished_from(made_from, folder)):
-            analysis = self._analyses[finished.analysis]
-            return Case(folder.name, analysis, analysis.result_type.read(folder), finished.row, from_earlier_run=True)
-        (folder / FINISHED_FILE).unlink(missing_ok=True)
-        case, *others = self._cases_of(source, folder, contours)
-        # A refusal may come from a passing fault, so it is tried again.
-        if all(each.result.status is not Status.REJECTED for each in (case, *others)):
-            files = resume.files_in(folder)
-            Finished(made_from=made_from, analysis=case.analysis.name, files=files, row=case.row).write(folder)
-        return case
+    def write_tables(self, sources: Sequence[Source]) -> None:
+        """Of every case in the output folder, this run's first. So they are whole however a run ends."""
+        with self._output.locked() as digests:
+            folders = dict.fromkeys([*map(self._folders.of, sources), *sorted(self._output.root.iterdir())])
+            records = ((folder, read_record(folder)) for folder in folders)
+            rows = [self._row_of(record, folder) for folder, record in records if record and record.row]
+            for name, table in {SUMMARY_FILE: rows, DICTIONARY_FILE: self.table.dictionary()}.items():
+                if rows and (aside := self._output.write_table(name, table, self._work, digests)):
+                    say(f"The {name} that was there is now {aside}.")
 
-    def _cases_of(self, source: Path, folder: Path, contours: Path | None) -> list[Case]:
-        first = next(iter(self._analyses.values()))
+    def _row_of(self, record: Record, folder: Path) -> dict[str, object]:
+        return {name: record.row.get(name) for name in self.table.columns} | {"case": folder.name}
+
+    def analyze(self, source: Source) -> Case:
+        folder = self._folders.of(source)
+        with suppress(Rejection):
+            if self._options.resume and (old := read_record(folder)) and old.is_finished(folder, self._basis(source)):
+                analysis = self._analyses[str(old.analysis)]
+                result = analysis.result_type.read(folder)
+                return Case(folder.name, analysis, result, self._row_of(old, folder), from_earlier_run=True)
+        with tempfile.TemporaryDirectory(dir=self._work) as name:
+            made = Path(name)
+            return self._stored(source, made, *self._cases_of(source, made))
+
+    def _contours(self, source: Source) -> Path | None:
+        return self._options.drawn and self._folders.masks_of(source, self._options.drawn)
+
+    def _basis(self, source: Source) -> str:
+        contours = self._contours(source)
+        return self._method + source.stamp + stamp_of(*sorted(contours.glob(MASK_FILES) if contours else ()))
+
+    def _stored(self, source: Source, made: Path, basis: str | None, cases: Sequence[Case]) -> Case:
+        case, drawn = cases[0], self._options.drawn
+        # A refusal may come from a passing fault, so it is tried again.
+        is_finished = all(each.result.status is not Status.REJECTED for each in cases)
+        new = Record(
+            place=source.place,
+            stamp=source.stamp,
+            content=source.content,
+            studies=source.studies or frozenset(),
+            made_from=basis if is_finished else None,
+            analysis=case.analysis.name,
+            row=case.row,
+        )
+        with self._output.locked():
+            folder = self._folders.of(source)
+            case = replace(case, name=folder.name, row=self._row_of(new, folder))
+            if (case.is_unread or new.content is None) and (old := read_record(folder)) and old.is_measured:
+                return self._skipped(case, f"{case.result.reasons[0]} The earlier result in {folder} stands.")
+            in_place = drawn is not None and (drawn / folder.name).resolve() == folder.resolve()
+            try:
+                return replace(case, set_aside=move_in(made, folder, new, in_place))
+            except InTheWay as fault:
+                return self._skipped(case, str(fault))
+
+    def _skipped(self, case: Case, why: str) -> Case:
+        return replace(case, result=case.analysis.result_type.rejected(why), row={}, is_skipped=True)
+
+    def _cases_of(self, source: Source, made: Path) -> tuple[str | None, list[Case]]:
+        """With what they were made from, as it was before the masks were read."""
+        first, path = next(iter(self._analyses.values())), source.path
         try:
-            if not source.exists():
+            if not path.exists():
                 raise Rejection("There is no such file or folder.")
-            chosen, inventory = [each for each in self._analyses.values() if each.takes_file(source)], None
+            chosen, inventory = [each for each in self._analyses.values() if each.takes_file(path)], None
             if not chosen:
-                inventory = self._workers.run(first.name, tasks.inventory_of_input, source)
+                inventory = self._workers.run(first.name, tasks.inventory_of_input, path)
                 chosen = [each for each in self._analyses.values() if each.applies_to(inventory)] or [first]
+            source.studies = _studies_of(inventory)
+            contours, basis = self._contours(source), self._basis(source)
             if contours and not (chosen := [each for each in chosen if each.takes_contours]):
                 raise Rejection("Only a cine can be measured from masks, and this input is none.")
         except (Rejection, WorkerFault) as fault:
-            return [self._refuse(first, folder, fault, contours)]
+            return None, [self._refuse(first, made, fault)]
         # A study that suits several analyses has the first one's results in its folder, and the others' below it.
-        folders = [folder, *(folder / analysis.name for analysis in chosen[1:])]
-        return [
-            self._run(analysis, inventory or source, into, contours)
+        folders = [made, *(made / analysis.name for analysis in chosen[1:])]
+        return basis, [
+            self._run(analysis, inventory or path, into, contours)
             for analysis, into in zip(chosen, folders, strict=True)
         ]
 
@@ -145,15 +210,15 @@ class _Batch:
         if not contours and (warming := (threading.get_ident(), analysis.name)) not in self._warmed:
             self._ready(self._workers.warm(analysis, to_render=False))
             self._warmed.add(warming)
-        clear(folder, contours)
+        folder.mkdir(exist_ok=True)
         try:
-            with tempfile.TemporaryDirectory() as name:
+            with tempfile.TemporaryDirectory(dir=self._work) as name:
                 scratch = Path(name)
                 result, identity = self._workers.run(analysis.name, tasks.examine, source, scratch, folder, contours)
                 if identity:
                     self._render(analysis, scratch, result, folder, as_dicom=not isinstance(source, Path))
         except (UserError, WorkerFault) as fault:
-            return self._refuse(analysis, folder, fault, contours)
+            return self._refuse(analysis, folder, fault)
         return self._recorded(analysis, result, folder, identity)
 
     def _render(self, analysis: AnyAnalysis, scratch: Path, result: Report, folder: Path, as_dicom: bool) -> None:
@@ -171,10 +236,21 @@ class _Batch:
         finally:
             painted.result()
 
-    def _refuse(self, analysis: AnyAnalysis, folder: Path, fault: Exception, contours: Path | None) -> Case:
-        clear(folder, contours)
-        return self._recorded(analysis, analysis.result_type.rejected(str(fault)), folder)
+    def _refuse(self, analysis: AnyAnalysis, folder: Path, fault: Exception) -> Case:
+        if isinstance(fault, Hindrance):
+            raise fault
+        # What was made before the fault must not stand beside the refusal.
+        shutil.rmtree(folder)
+        folder.mkdir()
+        case = self._recorded(analysis, analysis.result_type.rejected(str(fault)), folder)
+        return replace(case, is_unread=not isinstance(fault, Rejection))
 
     def _recorded(self, analysis: AnyAnalysis, result: Report, folder: Path, identity: Identity | None = None) -> Case:
         result.write(folder)
-        return Case(folder.name, analysis, result, self.table.row(analysis, result, identity, {"case": folder.name}))
+        return Case(folder.name, analysis, result, self.table.row(analysis, result, identity, {}))
+
+
+def _studies_of(inventory: Inventory | None) -> frozenset[str] | None:
+    if inventory is None:
+        return frozenset()
+    return frozenset(file.study_uid for series in inventory.series.values() for file in series.files) or None

@@ -30,17 +30,11 @@ def inventory_of_input(_: AnyAnalysis, source: Path) -> Inventory:
     return take_inventory(sorted(path for path in folder.rglob("*") if path.is_file()) if folder.is_dir() else [source])
 
 
-def is_own_folder(contours: Path | None, out: Path) -> bool:
-    return contours is not None and contours.resolve() == out.resolve()
-
-
 def examine(
     analysis: AnyAnalysis, source: Input, scratch: Path, out: Path, contours: Path | None
 ) -> tuple[Report, Identity | None]:
     selection = analysis.select(source) if isinstance(source, Inventory) else analysis.select_file(source)
-    # Masks that are measured where they lie are not written again.
-    export_to = None if is_own_folder(contours, out) else out
-    examined = route.examine(analysis, selection, Request(scratch, contours=contours), export_to)
+    examined = route.examine(analysis, selection, Request(scratch, contours=contours), out)
     return analysis.ask_llm(examined.result)[0], examined.identity
 
 

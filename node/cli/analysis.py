@@ -1,5 +1,6 @@
 """analyze and demo."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,7 +51,7 @@ def analyze(
 ) -> None:
     """Measure cases from files. Needs no config and no network."""
     from config.settings import AnalysisSettings, Settings
-    from node.batch.folders import SUMMARY_FILE
+    from node.batch.record import SUMMARY_FILE
     from node.batch.run import Options, analyze_all
     from pipeline.inference.selection import default_engine_cache
 
@@ -69,15 +70,14 @@ def analyze(
             complain(failure)
 
     cases: list[Case] = []
-    with progress_bar() as progress:
+    analysed = analyze_all(settings, inputs, out, warn, Options(contours, pictures, resume))
+    # Closed at once on Ctrl-C, so that the workers stop and the summary is written.
+    with progress_bar() as progress, closing(analysed):
         task = progress.add_task("Analysing", total=len(inputs))
-        for case in analyze_all(settings, inputs, out, warn, Options(contours, pictures, resume)):
-            cases.append(case)
-            verdict = " ".join([f"{case.result.status}.", *case.result.reasons])
-            kept = " (from an earlier run)" if case.from_earlier_run else ""
-            say(f"[{len(cases)}/{len(inputs)}] {case.name}{kept}: {verdict}")
-            for line in case.analysis.details(case.result):
-                say(f"    {line}")
+        for number, case in enumerate(analysed, start=1):
+            _announce(case, f"[{number}/{len(inputs)}]")
+            if not case.is_skipped:
+                cases.append(case)
             progress.advance(task)
     for used in dict.fromkeys(case.analysis for case in cases if case.analysis.headline):
         _show_measurements([case for case in cases if case.analysis is used])
@@ -85,6 +85,20 @@ def analyze(
     for line in dict.fromkeys(f"Bundle {each.bundle}, with {each.backend or 'no network'}" for each in software):
         say(line)
     say(f"Results are in {out}, with {SUMMARY_FILE}. {NOTICE}")
+    if skipped := len(inputs) - len(cases):
+        raise UserError(f"{skipped} of {len(inputs)} cases were left as they were, for the reasons above.")
+
+
+def _announce(case: "Case", count: str) -> None:
+    if case.is_skipped:
+        say(f"{count} {case.name}: left as it was. {case.result.reasons[0]}")
+        return
+    verdict = " ".join([f"{case.result.status}.", *case.result.reasons])
+    say(f"{count} {case.name}{' (from an earlier run)' if case.from_earlier_run else ''}: {verdict}")
+    for line in case.analysis.details(case.result):
+        say(f"    {line}")
+    if case.set_aside:
+        say(f"    The earlier result's files are now in {case.set_aside}.")
 
 
 def _show_measurements(cases: "list[Case]") -> None:

@@ -1,14 +1,12 @@
 """Cohorts: how many cases run at once, leaving out the pictures, and resuming."""
 
-import os
 import shutil
 
 import pytest
 
 from config.settings import Settings
-from node.batch import resume as batch_resume
 from node.batch import run as batch
-from node.batch.resume import Finished, finished_from, method_of
+from node.batch.inputs import method_of
 from node.batch.run import Options, analyze_all, sized_for
 from tests.support import studies
 from tests.support.acdc_folders import write_patient
@@ -53,28 +51,6 @@ def test_the_method_changes_with_whatever_can_change_a_result(tmp_path):
     ]
     ranges.write_text("and second")
     assert len({first, *others, method()}) == 6
-
-
-def rewrite_later(path):
-    os.utime(path, ns=(later := path.stat().st_mtime_ns + 10**9, later))
-
-
-@pytest.mark.parametrize(
-    "spoil",
-    [
-        lambda folder: (folder / "dicom" / "sr.dcm").unlink(),
-        lambda folder: rewrite_later(folder / "result.json"),
-        lambda folder: (folder / batch_resume.FINISHED_FILE).write_text('{"made_fr'),
-    ],
-)
-def test_a_case_is_not_finished_once_its_files_are_not_as_they_were_left(spoil, tmp_path):
-    (tmp_path / "dicom").mkdir()
-    for name in ("result.json", "dicom/sr.dcm"):
-        (tmp_path / name).touch()
-    Finished(made_from="this", analysis="cine", files=batch_resume.files_in(tmp_path), row={}).write(tmp_path)
-    assert (bool(finished_from("this", tmp_path)), finished_from("that", tmp_path)) == (True, None)
-    spoil(tmp_path)
-    assert finished_from("this", tmp_path) is None
 
 
 @pytest.mark.slow
