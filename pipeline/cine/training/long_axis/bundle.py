@@ -1,13 +1,10 @@
 """`cinenode train long-axis`: from labelled four-chamber frames to a bundle."""
 
-import shutil
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
-from torch import nn
 
 from pipeline.bundles import checksums
 from pipeline.cine.labelled.four_chamber import read_frames, split_by_patient
@@ -16,10 +13,8 @@ from pipeline.cine.long_axis.crop import CROP_PIXELS, LV_PIXELS
 from pipeline.cine.long_axis.manifest import NETWORK, LongAxisManifest
 from pipeline.cine.segmentation.preprocessing import standardise
 from pipeline.cine.training.long_axis.task import Cavities
-from pipeline.inference import known_answer
-from pipeline.inference.torch_backend import TorchBackend
-from pipeline.training.export import export_onnx
-from pipeline.training.loop import OnProgress, RunFiles, Schedule, best_device, fit
+from pipeline.training.lone_network import train_once, write_network
+from pipeline.training.loop import OnProgress, RunFiles, Schedule
 from pipeline.training.unets import Architecture, Design, UNet
 
 DESIGN = Design(Architecture.PLAIN, (16, 32, 64, 80, 96), in_channels=1, classes=2, half_resolution=True)
@@ -27,23 +22,11 @@ SCHEDULE = Schedule(learning_rate=3e-3, weight_decay=0.05, batch_size=16, curve_
 
 
 def train_bundle(data: Path, out: Path, name: str, credit: str, budget_s: float, report: OnProgress) -> Path:
-    split, files, device = split_by_patient(read_frames(data)), RunFiles(out, NETWORK), best_device()
+    split = split_by_patient(read_frames(data))
     torch.manual_seed(SEED)
-    model = UNet(DESIGN)
-    if not files.weights.exists():
-        model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        task = Cavities(split.training, split.validation, device)
-        fit(model, task, SCHEDULE, files, budget_s, partial(report, NETWORK))
-    model.cpu().load_state_dict(load_file(files.weights))
-
-    folder = out / "bundle"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    probe, path = _probe(), folder / f"{NETWORK}.onnx"
-    known_answer.write_probe(folder, probe)
-    export_onnx(nn.Sequential(model, nn.Softmax(dim=1)), probe.shape, path)
-    known_answer.write_answer(path, TorchBackend(cuda=False).load(path, probe.shape))
-    last = files.read_curve()[-1]
+    model, task = UNet(DESIGN), partial(Cavities, split.training, split.validation)
+    last = train_once(model, task, SCHEDULE, RunFiles(out, NETWORK), budget_s, report)
+    folder = write_network(model, NETWORK, _probe(), out)
     training = {
         "credit": credit,
         "seconds": round(last["seconds"]),
