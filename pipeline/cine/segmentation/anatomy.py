@@ -2,15 +2,12 @@
 
 from typing import cast
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
 from pipeline.imaging.arrays import Labels
 from pipeline.imaging.contours import Structure, ring_share, tapers
-
-Region = NDArray[np.bool_]
+from pipeline.imaging.regions import filled, islands
 
 # A cavity with hardly any muscle around it is atrium or aorta. SCMR's rule is one half, but where the networks
 # doubt a basal slice the thin wall goes first, and that rule then removes true slices.
@@ -58,11 +55,11 @@ def _main_body(volume: Labels) -> Labels:
 
 
 def _tidy_slice(labels: Labels) -> Labels:
-    left = _islands(labels >= Structure.MYOCARDIUM)
-    cavity = _filled(_islands(left & (labels == Structure.LV)))
+    left = islands(labels >= Structure.MYOCARDIUM)
+    cavity = filled(islands(left & (labels == Structure.LV)))
     result = np.zeros_like(labels)
-    result[_filled(_islands(labels == Structure.RV, MIN_RV_ISLAND_SHARE))] = Structure.RV
-    result[_filled(left)] = Structure.MYOCARDIUM
+    result[filled(islands(labels == Structure.RV, MIN_RV_ISLAND_SHARE))] = Structure.RV
+    result[filled(left)] = Structure.MYOCARDIUM
     result[cavity] = Structure.LV
     return result
 
@@ -76,18 +73,3 @@ def _remove_atrium(volume: Labels) -> None:
             if ring_share(volume[index]) >= MIN_RING_SHARE:
                 break
             volume[index][volume[index] >= Structure.MYOCARDIUM] = 0
-
-
-def _islands(region: Region, min_share: float = 1.0) -> Region:
-    """The islands that have at least this share of the largest one's area."""
-    count, islands, statistics, _ = cv2.connectedComponentsWithStats(region.view(np.uint8), connectivity=8)
-    if count <= 2:
-        return region
-    areas = statistics[:, cv2.CC_STAT_AREA].copy()
-    areas[0] = 0
-    return cast(Region, (areas >= min_share * areas.max())[islands])
-
-
-def _filled(region: Region) -> Region:
-    outlines, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return cv2.drawContours(np.zeros(region.shape, np.uint8), outlines, -1, (1,), cv2.FILLED) > 0
