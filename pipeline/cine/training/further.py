@@ -23,7 +23,7 @@ from pipeline.training.loop import OnProgress
 VARIATIONS = (Variation(off_centre=0.02, plain=0.5, packed=0.15), Variation(off_centre=0.02, plain=0.5))
 # A small hospital's cases are repeated until they number about this share of the largest one's.
 SMALL_HOSPITAL_SHARE = 0.6
-# How much larger errors are on new hearts than on learnt ones. docs/model-card.md says how it was chosen.
+# How much larger errors are on new hearts than on learnt ones. docs/validation.md says how it was chosen.
 NEW_OVER_LEARNT_ERROR = 1.45
 # Even the held-out cases come from hospitals that the networks know. At others, the LVEF needs about 11 points.
 AT_A_NEW_HOSPITAL = {"lv_ef_pct": Margin(fixed=4.4, share=0.11)}
