@@ -1,4 +1,4 @@
-"""The LA's volume, the RA's area and TAPSE, from what a reader has drawn. docs/reading-room.md defines them."""
+"""The LA's volume, the RA's area and TAPSE, from what a reader has drawn. docs/long-axis.md defines them."""
 
 import math
 from collections.abc import Mapping, Sequence

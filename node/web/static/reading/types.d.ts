@@ -1,4 +1,4 @@
-// What the node sends and takes. docs/reading-room.md describes it. Phases and slices count from 1.
+// What the node sends and takes. docs/api.md describes it. Phases and slices count from 1.
 
 /** Millimetres from the top left corner of the image. */
 export type Point = [x: number, y: number];
