@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import astuple, replace
 from pathlib import Path
 
@@ -212,10 +213,13 @@ def test_body_data_is_read_rightly_or_left_out_with_a_reason(recorded, read, not
     assert note in body.notes[0] if note else not body.notes
 
 
-def test_the_manual_gives_every_measurement_with_its_formula():
+def test_the_manual_gives_every_measurement_with_its_formula_and_code():
     manual = (Path(__file__).parents[2] / "docs" / "measurements.md").read_text()
+    rows = {key: row for row in manual.splitlines() if row.startswith("| `") for key in row.split("`")[1::2]}
     for key, definition in catalogue.CATALOGUE.items():
-        assert (
-            key.startswith("segment_")
-            or f"| `{key}` | {definition.name} | {definition.unit.symbol} | {definition.formula} |" in manual
-        )
+        listed, formula = re.sub(r"^segment_\d\d", "segment_NN", key), definition.formula
+        if listed not in rows:
+            # An RV measurement may share the row of its LV twin.
+            listed, formula = re.sub("^rv_", "lv_", key), formula.replace("RV", "LV")
+        assert f"| {formula} |" in rows[listed]
+        assert definition.code.value in re.split("[ ;:]", rows[listed])
