@@ -1,5 +1,6 @@
 """What a cine bundle records. Training writes it and serving reads it."""
 
+import json
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
@@ -7,11 +8,13 @@ from typing import Any, Literal
 from pydantic import NonNegativeFloat
 
 from pipeline.bundles import BundleManifest, ManifestPart
+from pipeline.formats.catboost_model import Export
+from pipeline.formats.cbm_upgrade import upgraded_cbm
 from pipeline.imaging.contours import Structure
 from pipeline.logistic import Logistic
 
 SHIPPED_BUNDLE = Path(__file__).with_name("bundle")
-CLASSIFIER_FILE = "classifier.cbm"
+CLASSIFIER_FILE, BINARY_CLASSIFIER_FILE = "classifier.json", "classifier.cbm"
 
 
 class Fusion(StrEnum):
@@ -77,3 +80,9 @@ class CineManifest(BundleManifest):
             return written
         kept = {key: value for key, value in segmenter.items() if key not in ("normalisation", "basal_judge")}
         return written | {"format": 2, "segmenter": kept}
+
+    def classifier_export(self, folder: Path) -> Export:
+        """A bundle may be read-only, and its checksums name it, so a binary classifier is upgraded in memory."""
+        if BINARY_CLASSIFIER_FILE in self.checksums:
+            return upgraded_cbm((folder / BINARY_CLASSIFIER_FILE).read_bytes())
+        return dict(json.loads(self.checked(folder, CLASSIFIER_FILE).read_bytes()))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from pipeline.bundles import BundleManifest, load_verified, read_manifest
-from pipeline.cine.manifest import CLASSIFIER_FILE, SHIPPED_BUNDLE, CineManifest, SegmenterSpec
+from pipeline.cine.manifest import SHIPPED_BUNDLE, CineManifest, SegmenterSpec
 from pipeline.cine.reasoning.classifier import Classifier
 from pipeline.cine.segmentation.segmenter import Segmenter
 from pipeline.inference import known_answer
@@ -32,7 +32,7 @@ class Models(Standards):
 def load_standards(bundle: Path | None) -> Standards:
     folder = bundle or SHIPPED_BUNDLE
     manifest = read_manifest(CineManifest, folder)
-    classifier = Classifier(manifest.classifier, folder / CLASSIFIER_FILE) if manifest.classifier else None
+    classifier = Classifier(manifest.classifier, manifest.classifier_export(folder)) if manifest.classifier else None
     return Standards(manifest, classifier)
 
 

@@ -1,7 +1,6 @@
 """Names the closest of five patterns, with this patient's evidence, or declines to."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from scipy.special import softmax
@@ -12,7 +11,7 @@ from pipeline.cine.measurement.measure import Measurements
 from pipeline.cine.patterns import Pattern, misfit
 from pipeline.cine.reasoning.trees import scores, shap_values
 from pipeline.cine.result import Diagnosis, Evidence
-from pipeline.formats.catboost_model import read_trees
+from pipeline.formats.catboost_model import Export, trees_of
 from pipeline.imaging.arrays import Values
 
 EVIDENCE_COUNT = 4
@@ -23,9 +22,9 @@ def feature_table(rows: Sequence[Measurements], features: Sequence[str]) -> Valu
 
 
 class Classifier:
-    def __init__(self, spec: ClassifierSpec, path: Path) -> None:
+    def __init__(self, spec: ClassifierSpec, export: Export) -> None:
         self.spec = spec
-        self.trees = read_trees(path)
+        self.trees = trees_of(export)
         self.classes = [Pattern(name) for name in self.trees.classes]
 
     def attributions(self, rows: Sequence[Measurements]) -> tuple[Values, Values]:

@@ -1,5 +1,6 @@
 """Fits and calibrates the pattern classifier."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from pipeline.cine.quality.physiology import broken_physiology
 from pipeline.cine.reasoning import trees
 from pipeline.cine.reasoning.classifier import feature_table
 from pipeline.errors import UserError
-from pipeline.formats.catboost_model import read_trees
+from pipeline.formats.catboost_model import trees_of
 from pipeline.imaging.contours import Contours, Phase, Structure
 from pipeline.imaging.geometry import Geometry
 
@@ -107,8 +108,8 @@ def fit_classifier(examples: Sequence[Example], path: Path) -> tuple[ClassifierS
 
     temperature = minimize_scalar(log_loss, bounds=(0.25, 8), method="bounded").x
     final = new_model().fit(table, classes[labels])
-    final.save_model(str(path))
-    served_trees = read_trees(path)
+    final.save_model(str(path), format="json")
+    served_trees = trees_of(json.loads(path.read_bytes()))
     if not np.allclose([trees.scores(served_trees, row) for row in table], final.predict(table, "RawFormulaVal")):
         raise UserError("This version of CatBoost writes a model that cinenode would misread. Install version 1.2.")
     spec = ClassifierSpec(features=list(FEATURES), temperature=round(temperature, 3), min_probability=MIN_PROBABILITY)

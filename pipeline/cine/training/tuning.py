@@ -5,6 +5,7 @@ differ, and every new case has one member that has never seen it, by which error
 """
 
 import hashlib
+import json
 import shutil
 import time
 import zlib
@@ -21,7 +22,7 @@ from safetensors.torch import load_file
 from pipeline.bundles import BundleManifest, checksums, read_manifest
 from pipeline.cine.labelled.case import LabelledCase
 from pipeline.cine.labelled.split import SEED, by_patient, deal_folds
-from pipeline.cine.manifest import CineManifest
+from pipeline.cine.manifest import BINARY_CLASSIFIER_FILE, CLASSIFIER_FILE, CineManifest
 from pipeline.cine.models import load_segmenter
 from pipeline.cine.segmentation.segmenter import Segmenter
 from pipeline.cine.training.calibration import calibrate
@@ -150,7 +151,10 @@ def export_members(start: Start, weights: Path, bundle: Path, cases: Sequence[La
     shutil.rmtree(bundle, ignore_errors=True)
     bundle.mkdir(parents=True)
     for file in start.manifest.checksums:
-        shutil.copyfile(start.folder / file, bundle / file)
+        if file == BINARY_CLASSIFIER_FILE:
+            (bundle / CLASSIFIER_FILE).write_text(json.dumps(start.manifest.classifier_export(start.folder)))
+        else:
+            shutil.copyfile(start.folder / file, bundle / file)
     probe = known_answer.read_probe(bundle)
     for name in start.manifest.segmenter.members:
         network, path = TunableNetwork(start.manifest.model(start.folder, name)), start.manifest.model(bundle, name)
