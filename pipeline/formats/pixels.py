@@ -34,12 +34,10 @@ def save_pixels(pixels: Floats, path: Path, same_as: Path | None = None) -> None
 
 
 def has_pixels(path: Path) -> bool:
-    return path.exists() or _unpacked(path).exists()
+    return path.exists()
 
 
 def load_pixels(path: Path) -> Floats:
-    if not path.exists():
-        return np.asarray(np.load(_unpacked(path), allow_pickle=False), np.float32)
     with path.open("rb") as file:
         return _read(file, np.float32)
 
@@ -58,11 +56,6 @@ def is_whole_numbers(pixels: NDArray[Any]) -> bool:
     """Of 16 bits. It compares bytes, since a digest tells -0.0 from 0.0."""
     with np.errstate(invalid="ignore"):
         return all(phase.astype(np.uint16).astype(phase.dtype).tobytes() == phase.tobytes() for phase in pixels)
-
-
-def _unpacked(path: Path) -> Path:
-    """Where earlier versions kept the same pixels."""
-    return path.with_suffix(".npy")
 
 
 def _write(array: NDArray[Any], file: IO[bytes]) -> None:

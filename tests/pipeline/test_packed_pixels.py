@@ -1,8 +1,10 @@
+import gzip
+
 import numpy as np
 import pytest
 
 from pipeline.cine.pages.images import ReportImages
-from pipeline.formats.pixels import has_pixels, load_pixels, save_pixels
+from pipeline.formats.pixels import load_pixels, save_pixels
 from pipeline.imaging.contours import DrawnBy
 
 RANDOM = np.random.default_rng(0)
@@ -40,19 +42,11 @@ def test_a_damaged_file_is_not_taken_for_pixels(tmp_path):
         load_pixels(path)
 
 
-def test_the_unpacked_pixels_of_an_earlier_version_open_and_carry_over(tmp_path):
-    old, new = tmp_path / "old.packed", tmp_path / "new.packed"
-    assert not has_pixels(old)
-    np.save(tmp_path / "old.npy", WHOLE.astype(np.uint16))
-    assert has_pixels(old)
-    save_pixels(load_pixels(old), new, same_as=old)
-    assert load_pixels(new).tobytes() == WHOLE.tobytes()
-
-
 def test_a_pickle_is_not_loaded(tmp_path):
-    np.save(tmp_path / "series.npy", np.array([{}]))
+    with gzip.open(path := tmp_path / "series.packed", "wb") as file:
+        np.save(file, np.array([{}]))
     with pytest.raises(ValueError, match="allow_pickle"):
-        load_pixels(tmp_path / "series.packed")
+        load_pixels(path)
 
 
 def test_the_unpacked_report_images_of_an_earlier_version_open_and_carry_over(tmp_path):
