@@ -8,30 +8,32 @@ from functools import cache, lru_cache
 from typing import Any
 
 from pydicom import Dataset
-from pydicom.datadict import dictionary_VR
+from pydicom.datadict import dictionary_description, dictionary_VR
 from pydicom.dataelem import RawDataElement
 from pydicom.errors import BytesLengthException
 from pydicom.tag import BaseTag, Tag
 from pydicom.valuerep import AMBIGUOUS_VR, CUSTOMIZABLE_CHARSET_VR
 
 ESCAPE, LONGEST_REMEMBERED = b"\x1b", 256
+MALFORMED = (ValueError, TypeError, OverflowError, NotImplementedError, BytesLengthException)
 
 
 def value(dataset: Dataset, keyword: str) -> Any:
     try:
         return dataset.get(keyword)
-    except (ValueError, TypeError, OverflowError, NotImplementedError, BytesLengthException):
+    except MALFORMED:
         return None
 
 
 def texts(dataset: Dataset, keyword: str) -> list[str]:
-    element = dataset.get_item(_tag(keyword))
-    if element is None:
+    # Most of what is asked for is absent, and the keys are the quickest to say so.
+    if (tag := _tag(keyword)) not in dataset.keys():  # noqa: SIM118
         return []
+    element = dataset.get_item(tag)
     # A study's headers repeat one another, and decoding a value takes ten times as long as looking it up.
     if isinstance(element, RawDataElement) and _stands_alone(keyword, element.value or b""):
-        return list(_decoded(keyword, element._replace(value_tell=0)))
-    return _parts(value(dataset, keyword))
+        return list(_decoded(keyword, element.VR, element.value or b"", element.is_little_endian))
+    return parts(value(dataset, keyword))
 
 
 @cache
@@ -50,11 +52,12 @@ _kind = cache(dictionary_VR)
 
 
 @lru_cache(maxsize=1024)
-def _decoded(keyword: str, element: RawDataElement) -> tuple[str, ...]:
-    return tuple(_parts(value(Dataset({element.tag: element}), keyword)))
+def _decoded(keyword: str, vr: str | None, encoded: bytes, little: bool) -> tuple[str, ...]:
+    element = RawDataElement(_tag(keyword), vr, len(encoded), encoded, 0, vr is None, little)
+    return tuple(parts(value(Dataset({element.tag: element}), keyword)))
 
 
-def _parts(found: Any) -> list[str]:
+def parts(found: Any) -> list[str]:
     several = isinstance(found, Sequence) and not isinstance(found, str | bytes)
     return [str(part).strip() for part in (found if several else [found]) if part is not None]
 
@@ -64,16 +67,26 @@ def text(dataset: Dataset, keyword: str) -> str:
 
 
 def numbers(dataset: Dataset, keyword: str, count: int) -> tuple[float, ...] | None:
+    found = finite(written := texts(dataset, keyword))
+    return found if len(found) == len(written) == count else None
+
+
+def finite(written: Sequence[str]) -> tuple[float, ...]:
+    """Empty unless each is a number."""
     try:
-        found = tuple(float(part) for part in texts(dataset, keyword))
+        found = tuple(map(float, written))
     except ValueError:
-        return None
-    return found if len(found) == count and all(map(math.isfinite, found)) else None
+        return ()
+    return found if all(map(math.isfinite, found)) else ()
 
 
 def number(dataset: Dataset, keyword: str) -> float | None:
     found = numbers(dataset, keyword, 1)
     return found[0] if found else None
+
+
+def first_number(dataset: Dataset, *keywords: str) -> float | None:
+    return next((found for keyword in keywords if (found := number(dataset, keyword)) is not None), None)
 
 
 def integer(dataset: Dataset, keyword: str) -> int | None:
@@ -84,6 +97,14 @@ def integer(dataset: Dataset, keyword: str) -> int | None:
 def has_decimal_comma(dataset: Dataset, keyword: str) -> bool:
     """Software that follows its computer's language writes 1,5, which PS3.5 6.2 does not allow."""
     return any(re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", part) for part in texts(dataset, keyword))
+
+
+def why_unread(dataset: Dataset, keyword: str) -> str | None:
+    """Why a value that is there could not be used."""
+    name = dictionary_description(keyword).lower().removesuffix(" (patient)")
+    if has_decimal_comma(dataset, keyword):
+        return f"its {name} is written with a decimal comma, and DICOM needs a point"
+    return f"its {name} is malformed" if text(dataset, keyword) else None
 
 
 def parse_date(written: str) -> date | None:

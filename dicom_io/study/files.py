@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, dcmread, uid
-from pydicom.filereader import read_dataset, read_preamble
+from pydicom.filereader import data_element_generator, read_preamble
 from pydicom.pixels.utils import pixel_array
 from pydicom.tag import Tag
 
@@ -20,6 +20,7 @@ from pipeline.errors import Rejection
 
 # Without a preamble, a DICOM file starts with an element of the file meta group or of group 8, in little endian.
 BARE_STARTS = (b"\x02\x00", b"\x08\x00")
+SYNTAX, DEFLATED = Tag("TransferSyntaxUID"), uid.DeflatedExplicitVRLittleEndian.encode()
 NEEDED_TO_DECODE: list[int] = [
     Tag(keyword)
     for keyword in (
@@ -59,8 +60,8 @@ def read_header(path: Path) -> Dataset | None:
                 if path.suffix.lower() in (".dcm", ".ima") and not path.name.startswith("."):
                     raise Unreadable("it does not start as a DICOM file does" if start else "it is empty")
                 return None
-            meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
-            if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
+            meta = data_element_generator(file, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
+            if any(DEFLATED in (each.value or b"") for each in list(meta) if each.tag == SYNTAX):
                 for _ in inflated(file):
                     pass
         return read_object(path, pixels=False)

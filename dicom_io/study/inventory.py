@@ -8,20 +8,22 @@ from pathlib import Path
 
 from pydicom import Dataset, uid
 
-from dicom_io import values
-from dicom_io.limits import MAX_IMAGES_PER_STUDY, MR_CLASSES, XA_CLASSES
+from dicom_io.limits import MAX_IMAGES_PER_STUDY
 from dicom_io.pixel_history import PixelHistory
 from dicom_io.study.copies import without_copies
-from dicom_io.study.files import Unreadable, is_captured_angiogram, is_our_own, read_header, read_object
-from dicom_io.study.frames import Frame, NotCine, frames_of, label_of
+from dicom_io.study.described import Described, describe, headers_of
+from dicom_io.study.files import read_object
+from dicom_io.study.frames import Frame
 from dicom_io.study.leftovers import Leftover, with_dropped
 from dicom_io.study.loops import Loop, Remnant, find_loops, holds_one_phase
 from dicom_io.study.patients import CorrectionPending, StudyFile, check_one_patient, without_replaced
-from dicom_io.study.roles import AcquisitionRole
+from dicom_io.study.roles import AcquisitionRole, acquired_together, might_be_cine, role_of, why_no_cine
 from dicom_io.study.stacks import Stack, build_stacks
 from pipeline.errors import Rejection
 from pipeline.imaging.series import MIN_PHASES, MIN_SLICES
 from pipeline.report.model import SeriesUse
+
+_Judged = tuple[AcquisitionRole, list[Frame]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Acquisition:
     files: tuple[StudyFile, ...]
     # For a cine: its slices and phases, in order.
     stack: Stack | None = None
+    # Of any other MR acquisition.
+    frames: tuple[Frame, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -150,24 +154,6 @@ class Inventory:
         return uses
 
 
-@dataclass(frozen=True)
-class _Described:
-    """What the inventory needs of one header. The headers themselves would fill the memory."""
-
-    file: StudyFile
-    series_number: int | None
-    series_description: str
-    trigger: float | None
-    declares_phases: bool
-    frames: list[Frame]
-    # Why it has no frames, or why some of an enhanced object's are not among them.
-    faults: list[NotCine]
-
-    @property
-    def role(self) -> AcquisitionRole:
-        return AcquisitionRole.OTHER if self.frames else self.faults[0].role
-
-
 def take_inventory(paths: Sequence[Path], superseded: Collection[str] | None = None) -> Inventory:
     """Raises Rejection for images of two people.
 
@@ -176,27 +162,24 @@ def take_inventory(paths: Sequence[Path], superseded: Collection[str] | None = N
     if len(paths) > MAX_IMAGES_PER_STUDY:
         raise Rejection(f"There are over {MAX_IMAGES_PER_STUDY:,} files, which is the limit for one study.")
     damaged: list[str] = []
-    return inventory_of(_headers(paths, damaged), superseded, damaged)
+    return inventory_of(headers_of(paths, damaged), superseded, damaged)
 
 
 def inventory_of(
     headers: Iterable[tuple[Path, Dataset]], superseded: Collection[str] | None = None, damaged: Sequence[str] = ()
 ) -> Inventory:
     """`damaged` gives the fault of each file whose header could not be read, once `headers` has run out."""
-    described = [_describe(path, header) for path, header in headers]
+    described = [describe(path, header) for path, header in headers]
     files, outdated = [each.file for each in described], frozenset[str]()
     if superseded is not None:
         files, outdated = without_replaced(files, superseded)
     check_one_patient([file for file in files if file.patient not in outdated])
     # Files may come twice.
     kept = {file.sop_uid: file for file in reversed(files)}
-    by_series = defaultdict(list)
-    for each in described:
-        if kept.get(each.file.sop_uid) is each.file:
-            by_series[each.file.series_uid].append(each)
-
-    series = {series_uid: _series(members) for series_uid, members in by_series.items()}
-    loops, remnants = _loops_and_remnants(by_series.values())
+    current = [each for each in described if kept.get(each.file.sop_uid) is each.file]
+    judged = [(role_of(frames), frames) for frames in acquired_together(f for each in current for f in each.frames)]
+    series, cine_frames = _by_series(current, judged)
+    loops, remnants = _loops_and_remnants(cine_frames)
     for frame in (frame for loop in loops for frame in loop.frames):
         series[frame.series_uid].cine_like = True
     originals, copies = without_copies(loops)
@@ -207,67 +190,71 @@ def inventory_of(
 
     leftovers = [
         *(Leftover.of(each.frames[0], each.why, each.unfinished or len(each.frames) >= 3) for each in remnants),
-        *(each for series_uid, members in by_series.items() for each in _unread(members, series[series_uid])),
+        *_flawed(judged, series),
         *map(Leftover, damaged),
     ]
     stacks = build_stacks(originals)
     cines = [_cine(with_dropped(stack, stacks, leftovers), kept, series) for stack in stacks]
     in_loops = {frame.sop_uid for loop in loops for frame in loop.frames}
-    others = [each for members in by_series.values() for each in _other_acquisitions(members, in_loops)]
     unfinished = any(each.unfinished for each in remnants) or any(
         cine.role is AcquisitionRole.SINGLE_PLANE for cine in cines
     )
     notes = tuple(_damage_note(fault, count) for fault, count in Counter(damaged).items())
     replaced = frozenset(each.file.sop_uid for each in described) - kept.keys()
-    return Inventory([*cines, *others], series, outdated, unfinished, notes, replaced)
+    return Inventory([*cines, *_others(current, judged, in_loops)], series, outdated, unfinished, notes, replaced)
 
 
-def _series(members: list[_Described]) -> Series:
-    reasons = Counter(str(each.faults[0]) for each in members if not each.frames)
+def _by_series(
+    described: Sequence[Described], judged: Sequence[_Judged]
+) -> tuple[dict[str, Series], list[list[Frame]]]:
+    """Each series, and those of its frames that may belong to a cine."""
+    members, cine, reasons = defaultdict(list), defaultdict(list), {}
+    for each in described:
+        members[each.file.series_uid].append(each)
+    for role, frames in judged:
+        if role is AcquisitionRole.CINE:
+            for frame in frames:
+                cine[frame.series_uid].append(frame)
+        else:
+            reasons.update(dict.fromkeys((frame.sop_uid for frame in frames), why_no_cine(role, frames[0])))
+    return {key: _series(members[key], cine[key], reasons) for key in members}, [cine[key] for key in members]
+
+
+def _series(members: list[Described], cine: Sequence[Frame], why: Mapping[str, str]) -> Series:
+    """`why` says, by SOP UID, what keeps the frames of an MR image out of a cine."""
+    in_cine = {frame.sop_uid for frame in cine}
+    reasons = Counter(
+        each.not_mr.why if each.not_mr else why[each.file.sop_uid]
+        for each in members
+        if each.file.sop_uid not in in_cine
+    )
+    times = max(len({each.trigger for each in members}), len({frame.trigger for frame in cine}))
+    cine_like = any(each.declares_phases for each in members) or times >= MIN_PHASES
     files = [each.file for each in members]
-    return Series(members[0].series_number, members[0].series_description, files, reasons, _suggests_cine(members))
+    return Series(members[0].series_number, members[0].series_description, files, reasons, cine_like)
 
 
-def _loops_and_remnants(all_series: Iterable[list[_Described]]) -> tuple[list[Loop], list[Remnant]]:
+def _loops_and_remnants(all_series: Iterable[list[Frame]]) -> tuple[list[Loop], list[Remnant]]:
     """A loop lies within one series, unless the study was exported with a series for each phase or each image."""
     groups: dict[object, list[Frame]] = defaultdict(list)
-    for members in all_series:
-        if frames := [frame for each in members for frame in each.frames]:
-            first = frames[0]
-            shared = members[0].file.study_uid, first.label, first.declared_phases
-            groups[shared if holds_one_phase(frames) else first.series_uid] += frames
+    for frames in filter(None, all_series):
+        first = frames[0]
+        shared = first.study_uid, first.label, first.declared_phases
+        groups[shared if holds_one_phase(frames) else first.series_uid] += frames
     found = [find_loops(frames) for frames in groups.values()]
     return [loop for loops, _ in found for loop in loops], [each for _, remnants in found for each in remnants]
 
 
-def _unread(members: list[_Described], series: Series) -> Iterator[Leftover]:
-    """The MR frames whose headers lack something that a cine needs."""
-    for each in members:
-        for fault in each.faults:
-            if each.file.sop_class in MR_CLASSES and fault.role is AcquisitionRole.OTHER:
-                yield Leftover(
-                    str(fault), each.file.series_uid, label_of(series.description), fault.plane, series.cine_like
-                )
+def _flawed(judged: Sequence[_Judged], series: Mapping[str, Series]) -> Iterator[Leftover]:
+    for role, frames in judged:
+        if role is AcquisitionRole.OTHER and might_be_cine(frames[0]):
+            why = why_no_cine(role, frames[0])
+            yield from (Leftover.flawed(frame, why, series[frame.series_uid].cine_like) for frame in frames)
 
 
 def _count(series: Mapping[str, Series], frames: Iterable[Frame], why: str) -> None:
     for frame in frames:
         series[frame.series_uid].reasons[why] += 1
-
-
-def _headers(paths: Iterable[Path], damaged: list[str]) -> Iterator[tuple[Path, Dataset]]:
-    for path in paths:
-        try:
-            header = read_header(path)
-        except Unreadable as fault:
-            damaged.append(str(fault))
-            continue
-        if header is None or "DirectoryRecordSequence" in header:
-            continue
-        if values.text(header, "StudyInstanceUID") and values.text(header, "SOPInstanceUID"):
-            yield path, header
-        else:
-            damaged.append("its header is damaged")
 
 
 def _damage_note(fault: str, count: int) -> str:
@@ -276,48 +263,21 @@ def _damage_note(fault: str, count: int) -> str:
     return f"{count} files could not be read, each because {fault}."
 
 
-def _describe(path: Path, header: Dataset) -> _Described:
-    file, ours = StudyFile.of(path, header), is_our_own(header)
-    try:
-        frames, faults = _frames_of(path, header)
-    except NotCine as fault:
-        frames, faults = [], [fault.without_traceback()]
-    return _Described(
-        file,
-        values.integer(header, "SeriesNumber"),
-        values.text(header, "SeriesDescription"),
-        trigger=None if ours else values.number(header, "TriggerTime"),
-        declares_phases=not ours and (values.integer(header, "CardiacNumberOfImages") or 0) > 1,
-        frames=frames,
-        faults=faults,
-    )
-
-
-def _frames_of(path: Path, header: Dataset) -> tuple[list[Frame], list[NotCine]]:
-    sop_class = values.text(header, "SOPClassUID")
-    if sop_class == uid.SegmentationStorage:
-        raise NotCine("it is a segmentation", AcquisitionRole.SEG)
-    if is_our_own(header):
-        raise NotCine("it is an earlier result of this software", AcquisitionRole.OWN_RESULT)
-    if sop_class in XA_CLASSES:
-        raise NotCine("it is not an MR image", AcquisitionRole.ANGIOGRAM)
-    if is_captured_angiogram(header):
-        raise NotCine("it is an angiogram saved as Secondary Capture", AcquisitionRole.CAPTURED_ANGIOGRAM)
-    return frames_of(path, header)
-
-
-def _suggests_cine(members: list[_Described]) -> bool:
-    stamped = {each.trigger for each in members}
-    timed = {frame.trigger for each in members for frame in each.frames}
-    return any(each.declares_phases for each in members) or max(len(stamped), len(timed)) >= MIN_PHASES
-
-
-def _other_acquisitions(members: list[_Described], in_loops: Collection[str]) -> list[Acquisition]:
-    by_role = defaultdict(list)
-    for each in members:
-        if each.file.sop_uid not in in_loops:
-            by_role[each.role].append(each.file)
-    return [Acquisition(role, tuple(files)) for role, files in by_role.items()]
+def _others(
+    described: Sequence[Described], judged: Sequence[_Judged], in_loops: Collection[str]
+) -> Iterator[Acquisition]:
+    files = {each.file.sop_uid: each.file for each in described}
+    for role, frames in judged:
+        if role is AcquisitionRole.CINE:
+            role, frames = AcquisitionRole.OTHER, [frame for frame in frames if frame.sop_uid not in in_loops]
+        if frames:
+            own_files = tuple(files[sop_uid] for sop_uid in dict.fromkeys(frame.sop_uid for frame in frames))
+            yield Acquisition(role, own_files, frames=tuple(frames))
+    by_series = defaultdict(list)
+    for each in described:
+        if each.not_mr:
+            by_series[each.file.series_uid, each.not_mr.role].append(each.file)
+    yield from (Acquisition(role, tuple(alike)) for (_, role), alike in by_series.items())
 
 
 def _cine(stack: Stack, files: Mapping[str, StudyFile], series: Mapping[str, Series]) -> Acquisition:

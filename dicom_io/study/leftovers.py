@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dicom_io.study.frames import Frame, Plane
+from dicom_io.study.frames import Frame
 from dicom_io.study.loops import Loop
+from dicom_io.study.plane import NOWHERE, Plane
 from dicom_io.study.stacks import MAX_TILT_DEGREES, Dropped, Stack
 from pipeline.imaging.series import MIN_SLICES
 
@@ -25,12 +26,17 @@ class Leftover:
     label: str | None = None
     plane: Plane | None = None
     is_cine: bool = False
-    # One of its frames, if they could be described.
+    # One of its frames, if their headers are sound.
     frame: Frame | None = None
 
     @classmethod
     def of(cls, frame: Frame, why: str, is_cine: bool) -> "Leftover":
         return cls(why, frame.series_uid, frame.label, frame.plane, is_cine, frame)
+
+    @classmethod
+    def flawed(cls, frame: Frame, why: str, is_cine: bool) -> "Leftover":
+        """A frame whose header lacks something that a cine needs."""
+        return cls(why, frame.series_uid, frame.label, None if frame.plane is NOWHERE else frame.plane, is_cine)
 
 
 def with_dropped(stack: Stack, stacks: Sequence[Stack], leftovers: Sequence[Leftover]) -> Stack:

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dicom_io.study.files import UNDECODABLE, read_frames
-from dicom_io.study.frames import Frame, Plane
+from dicom_io.study.frames import Frame
 from dicom_io.study.gating import times_of
+from dicom_io.study.plane import Plane
 from dicom_io.study.stacks import Stack
 from pipeline.errors import Rejection
 from pipeline.imaging.arrays import Floats
@@ -74,8 +75,8 @@ def load_stack(stack: Stack) -> ImageSeries:
 
 def _brightness(stored: NDArray[Any], frame: Frame) -> Floats:
     image: Floats = stored.astype(np.float32)
-    image *= np.float32(frame.slope)
-    image += np.float32(frame.intercept)
+    image *= np.float32(frame.rescale.slope)
+    image += np.float32(frame.rescale.intercept)
     if frame.padding:
         image = _unpadded(image, (frame.padding[0] <= stored) & (stored <= frame.padding[1]), frame.inverted)
     # Air is the darkest thing in every frame, so this puts it back at zero.

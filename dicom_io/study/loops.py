@@ -8,7 +8,8 @@ from statistics import median
 import numpy as np
 
 from dicom_io.study.breath_holds import BreathHold, breath_holds, usual_step
-from dicom_io.study.frames import Frame, NotCine, Plane
+from dicom_io.study.frames import Frame
+from dicom_io.study.plane import Plane
 from pipeline.imaging.series import MIN_PHASES
 
 SAME_POSITION_MM = 1.0
@@ -75,28 +76,21 @@ class Loop:
         return self.frames[int(np.minimum(distance, self.phases - distance).argmin())]
 
 
-class Unfinished(NotCine):
-    """More of this loop may still arrive."""
-
-
 @dataclass(frozen=True)
 class Remnant:
     """Frames at one position that make no loop."""
 
     frames: tuple[Frame, ...]
     why: str
-    unfinished: bool
+    # More of the loop may still arrive.
+    unfinished: bool = False
 
 
 def find_loops(frames: list[Frame]) -> tuple[list[Loop], list[Remnant]]:
-    loops, remnants = [], []
-    for at_position in _by_position(frames):
-        for breath_hold in breath_holds(_ordered_in_time(at_position)):
-            try:
-                loops.append(_loop(breath_hold))
-            except NotCine as fault:
-                remnants.append(Remnant(tuple(breath_hold.frames), str(fault), isinstance(fault, Unfinished)))
-    return loops, remnants
+    found = [
+        _loop(each) for at_position in _by_position(frames) for each in breath_holds(_ordered_in_time(at_position))
+    ]
+    return [each for each in found if isinstance(each, Loop)], [each for each in found if isinstance(each, Remnant)]
 
 
 def holds_one_phase(frames: list[Frame]) -> bool:
@@ -137,25 +131,25 @@ def _ordered_in_time(frames: list[Frame]) -> list[Frame]:
     positions = {frame.temporal_position for frame in frames}
     if None in positions or len(positions) <= 2 or (len(timed) > 1 and all(frame.trigger_in_ms for frame in frames)):
         return frames
-    return [replace(frame, trigger=frame.temporal_position or 0, trigger_in_ms=False) for frame in frames]
+    return [replace(frame, trigger_ms=None) for frame in frames]
 
 
-def _loop(breath_hold: BreathHold) -> Loop:
-    frames = sorted(breath_hold.frames, key=lambda frame: frame.trigger)
+def _loop(breath_hold: BreathHold) -> Loop | Remnant:
+    frames = tuple(sorted(breath_hold.frames, key=lambda frame: frame.trigger))
     first = frames[0]
     triggers = np.array([frame.trigger for frame in frames])
     declared = first.declared_phases or 0
     if len(frames) < 3 or triggers[0] == triggers[-1]:
-        raise (Unfinished if declared >= MIN_PHASES else NotCine)("it has too few phases at each position to be a cine")
+        return Remnant(frames, "it has too few phases at each position to be a cine", declared >= MIN_PHASES)
     steps, step = np.diff(triggers), usual_step(triggers)
     # No heart beats in 100 ms, and no cine shows so little of a beat in such fine steps.
     odd_units = bool(first.trigger_in_ms and triggers[-1] <= 100 and step <= 100 / MIN_PHASES)
     in_ms = first.trigger_in_ms and not odd_units
     beat_ms = _likelier_beat(first, triggers[-1] + step) if in_ms else None
     if in_ms and np.ptp(triggers) > (1.5 * beat_ms if beat_ms else LONGEST_BEAT_MS):
-        raise NotCine("it spans several heartbeats, as a perfusion or real-time series does")
+        return Remnant(frames, "it spans several heartbeats, as a perfusion or real-time series does")
     if steps.min() <= 0.3 * median(steps):
-        raise NotCine("its trigger times repeat at one position, so its phases cannot be put in order")
+        return Remnant(frames, "its trigger times repeat at one position, so its phases cannot be put in order")
     slots = np.concatenate([[0], np.cumsum(np.maximum(np.floor(steps / step + 0.3), 1))]).astype(int)
     phases = int(slots[-1]) + 1
     # Fewer frames than declared are a whole loop still, if they are spread over the whole beat.
@@ -168,13 +162,11 @@ def _loop(breath_hold: BreathHold) -> Loop:
         # Prospective gating leaves out the end of the beat, but never this much of it.
         phases = round(beat_ms / step)
     interval = float(np.ptp(triggers) / (slots[-1] - slots[0])) if in_ms else None
-    loop = Loop(
-        tuple(frames), tuple(map(int, slots)), phases, interval, odd_units, breath_hold.twins, breath_hold.guessed
-    )
+    loop = Loop(frames, tuple(map(int, slots)), phases, interval, odd_units, breath_hold.twins, breath_hold.guessed)
     if loop.shortfall:
-        raise Unfinished(loop.shortfall)
+        return Remnant(frames, loop.shortfall, unfinished=True)
     if phases < MIN_PHASES:
-        raise NotCine(f"it has {phases} phases, and at least {MIN_PHASES} are needed")
+        return Remnant(frames, f"it has {phases} phases, and at least {MIN_PHASES} are needed")
     return loop
 
 

@@ -49,7 +49,7 @@ def _of_one_breath_hold(loop: Loop) -> Loop:
     @lru_cache(maxsize=8)
     def pixels(frame: Frame) -> Floats | None:
         try:
-            return np.asarray(read_frames(frame.path, "an image")[frame.index] * frame.slope, np.float32)
+            return np.asarray(read_frames(frame.path, "an image")[frame.index] * frame.rescale.slope, np.float32)
         except Rejection:
             return None
 

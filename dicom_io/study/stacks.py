@@ -9,8 +9,9 @@ from statistics import mean, median
 import numpy as np
 
 from dicom_io.study import gating
-from dicom_io.study.frames import Frame, Plane
+from dicom_io.study.frames import Frame
 from dicom_io.study.loops import SAME_POSITION_MM, Loop, parallel
+from dicom_io.study.plane import Plane
 from pipeline.imaging.series import MIN_SLICES
 
 # A second pass covers this much of the first. Less than that is a few repeated slices.

@@ -1,0 +1,186 @@
+"""What the values of an MR frame stand for: their component, their preparation and their unit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from pydicom import Dataset
+
+from dicom_io import values
+from dicom_io.study import private_tags
+from dicom_io.study.private_tags import PrivateTags
+from dicom_io.study.venc import Venc, venc_of
+
+
+class Component(StrEnum):
+    MAGNITUDE = "magnitude"
+    PHASE = "phase"
+    # Signed, as a phase-sensitive inversion recovery is.
+    REAL = "real"
+    IMAGINARY = "imaginary"
+    # Between two velocity encodings. It is bright where blood moves, and shows no still tissue.
+    DIFFERENCE = "complex difference"
+
+
+class Quantity(StrEnum):
+    T1 = "t1"
+    T2 = "t2"
+    T2_STAR = "t2_star"
+    ECV = "ecv"
+
+
+COMPONENTS = {
+    **dict.fromkeys(("P", "PHASE", "PHASE MAP", "VELOCITY", "VELOCITY MAP"), Component.PHASE),
+    **dict.fromkeys(("R", "REAL", "CR"), Component.REAL),
+    **dict.fromkeys(("I", "IMAGINARY"), Component.IMAGINARY),
+}
+# GE's flag is 2 for the magnitude, and these for the velocity along each axis.
+GE_VELOCITIES = (3, 4, 5)
+MAP = re.compile(r"(?<![A-Z0-9])(T1|T2|T2[ _]?STAR|T2\*|ECV)[ _]?MAP(?![A-Z])", re.I)
+FLOW_SEQUENCE = re.compile(r"_v\d+|\*?pc\dd", re.I)
+GRADIENT_ECHO_SEQUENCE = re.compile(r"(fl|fi)\dd", re.I)
+EFFECTIVE_INVERSION = re.compile(r"TIeff\D{0,3}(\d+\.?\d*)", re.I)
+T2_PREPARATION = re.compile(r"T2 prep\D{0,15}(\d+\.?\d*)", re.I)
+# As a header writes it: how many of our unit that is.
+UNITS = {
+    **{"cm/s": (1.0, "cm/s"), "cm/sec": (1.0, "cm/s"), "mm/s": (0.1, "cm/s"), "m/s": (100.0, "cm/s")},
+    **{"ms": (1.0, "ms"), "s": (1000.0, "ms")},
+}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """From stored values."""
+
+    slope: float
+    intercept: float
+    # "cm/s" or "ms". None for a brightness, and where the header does not say.
+    unit: str | None = None
+
+    def times(self, factor: float, unit: str) -> "Scale":
+        return Scale(self.slope * factor, self.intercept * factor, unit)
+
+
+@dataclass(frozen=True)
+class Signal:
+    component: Component
+    venc: Venc | None
+    # Its header says so, even if it gives no VENC.
+    phase_contrast: bool
+    inversion_recovery: bool
+    # From each place where a vendor writes it, the likeliest first. Only a series shows which of them varies.
+    inversions_ms: tuple[float | None, ...]
+    # Or the length of a T2 preparation, which does the same work.
+    echo_ms: float | None
+    spin_echo: bool
+    # Of a map that the scanner made.
+    quantity: Quantity | None
+    # To values that can be compared from one series to the next.
+    scale: Scale
+
+    @property
+    def inversion_ms(self) -> float | None:
+        return next(filter(None, self.inversions_ms), None)
+
+
+def signal_of(header: Dataset, kinds: Sequence[str], sequence: str, description: str, rescale: Scale) -> Signal:
+    """`kinds` are the values of its Image Type or Frame Type."""
+    private, comment = PrivateTags(header), values.text(header, "ImageComments") or values.text(header, "FrameComments")
+    venc, scanning = venc_of(header, private, sequence), values.texts(header, "ScanningSequence")
+    component, inversions = _component(header, private, kinds, description, venc), _inversions(header, private, comment)
+    preparation_ms = _number_in(comment, T2_PREPARATION)
+    # The images that a map is fitted to carry its name too.
+    is_source = any(inversions) or preparation_ms is not None or "MOCO" in kinds
+    is_computed = not is_source and (component is not Component.MAGNITUDE or "DERIVED" in kinds[:1])
+    quantity = _quantity("\\".join(kinds)) or (_quantity(f"{comment} {description}") if is_computed else None)
+    says_spin_echo = {"SE", "M_IR", "R_IR"} & {*scanning, *kinds} or values.text(header, "EchoPulseSequence") == "SPIN"
+    return Signal(
+        component=component,
+        venc=venc,
+        phase_contrast=bool(
+            venc or values.text(header, "PhaseContrast") == "YES" or FLOW_SEQUENCE.search(sequence) or "M_PCA" in kinds
+        ),
+        inversion_recovery=any(inversions) or "IR" in scanning or values.text(header, "InversionRecovery") == "YES",
+        inversions_ms=inversions,
+        echo_ms=values.first_number(header, "EffectiveEchoTime", "EchoTime")
+        if preparation_ms is None
+        else preparation_ms,
+        # Some balanced gradient echoes call themselves spin echoes.
+        spin_echo=bool(says_spin_echo) and "GR" not in scanning and not GRADIENT_ECHO_SEQUENCE.search(sequence),
+        quantity=quantity,
+        scale=_real_world(header)
+        or _scale(header, private, rescale, venc if component is Component.PHASE else None, quantity),
+    )
+
+
+def _component(
+    header: Dataset, private: PrivateTags, kinds: Sequence[str], description: str, venc: Venc | None
+) -> Component:
+    # An enhanced frame's type may be its whole object's, so its own component comes first.
+    stated = values.text(header, "ComplexImageComponent")
+    if venc and stated == "MAGNITUDE":
+        return Component.MAGNITUDE
+    found = next((COMPONENTS[word] for word in (stated, *kinds[2:]) if word in COMPONENTS), Component.MAGNITUDE)
+    if venc and private.number(private_tags.GE_FLOW_IMAGE) in GE_VELOCITIES:
+        return Component.PHASE
+    if venc and found is Component.MAGNITUDE and {"MAG", "M_PCA"} & {*kinds}:
+        return Component.DIFFERENCE
+    is_psir = "PSIR" in kinds or (found is Component.PHASE and description.upper().endswith("PSIR"))
+    return Component.REAL if is_psir and "MAG" not in kinds else found
+
+
+def _inversions(header: Dataset, private: PrivateTags, comment: str) -> tuple[float | None, ...]:
+    prepulse_inverts = private.text(private_tags.PHILIPS_PREPULSE_TYPE) == "INV"
+    stated = (
+        values.first_number(header, "InversionTime", "InversionTimes"),
+        private.number(private_tags.PHILIPS_INVERSION_MS),
+        private.number(private_tags.SIEMENS_XA_INVERSION_MS),
+        _number_in(comment, EFFECTIVE_INVERSION),
+        private.number(private_tags.PHILIPS_PREPULSE_MS) if prepulse_inverts else None,
+    )
+    # GE and Philips write 0 where there was no inversion.
+    return tuple(ms if ms and ms > 0 else None for ms in stated)
+
+
+def _number_in(text: str, pattern: re.Pattern[str]) -> float | None:
+    return float(found[1]) if (found := pattern.search(text)) else None
+
+
+def _quantity(text: str) -> Quantity | None:
+    if not (found := MAP.search(text)):
+        return None
+    return Quantity(found[1].lower()) if len(found[1]) == 2 or found[1].upper() == "ECV" else Quantity.T2_STAR
+
+
+def _real_world(header: Dataset) -> Scale | None:
+    """PS3.3 C.7.6.16.2.11. It applies to the stored values, in place of the rescale."""
+    if not (items := values.value(header, "RealWorldValueMappingSequence")):
+        items = [header] if values.texts(header, "RealWorldValueSlope") else []
+    for item in items:
+        codes = values.value(item, "MeasurementUnitsCodeSequence")
+        slope, intercept = (values.number(item, f"RealWorldValue{part}") for part in ("Slope", "Intercept"))
+        if slope and codes and (scale := _in_unit(Scale(slope, intercept or 0), values.text(codes[0], "CodeValue"))):
+            return scale
+    return None
+
+
+def _in_unit(scale: Scale, written: str) -> Scale | None:
+    return scale.times(*UNITS[written.lower()]) if written.lower() in UNITS else None
+
+
+def _scale(
+    header: Dataset, private: PrivateTags, rescale: Scale, venc: Venc | None, quantity: Quantity | None
+) -> Scale:
+    if venc and venc.stored_cm_s:
+        return Scale(venc.stored_cm_s, 0, "cm/s")
+    if venc and venc.rescaled_cm_s:
+        return rescale.times(venc.rescaled_cm_s, "cm/s")
+    if venc or quantity:
+        # The unit of a T2 map is not assumed: some are in tenths of a millisecond.
+        assumed = rescale.times(1, "ms") if quantity is Quantity.T1 else rescale
+        return _in_unit(rescale, values.text(header, "RescaleType")) or assumed
+    # Philips scales each series by itself, and only this attribute undoes that.
+    if divisor := private.number(private_tags.PHILIPS_SCALE):
+        return Scale(1 / divisor, rescale.intercept / (rescale.slope * divisor))
+    return rescale
