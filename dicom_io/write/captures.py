@@ -1,20 +1,28 @@
 """Pictures and documents: Secondary Capture, its multi-frame colour form, and Encapsulated PDF."""
 
+from collections.abc import Iterable
+
 from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 from pydicom.tag import Tag
 
-from dicom_io.write.writer import OutputSeries, Writer, code_item, plain
-from pipeline.page import Rgb
+from dicom_io.write.publication import OutputKind
+from dicom_io.write.writer import Output, OutputSeries, Writer, code_item, plain
+from pipeline.report.blocks import Pixels
+from pipeline.report.screens import Screen
 
 REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
 
 
-def capture(writer: Writer, series: OutputSeries, number: int, pixels: Rgb) -> Dataset:
-    return _with_pixels(writer, writer.instance(series, uid.SecondaryCaptureImageStorage, "OT", number), pixels)
+def pages(writer: Writer, series: OutputSeries, screens: Iterable[Screen]) -> list[Output]:
+    outputs = []
+    for number, screen in enumerate(screens, start=1):
+        dataset = writer.instance(series, uid.SecondaryCaptureImageStorage, "OT", number)
+        outputs.append(Output(OutputKind.PAGES, screen.name, _with_pixels(writer, dataset, screen.pixels)))
+    return outputs
 
 
-def movie(writer: Writer, series: OutputSeries, frames: Rgb, frame_ms: float) -> Dataset:
+def movie(writer: Writer, series: OutputSeries, frames: Pixels, frame_ms: float) -> Dataset:
     dataset = writer.instance(series, uid.MultiFrameTrueColorSecondaryCaptureImageStorage, "OT")
     dataset.NumberOfFrames = len(frames)
     dataset.FrameIncrementPointer = Tag("FrameTime")
@@ -38,7 +46,7 @@ def encapsulated_pdf(writer: Writer, series: OutputSeries, title: str, pdf: byte
     return dataset
 
 
-def _with_pixels(writer: Writer, dataset: Dataset, pixels: Rgb) -> Dataset:
+def _with_pixels(writer: Writer, dataset: Dataset, pixels: Pixels) -> Dataset:
     dataset.ImageType = ["DERIVED", "SECONDARY"]
     dataset.ConversionType = "WSD"
     dataset.PatientOrientation = ""

@@ -14,7 +14,7 @@ from dicom_io.identity import Identity
 from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from dicom_io.write.publication import OutputKind, Publication
 from pipeline.about import NAME, NOTICE, VERSION
-from pipeline.page import Edition, Paper
+from pipeline.report.edition import Edition, Paper
 from pipeline.report.model import Report, Status
 
 # Siemens numbers its series in the tens of thousands, and ours must sort after the scanner's.
@@ -81,8 +81,9 @@ class Writer:
     def paper(self) -> Paper:
         return Paper[self.publication.paper.upper()]
 
-    def edition(self, paper: Paper | None = None) -> Edition:
-        return Edition(self.result, self.publication.version, paper, self.synthetic)
+    @property
+    def edition(self) -> Edition:
+        return Edition(self.result, self.publication.version, self.synthetic)
 
     def series(self, offset: int, name: str) -> OutputSeries:
         version = self.publication.version

@@ -15,14 +15,11 @@ from dicom_io.write.cine.render import render_measurements
 from dicom_io.write.pdf import printed_name
 from dicom_io.write.publication import OutputKind, Publication
 from node.exams.edit import Edit
-from pipeline import lettering
 from pipeline.cine.interpret import compared_with
 from pipeline.cine.measurement.catalogue import CATALOGUE
-from pipeline.cine.pages import report_pages
-from pipeline.page import Edition
 from tests.support import studies
 from tests.support.dicom_checks import content_items, texts
-from tests.support.rendered import as_read, pdf_pages, poppler, words_on
+from tests.support.rendered import as_read, pages_of, pdf_pages, poppler
 
 PATIENT = {
     "SpecificCharacterSet": "ISO_IR 192",
@@ -53,10 +50,6 @@ STANDARD_CODES = {
 @pytest.fixture(scope="module")
 def stored(examined):
     return examined(studies.phantom(**PATIENT))[1]
-
-
-def pages_of(stored):
-    return {page.name: words_on(page) for page in report_pages(stored.result, stored.views, Edition(stored.result))}
 
 
 def sr_of(stored):
@@ -175,8 +168,3 @@ def test_an_age_is_in_doubt_only_where_it_and_the_dates_disagree(age, born, year
 
 def test_a_name_is_printed_in_each_of_its_scripts():
     assert printed_name("Yamada^Tarou^^Dr=山田^太郎=") == "Yamada, Dr Tarou  /  山田, 太郎"
-
-
-def test_a_letter_without_a_font_is_spelt_in_latin_letters(monkeypatch):
-    monkeypatch.setattr(lettering, "font_with", lambda letter: letter < "\u0500")
-    assert lettering.legible("Пётр 王 홍\u200d \U000f0000") == "Пётр Wang Hong [U+F0000]"

@@ -9,23 +9,20 @@ import pytest
 from config.settings import Settings
 from dicom_io.identity import Identity
 from dicom_io.write.angio import render as angio
+from dicom_io.write.angio.pictures import render_pictures
 from dicom_io.write.angio.stored import AngioSource, KeyFrame, StoredAngio
 from dicom_io.write.cine.render import render_measurements
 from dicom_io.write.cine.stored import StoredCine
 from dicom_io.write.publication import PICTURES, OutputKind, Publication
 from dicom_io.write.withdrawal import withdrawal
 from node.exams.cine.analysis import CineAnalysis
-from pipeline import lettering
 from pipeline.about import NOTICE
 from pipeline.angio.phantom import phantom_run
 from pipeline.angio.result import AngioReport, RunResult
-from pipeline.cine.pages import report_pages
-from pipeline.drawing.shapes import Text
-from pipeline.page import DESCENT, Edition, Paper
 from pipeline.report.model import Signature, Status
 from tests.support import studies
 from tests.support.dicom_checks import content_items, texts, validator_errors
-from tests.support.rendered import as_read, everything, pdf_pages, poppler, shapes_on, with_rv_redrawn, words_on
+from tests.support.rendered import as_read, everything, pages_of, pdf_pages, poppler, with_rv_redrawn
 
 pytestmark = pytest.mark.slow
 
@@ -36,10 +33,6 @@ SECOND = Publication(2, organization="St Elsewhere")
 
 def signed(stored, conclusion=CONCLUSION, reader="zoë"):
     return replace(stored, result=stored.result.signed(Signature(reader=reader, at=NOON, conclusion=conclusion)))
-
-
-def screen_pages(stored):
-    return list(report_pages(stored.result, stored.views, Edition(stored.result)))
 
 
 @pytest.fixture(scope="module")
@@ -121,26 +114,10 @@ def test_a_conclusion_and_a_name_both_survive(character_set, name, conclusion, k
     assert "149" in str(character_set) or validator_errors(sr, tmp_path) == []
 
 
-@pytest.mark.parametrize("conclusion", ["W" * 4000, "心" * 4000, "a\n" * 2000, "ab\x00\x1b\r\n" * 80])
-@pytest.mark.parametrize("paper", [None, Paper.LETTER])
-def test_the_longest_conclusion_is_printed_whole_and_inside_the_page(conclusion, paper, automatic):
-    stored = signed(automatic[1], conclusion)
-    edition = Edition(stored.result, paper=paper)
-    pages = [page for page in report_pages(stored.result, stored.views, edition) if page.name.startswith("summary")]
-    wanted = "".join(lettering.legible(stored.result.signature.conclusion).split())
-    letters = set(wanted) | {" "}
-    lines = [(page, text) for page in pages for text in shapes_on(page, Text) if set(text.words) <= letters]
-    assert "".join(line.words for _, line in lines).replace(" ", "") == wanted
-    assert len(pages) <= 5
-    for page, line in lines:
-        assert line.x + line.width <= 1455
-        assert line.y + DESCENT * line.size < page.height - 62
-
-
 def test_a_marked_result_says_so_on_every_page_even_if_it_was_signed(automatic, tmp_path):
     for stored in (automatic[1], signed(automatic[1])):
         marked = replace(stored, result=stored.result.marked_wrong("иван"))
-        for words in map(words_on, screen_pages(marked)):
+        for words in pages_of(marked).values():
             assert "MARKED AS WRONG" in words
             assert "иван marked this result as wrong" in words
             assert "checks passed" not in words
@@ -166,7 +143,7 @@ def test_a_signed_angiogram_holds_the_conclusion_and_still_clears_no_artery(tmp_
     key = KeyFrame(run=0, sop_class="", sop_uid="", polygons=[])
     source = AngioSource(identity=Identity.of(studies.phantom(PatientName="Ek^Bo")[0]), key_frames=[key])
     stored = signed(StoredAngio(result, source, [phantom_run()[-1]]))
-    objects = as_read(angio.render_measurements(stored, SECOND) + angio.render_pictures(stored, SECOND, PICTURES))
+    objects = as_read(angio.render_measurements(stored, SECOND) + render_pictures(stored, SECOND, PICTURES))
     assert (objects["sr"].VerificationFlag, CONCLUSION in texts(objects["sr"])) == ("VERIFIED", True)
     first, picture = pdf_pages(objects["report"])
     assert all(words in first for words in ("Ek, Bo", "Größe normal", "Candidates only."))

@@ -21,17 +21,17 @@ from pipeline.cine.interpret import interpret
 from pipeline.cine.measurement.catalogue import CATALOGUE, READER_DRAWN, SEGMENT_STRAIN, STRAIN_RATES
 from pipeline.cine.pages import report_pages
 from pipeline.cine.pages.images import ReportImages
-from pipeline.cine.pages.long_axis import BY_READER, TILE, Framing
+from pipeline.cine.pages.long_axis import BY_READER, NO_PICTURES, TILE, Framing
 from pipeline.cine.reasoning.audit import audit
 from pipeline.cine.segmented import Segmented
-from pipeline.drawing.shapes import Picture
 from pipeline.imaging.contours import Phase
-from pipeline.page import SCREEN_HEIGHT, Edition
+from pipeline.report.edition import Edition
+from pipeline.report.screens import as_screens
 from tests.support import studies
 from tests.support.dicom_checks import content_items, texts, validator_errors
 from tests.support.hearts import BODY, MAN, only_slices, reversed_stack
 from tests.support.long_axis import true_views
-from tests.support.rendered import as_read, shapes_on, words_on
+from tests.support.rendered import as_read, pages_of
 
 EXAM = studies.SMALL_EXAM
 LARGEST_ATRIA = 7
@@ -78,12 +78,6 @@ def whole(drawn, stored_from):
 
 def sr_of(stored):
     return as_read(render_measurements(stored, Publication()))["sr"]
-
-
-def pages_of(stored):
-    return {
-        page.name: page for page in report_pages(stored.result, stored.views, Edition(stored.result), stored.long_axis)
-    }
 
 
 def test_the_codes_are_the_dictionarys():
@@ -165,12 +159,23 @@ def test_the_pages_give_them_and_are_shorter_than_the_rest(whole):
     shown = {"strain": ("lv_gcs_pct", "lv_gls_4ch_pct", *STRAIN_RATES, *SEGMENT_STRAIN), "summary": ("lv_grs_pct",)}
     shown["long-axis"] = ("mapse_2ch_mm", "lv_biplane_ef_pct", "la_volume_ml_m2", "ra_area_cm2", "tapse_mm")
     for name, keys in shown.items():
-        assert [key for key in keys if CATALOGUE[key].number(values[key]) not in words_on(pages[name])] == []
-    assert "Slice 1 is left out because it leaves the ventricle in systole." in words_on(pages["strain"])
+        assert [key for key in keys if CATALOGUE[key].number(values[key]) not in pages[name]] == []
+    assert "Slice 1 is left out because it leaves the ventricle in systole." in pages["strain"]
     # Six tiles at ED and ES, and one for each view whose atrium was drawn on another phase.
-    tiles = [picture.pixels for picture in shapes_on(pages["long-axis"], Picture)]
-    assert [(tile == BY_READER).all(axis=-1).any() for tile in tiles] == [False] * 4 + [True] * 4
-    assert pages["strain"].height < 0.85 * SCREEN_HEIGHT
+    screens = as_screens(report_pages(whole.result, whole.views, whole.long_axis), Edition(whole.result))
+    assert [each.name for each in screens if each.pixels.shape != (1500, 1500, 3)] == ["long-axis", "strain"]
+    pixels = {each.name: each.pixels for each in screens}
+    by_reader = (pixels["long-axis"] == tuple(bytes.fromhex(BY_READER[1:]))).all(axis=-1)
+    tiles = by_reader[265 : 265 + 3 * 356, 50 : 50 + 3 * 356].reshape(3, 356, 3, 356)
+    assert tiles.any(axis=(1, 3)).tolist() == [[False, False, True], [False, False, True], [True, True, False]]
+    assert len(pixels["strain"]) < 0.85 * 1500
+
+
+def test_a_report_whose_views_are_gone_still_gives_their_numbers(whole):
+    pages = pages_of(replace(whole, long_axis=()))
+    assert list(pages) == list(pages_of(whole))
+    assert NO_PICTURES in pages["long-axis"]
+    assert CATALOGUE["mapse_2ch_mm"].text(whole.result.measurements["mapse_2ch_mm"]) in pages["long-axis"]
 
 
 @pytest.mark.parametrize("apex_first", [False, True])
@@ -195,7 +200,7 @@ def test_the_picture_lies_under_its_contour(drawn):
     pixels = np.zeros_like(view.series.pixels)
     pixels[:, 0, y - 8 : y + 9, x - 8 : x + 9] = 1
     framing = Framing.of(replace(view, series=replace(view.series, pixels=pixels)), drawn[1], is_measured=True)
-    lit = np.argwhere(framing.picture(0)[..., 0] > 128).mean(axis=0)[::-1]
+    lit = np.argwhere(framing.picture(0) > 128).mean(axis=0)[::-1] + 0.5
     assert lit == pytest.approx(framing.in_tile((np.array([x, y]) + 0.5) * EXAM.pixel_mm), abs=0.6)
 
 
@@ -210,9 +215,9 @@ def test_what_cannot_be_trusted_has_its_reason_in_place_of_numbers(drawn, stored
     reason = result.strain.reason
     assert reason == labels(result)["strain_withheld"] == opinions(result)["Short-axis strain"]
     assert reason in texts(sr_of(stored))
-    assert all(reason in words_on(pages[name]) for name in ("summary", "strain"))
-    assert "NOT USED" in words_on(pages["long-axis"])
-    assert result.long_axis[0].reason in words_on(pages["long-axis"])
+    assert all(reason in pages[name] for name in ("summary", "strain"))
+    assert "NOT USED" in pages["long-axis"]
+    assert result.long_axis[0].reason in pages["long-axis"]
 
 
 def test_a_short_stack_marks_its_own_strain_incomplete_and_not_the_views(drawn, stored_from):
@@ -229,10 +234,10 @@ def test_a_short_stack_marks_its_own_strain_incomplete_and_not_the_views(drawn, 
     }
     assert CATALOGUE["lv_gcs_pct"].name in incomplete
     assert CATALOGUE["mapse_mm"].name not in incomplete
-    assert "No bullseye" in words_on(pages_of(stored)["strain"])
+    assert "No bullseye" in pages_of(stored)["strain"]
 
 
 def test_a_stack_alone_has_no_long_axis_page(drawn, stored_from):
     pages = pages_of(stored_from(*drawn))
     assert list(pages) == ["summary", "contours-ed", "contours-es", "bullseyes", "strain", "reasoning"]
-    assert "The study has no long-axis view." in words_on(pages["strain"])
+    assert "The study has no long-axis view." in pages["strain"]

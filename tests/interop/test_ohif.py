@@ -11,7 +11,6 @@ from scipy import ndimage
 
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.pages.contours import COLOURS
-from pipeline.page import SCREEN_HEIGHT
 from pipeline.report.model import Signature
 from tests.support import needs, ohif, studies
 from tests.support.angiograms import real_run
@@ -111,7 +110,7 @@ def test_each_overlay_lies_on_every_slice_and_the_report_reads(name, world, brow
         pages = [each for each in objects if "report pages" in each.SeriesDescription]
         viewer.await_image(pages[0].SOPInstanceUID)
         # The strain page and the long-axis page are shorter than the rest, in the same series.
-        assert sum(page.Rows < SCREEN_HEIGHT for page in pages) >= (2 if "mapse_mm" in values else 1)
+        assert sum(page.Rows < page.Columns for page in pages) >= (2 if "mapse_mm" in values else 1)
         for page in sorted(pages, key=lambda page: page.InstanceNumber):
             wait_for(lambda page=page: is_shown_whole(viewer, page, random), f"page {page.InstanceNumber}", 30)
             screenshot(viewer.page, f"ohif-{name}-page-{page.InstanceNumber}")

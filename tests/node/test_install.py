@@ -30,4 +30,4 @@ def test_a_wheel_and_a_git_install_each_run_the_demo(tmp_path, request):
         assert json.loads((out / "result.json").read_text())["status"] == "ok"
         assert {"cinenode-seg-ed.dcm", "cinenode-sr.dcm", "report.pdf"} <= {path.name for path in out.iterdir()}
         run(scripts / "pip", "uninstall", "--yes", "cinenode")
-    assert not {"torch", "catboost", "pandas", "plotly"} & {*run(scripts / "pip", "list").split()}
+    assert not {"torch", "catboost", "pandas", "plotly", "matplotlib"} & {*run(scripts / "pip", "list").split()}

@@ -3,6 +3,7 @@
 import io
 import subprocess
 
+import pypdfium2
 from pydicom import dcmread
 
 from dicom_io.write.cine.pictures import render_pictures
@@ -11,8 +12,11 @@ from dicom_io.write.compression import compressed
 from dicom_io.write.publication import OutputKind, Publication
 from node.exams.cine.kept import pack_labels
 from node.exams.edit import Edit
-from pipeline.drawing.shapes import Text
+from pipeline.cine.pages import report_pages
 from pipeline.imaging.contours import DrawnBy, Phase, Structure
+from pipeline.report.edition import Edition
+from pipeline.report.screens import sheets_of
+from pipeline.report.typesetting import typeset
 from tests.support import needs
 
 FIRST = Publication()
@@ -51,10 +55,18 @@ def pdf_pages(dataset):
     return [" ".join(page.split()) for page in text.split("\f")[:-1]]
 
 
-def words_on(page):
-    """Of a `Page`, without drawing it."""
-    return " ".join(text.words for text in shapes_on(page, Text))
+def sheets(pdf):
+    """The text of each, in the order in which it was set."""
+    with pypdfium2.PdfDocument(pdf) as document:
+        return [" ".join(sheet.get_textpage().get_text_range().split()) for sheet in document]
 
 
-def shapes_on(page, kind):
-    return [shape for shape in page.shapes if isinstance(shape, kind)]
+def words_on_screens(pages, result):
+    """By the name of each picture, without painting it."""
+    pdf = typeset(pages, Edition(result))
+    with pypdfium2.PdfDocument(pdf) as document:
+        return dict(zip((sheet.name for sheet in sheets_of(document, pages)), sheets(pdf), strict=True))
+
+
+def pages_of(stored):
+    return words_on_screens(report_pages(stored.result, stored.views, stored.long_axis), stored.result)

@@ -1,39 +1,42 @@
 """The pages and the PDF, as objects for the PACS."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from dataclasses import replace
 
-from dicom_io.pixel_history import UNTOUCHED, PixelHistory
+from dicom_io.pixel_history import UNTOUCHED
 from dicom_io.write import captures
 from dicom_io.write.angio.report import SERIES_OFFSET
 from dicom_io.write.angio.stored import StoredAngio
 from dicom_io.write.pdf import as_pdf
 from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.writer import Output, Writer
-from pipeline.angio.pages import REPORT_TITLE, Shown, run_pages, signature_pages
-from pipeline.page import Edition, Page
+from pipeline.angio.pages import REPORT_TITLE, Shown, run_page
+from pipeline.report.passages import plain_summary
+from pipeline.report.screens import as_screens
 
 PAGES_OFFSET, PDF_OFFSET = SERIES_OFFSET + 2, SERIES_OFFSET + 3
 
 
 def render_pictures(stored: StoredAngio, publication: Publication, kinds: Collection[OutputKind]) -> list[Output]:
-    writer = Writer(stored.source.identity, stored.result, publication)
-
-    def pages_with_history(edition: Edition) -> Iterator[tuple[Page, PixelHistory]]:
-        yield from ((page, UNTOUCHED) for page in signature_pages(edition))
-        for key, pixels in zip(stored.source.key_frames, stored.pixels, strict=True):
-            shown = Shown(stored.result.runs[key.run], pixels, key.segments, key.curves)
-            yield from ((page, key.history) for page in run_pages(key.run + 1, shown, edition))
-
+    result, keys = stored.result, stored.source.key_frames
+    pages = [plain_summary(result, REPORT_TITLE)] if result.signature or result.sections else []
+    # With no summary to refer to, each run gives the reasons itself.
+    every_reason, histories = not pages and len(result.reasons) > 1, {}
+    for key, pixels in zip(keys, stored.pixels, strict=True):
+        page = run_page(key.run + 1, Shown(result.runs[key.run], pixels, key.segments, key.curves))
+        pages.append(replace(page, every_reason=every_reason))
+        histories[page.name] = key.history
+    if not pages:
+        return []
+    writer = Writer(stored.source.identity, result, publication)
     outputs = []
     if OutputKind.PAGES in kinds:
-        series = writer.series(PAGES_OFFSET, "candidates")
-        for number, (page, history) in enumerate(pages_with_history(writer.edition()), start=1):
-            capture = captures.capture(writer, series, number, page.pixels())
-            history.stamp(capture)
-            outputs.append(Output(OutputKind.PAGES, page.name, capture))
-    if OutputKind.PDF in kinds and stored.pixels:
-        series = writer.series(PDF_OFFSET, "report PDF")
-        pages = (page for page, _ in pages_with_history(writer.edition(writer.paper)))
-        pdf = as_pdf(pages, writer.paper, REPORT_TITLE, stored.source.identity)
-        outputs.append(Output(OutputKind.PDF, "report", captures.encapsulated_pdf(writer, series, REPORT_TITLE, pdf)))
+        screens = as_screens(pages, writer.edition)
+        outputs += captures.pages(writer, writer.series(PAGES_OFFSET, "candidates"), screens)
+        for screen, output in zip(screens, outputs, strict=True):
+            histories.get(screen.page.name, UNTOUCHED).stamp(output.dataset)
+    if OutputKind.PDF in kinds:
+        pdf = as_pdf(pages, writer, REPORT_TITLE)
+        document = captures.encapsulated_pdf(writer, writer.series(PDF_OFFSET, "report PDF"), REPORT_TITLE, pdf)
+        outputs.append(Output(OutputKind.PDF, "report", document))
     return writer.finish(outputs)

@@ -9,31 +9,34 @@ from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.writer import Output, Writer
 from pipeline.body import Body
 from pipeline.cine.pages import REPORT_TITLE, report_pages
-from pipeline.cine.pages.contours import loop_frames
+from pipeline.cine.pages.loop import loop_frames
 from pipeline.cine.result import Subject
+from pipeline.report.passages import plain_summary
+from pipeline.report.screens import as_screens
 
 
 def render_pictures(stored: StoredCine, publication: Publication, kinds: Collection[OutputKind]) -> list[Output]:
-    result, views = stored.result, stored.views
-    if views is None or result.stack is None:
+    result, views, source = stored.result, stored.views, stored.source
+    if views and result.stack:
+        pages = report_pages(result, views, stored.long_axis)
+    elif result.sections:
+        pages = [plain_summary(result, REPORT_TITLE)]
+    else:
         return []
-    writer = Writer(stored.source.identity, result, publication)
-    edition = writer.edition()
+    writer = Writer(source.identity, result, publication)
     outputs = []
     if OutputKind.PAGES in kinds:
-        series = writer.series(20, "report pages")
-        for number, page in enumerate(report_pages(result, views, edition, stored.long_axis), start=1):
-            outputs.append(Output(OutputKind.PAGES, page.name, captures.capture(writer, series, number, page.pixels())))
-    if OutputKind.LOOP in kinds and len(views.loop_images):
+        outputs += captures.pages(writer, writer.series(20, "report pages"), as_screens(pages, writer.edition))
+    if OutputKind.LOOP in kinds and views and result.stack and len(views.loop_images):
+        frames = loop_frames(views, writer.edition)
         frame_ms = result.stack.frame_interval_ms or 1000 / result.stack.phases
-        movie = captures.movie(writer, writer.series(21, "contoured cine"), loop_frames(views, edition), frame_ms)
+        movie = captures.movie(writer, writer.series(21, "contoured cine"), frames, frame_ms)
         outputs.append(Output(OutputKind.LOOP, "loop", movie))
     if OutputKind.PDF in kinds:
-        pages = report_pages(result, views, writer.edition(writer.paper), stored.long_axis)
-        pdf = as_pdf(pages, writer.paper, REPORT_TITLE, stored.source.identity, _about_patient(stored))
+        pdf = as_pdf(pages, writer, REPORT_TITLE, _about_patient(stored))
         document = captures.encapsulated_pdf(writer, writer.series(22, "report PDF"), REPORT_TITLE, pdf)
         outputs.append(Output(OutputKind.PDF, "report", document))
-    return writer.finish(outputs, stored.source.history)
+    return writer.finish(outputs, source.history)
 
 
 def _about_patient(stored: StoredCine) -> list[str]:

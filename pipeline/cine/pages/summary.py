@@ -7,18 +7,28 @@ import numpy as np
 from pipeline.cine import wording
 from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED
 from pipeline.cine.result import CineReport, Verdict
-from pipeline.drawing.shapes import Area
-from pipeline.flow import Paragraph, Section, flow, reader_sections
-from pipeline.page import HEADING_HEIGHT, MARGIN, Align, Edition, Page
-from pipeline.plot import STYLE_IN_LETTERS, Plot, Style, span_of
+from pipeline.report.blocks import (
+    Block,
+    Columns,
+    Dots,
+    Group,
+    Key,
+    Label,
+    Legend,
+    Line,
+    Mark,
+    Page,
+    Plot,
+    Scale,
+    Table,
+    Text,
+    points_of,
+)
+from pipeline.report.passages import small_print, summary_prose
 
-TABLE_WIDTH, SIDE_LEFT, SIDE_WIDTH = 975, 1055, 395
-ROW_HEIGHT = 33
-# The right edges of the numbers. What goes with a number follows at these distances.
-VALUE_X, INDEXED_X, DIFFERENCE_X = 350, 680, MARGIN + TABLE_WIDTH
-TO_UNIT, TO_MARGIN, TO_NORMAL = 6, 46, 158
-# An indexed value has a longer unit.
-INDEXED_UNIT_EXTRA = 22
+# The name; the value, its unit, margin and normal range; the same when indexed; and the difference.
+WIDTHS = (205, 100, 48, 104, 62, 94, 74, 102, 62, 90)
+UNINDEXED = WIDTHS[:5]
 MARKS = {Verdict.LOW: "▼", Verdict.HIGH: "▲"}
 QUANTITIES = {"EF": "ef_pct", "EDV": "edv_ml", "ESV": "esv_ml", "Stroke volume": "sv_ml", "Cardiac output": "co_l_min"}
 RATES = {"Peak ejection rate": "peak_ejection_ml_s", "Peak filling rate": "peak_filling_ml_s"}
@@ -29,49 +39,37 @@ DIMENSIONS = {
     "Lateral wall at ED": "wall_lateral_mm",
     "Thickest wall at ED": "wall_max_mm",
 }
-ROWS = {
-    "Left ventricle": {name: f"lv_{key}" for name, key in (QUANTITIES | {"Mass": "mass_g"} | RATES).items()}
-    | DIMENSIONS,
-    "Right ventricle": {name: f"rv_{key}" for name, key in (QUANTITIES | RATES).items()},
-}
+VOLUMES = {name: f"lv_{key}" for name, key in (QUANTITIES | {"Mass": "mass_g"}).items()}
+# These are never indexed or compared, which leaves room beside them.
+RATES_AND_DIMENSIONS = {name: f"lv_{key}" for name, key in RATES.items()} | DIMENSIONS
+RIGHT_VENTRICLE = {name: f"rv_{key}" for name, key in (QUANTITIES | RATES).items()}
 UNGRADED = {"lv_gcs_pct": "Circumferential strain", "lv_grs_pct": "Radial strain", "lv_gls_pct": "Longitudinal strain"}
 UNGRADED |= {"mapse_mm": "MAPSE", "lv_biplane_ef_pct": "Biplane EF"}
 UNGRADED |= {key: f"{CATALOGUE[key].short} (drawn)" for key in wording.READER_HEADLINE}
-UNGRADED_LEFT, UNGRADED_ROW_HEIGHT = 680, 28
-# From the EF down to the mass.
-ROWS_WITH_INDEX = len(QUANTITIES) + 1
+Row = list[Text | None]
 
 
-def summary_pages(result: CineReport, edition: Edition) -> Iterator[Page]:
-    page = Page("summary", "Cardiac function: summary", edition, every_reason=True)
-    top = page.top + 8
-    y = max(_table(page, result, top), _pattern(page, result, _curves(page, result, top)))
-    small = [*wording.remarks(result), " ".join(wording.conventions(result))]
-    findings = [Paragraph(note, small=True) for note in small]
+def summary_page(result: CineReport) -> Page:
+    findings = [small_print(note) for note in (*wording.remarks(result), " ".join(wording.conventions(result)))]
     # A conclusion that was signed as it was drafted need not be printed twice.
     if not (result.signature and result.narrative in result.signature.conclusion):
-        findings.insert(0, Paragraph(result.narrative))
+        findings.insert(0, Text(result.narrative))
     heading = "Automatic findings and notes" if result.signature else "Findings"
-    return flow(page, y, [*reader_sections(result, wording.what_changed(result)), Section(heading, findings)])
+    blocks: list[Block] = [
+        Columns([995, None], [_tables(result), [*_curves(result), _pattern(result)]], 25),
+        summary_prose(result, wording.what_changed(result), Group(heading, findings)),
+    ]
+    return Page("summary", "Cardiac function: summary", blocks, every_reason=True)
 
 
-def _table(page: Page, result: CineReport, y: float) -> float:
+def _tables(result: CineReport) -> list[Block]:
     values = result.measurements
-    below_ungraded = _ungraded(page, result, y + HEADING_HEIGHT + ROWS_WITH_INDEX * ROW_HEIGHT)
-    for title, rows in ROWS.items():
-        _column_heads(page, result, y + 18)
-        y = page.heading(MARGIN, y, TABLE_WIDTH, title)
-        for name, key in rows.items():
-            if key not in values:
-                continue
-            y += ROW_HEIGHT
-            baseline = y - 12
-            page.text(MARGIN, baseline, name, 21, bold=name == "EF")
-            _value(page, result, key, VALUE_X, baseline)
-            if INDEXED.get(key) in values:
-                _value(page, result, INDEXED[key], INDEXED_X, baseline)
-            _difference(page, result, key, baseline)
-        y = max(y, below_ungraded) + 10
+
+    def rows(keys: dict[str, str]) -> list[Row]:
+        return [_row(result, name, key) for name, key in keys.items() if key in values]
+
+    ungraded = [[Text(name, 19), *_value(result, key)[:2]] for key, name in UNGRADED.items() if key in values]
+    beside = [[Table(UNINDEXED, [row[:5] for row in rows(RATES_AND_DIMENSIONS)])], [Table([None, 80, 48], ungraded)]]
     facts = [
         f"{name} {CATALOGUE[key].text(values[key])}"
         for name, key in (("Heart rate", "heart_rate_bpm"), ("BSA", "bsa_m2"))
@@ -81,102 +79,76 @@ def _table(page: Page, result: CineReport, y: float) -> float:
         facts.append("▲ above, ▼ below the normal range")
     if result.comparison and result.comparison.beyond_margins:
         facts.append("* a change, beyond the margins")
-    return page.paragraph(MARGIN, y - 6, TABLE_WIDTH, " · ".join(facts), 17, page.theme.faint)
+    return [
+        Table(WIDTHS, rows(VOLUMES), _head(result, "Left ventricle")),
+        Columns([None, 370], beside),
+        Table(WIDTHS, rows(RIGHT_VENTRICLE), _head(result, "Right ventricle")),
+        Text(" · ".join(facts), 17, "faint"),
+    ]
 
 
-def _ungraded(page: Page, result: CineReport, y: float) -> float:
-    """These have no margins and no normal ranges, and go where the LV's table has no indexed values."""
-    for key, name in UNGRADED.items():
-        if key in result.measurements:
-            y += UNGRADED_ROW_HEIGHT
-            page.text(UNGRADED_LEFT, y - 5, name, 19)
-            _value(page, result, key, DIFFERENCE_X - 36, y - 5)
-    return y
+def _head(result: CineReport, title: str) -> Row:
+    margin = Text("Margin", 16, "faint") if result.margins else None
+    normal = Text("Normal", 16, "faint") if result.ranges or result.oversized else None
+    indexed = [Text("Indexed", 16, "faint", align="end"), None, margin, normal]
+    return [
+        Text(title, 21, bold=True),
+        Text("INCOMPLETE", 15, "alert", align="end") if result.is_incomplete else None,
+        None,
+        margin,
+        normal,
+        *(indexed if "bsa_m2" in result.measurements else [None] * 4),
+        Text("Difference", 16, "faint", align="end") if result.comparison else None,
+    ]
 
 
-def _column_heads(page: Page, result: CineReport, y: float) -> None:
-    def head(x: float, words: str, side: Align = "left") -> None:
-        page.text(x, y, words, 16, page.theme.faint, align=side)
-
-    starts = [VALUE_X]
-    if "bsa_m2" in result.measurements:
-        head(INDEXED_X, "Indexed", "right")
-        starts.append(INDEXED_X + INDEXED_UNIT_EXTRA)
-    for start in starts:
-        if result.margins:
-            head(start + TO_MARGIN, "Margin")
-        if result.ranges or result.oversized:
-            head(start + TO_NORMAL, "Normal")
-    if result.comparison:
-        head(DIFFERENCE_X, "Difference", "right")
-    if result.is_incomplete:
-        page.text(VALUE_X + 70, y, "INCOMPLETE", 17, page.theme.alert, align="right")
+def _row(result: CineReport, name: str, key: str) -> Row:
+    indexed = _value(result, INDEXED[key]) if INDEXED.get(key) in result.measurements else [None] * 4
+    return [Text(name, 21, bold=name == "EF"), *_value(result, key), *indexed, _difference(result, key)]
 
 
-def _value(page: Page, result: CineReport, key: str, x: float, y: float) -> None:
-    definition, check, faint = CATALOGUE[key], result.range_check(key), page.theme.faint
-    mark = MARKS.get(check.verdict) if check else None
-    number = definition.number(result.measurements[key])
-    colour = page.theme.alert if mark else None
-    page.text(x, y, f"{mark} {number}" if mark else number, 22, colour, bool(mark), align="right")
-    page.text(x + TO_UNIT, y, definition.unit.symbol, 16, faint)
-    if key in INDEXED.values():
-        x += INDEXED_UNIT_EXTRA
-    if margin := result.margins.get(key):
-        page.text(x + TO_MARGIN, y, definition.span(margin), 16)
-    if check:
-        limits = f"{check.low:g}–{check.high:g}" if key in result.ranges else f"≤ {check.high:g}"
-        page.text(x + TO_NORMAL, y, limits, 16, faint)
+def _value(result: CineReport, key: str) -> Row:
+    definition, check, margin = CATALOGUE[key], result.range_check(key), result.margins.get(key)
+    mark = MARKS.get(check.verdict, "") if check else ""
+    limits = check and (f"{check.low:g}–{check.high:g}" if key in result.ranges else f"≤ {check.high:g}")
+    return [
+        Text(mark + definition.number(result.measurements[key]), 22, "alert" if mark else "ink", bool(mark), "end"),
+        Text(definition.unit.symbol, 16, "faint"),
+        Text(definition.span(margin), 16) if margin else None,
+        Text(limits, 16, "faint") if limits else None,
+    ]
 
 
-def _difference(page: Page, result: CineReport, key: str, y: float) -> None:
+def _difference(result: CineReport, key: str) -> Text | None:
     if result.comparison is None or (difference := result.comparison.changes.get(key)) is None:
-        return
+        return None
     words = f"{difference:+.1f}".replace("-", "−")
     if key in (result.comparison.beyond_margins or []):
-        page.text(DIFFERENCE_X, y, f"*{words}", 19, page.theme.alert, bold=True, align="right")
-    else:
-        page.text(DIFFERENCE_X, y, words, 19, page.theme.faint, align="right")
+        return Text(f"*{words}", 19, "alert", bold=True, align="end")
+    return Text(words, 19, "faint", align="end")
 
 
-def _curves(page: Page, result: CineReport, y: float) -> float:
-    if not (result.curves_ml and result.stack):
-        return y
-    y = page.heading(SIDE_LEFT, y, SIDE_WIDTH, "Volume over the beat (mL)")
-    step = result.stack.frame_interval_ms
-    times = np.arange(result.stack.phases) * step if step else np.arange(1.0, result.stack.phases + 1)
-    highest = max(map(max, result.curves_ml.values()))
-    area, theme = Area(SIDE_LEFT + 45, y + 4, SIDE_WIDTH - 50, 200), page.theme
-    plot = Plot(page, area, span_of(times), (0, highest * 1.2))
-    plot.scales(5, 5)
-    marked = {"ED": result.stack.ed_phase - 1, "ES": result.stack.es_phase - 1}
-    for name, phase in marked.items():
-        plot.line(times[phase], (0, highest * 1.04), theme.rule, 1.5)
-        x, baseline = plot.on_page(times[phase], highest * 1.07)
-        page.text(x, baseline, name, 15, theme.faint, align="center")
-    curves: list[tuple[str, str, Style, int]] = [
-        ("lv", theme.ink, "solid", 45),
-        ("rv", theme.calm, "dashed", SIDE_WIDTH - 50),
-    ]
-    for side, colour, style, x in curves:
-        plot.line(times, result.curves_ml[side], colour, 3, style)
-        page.text(SIDE_LEFT + x, y + 248, f"{STYLE_IN_LETTERS[style]} {side.upper()}", 16, colour)
-    for phase in marked.values():
-        plot.dots(times[phase], result.curves_ml["lv"][phase], theme.ink, 10)
-    unit = "ms after the R wave" if step else "phase"
-    page.text(area.x + area.width / 2, y + 244, unit, 16, theme.faint, align="center")
-    return y + 270
+def _curves(result: CineReport) -> Iterator[Group]:
+    if not ((curves := result.curves_ml) and (stack := result.stack)):
+        return
+    step, highest = stack.frame_interval_ms, max(map(max, curves.values()))
+    times = np.arange(stack.phases) * step if step else np.arange(1.0, stack.phases + 1)
+    phases = {"ED": stack.ed_phase - 1, "ES": stack.es_phase - 1}
+    marks: list[Mark] = []
+    for name, phase in phases.items():
+        marks.append(Line(points_of(times[phase], (0, 1.04 * highest)), "rule", 1.5))
+        marks.append(Label(np.array([times[phase], 1.12 * highest]), Text(name, 15, "faint", align="center")))
+    lv, rv = points_of(times, curves["lv"]), points_of(times, curves["rv"])
+    marks += [Line(lv, "ink", 3), Line(rv, "calm", 3, "dashed"), Dots(lv[list(phases.values())], "ink", 10)]
+    plot = Plot(Scale.around(times, "ms after the R wave" if step else "phase"), Scale(0, 1.2 * highest), marks, 180)
+    yield Group("Volume over the beat (mL)", [plot, Legend([Key("LV", "ink"), Key("RV", "calm", "dashed")])])
 
 
-def _pattern(page: Page, result: CineReport, y: float) -> float:
-    y = page.heading(SIDE_LEFT, y, SIDE_WIDTH, "Closest of five patterns")
-    y = page.paragraph(SIDE_LEFT, y, SIDE_WIDTH, wording.pattern_headline(result), 22, page.theme.calm)
-    for opinion in wording.opinions(result):
-        y = page.paragraph(SIDE_LEFT, y, SIDE_WIDTH, opinion, 17)
+def _pattern(result: CineReport) -> Group:
+    blocks: list[Block] = [Text(wording.pattern_headline(result), 22, "calm")]
+    blocks += [Text(opinion, 17) for opinion in wording.opinions(result)]
     if result.diagnosis and (evidence := result.diagnosis.evidence):
-        y = page.paragraph(SIDE_LEFT, y + 6, SIDE_WIDTH, "What weighed most with the classifier:", 17, page.theme.faint)
-        for item in evidence:
-            page.box(SIDE_LEFT, y + 3, 55 * item.shap / evidence[0].shap, 12, page.theme.calm)
-            y = page.paragraph(SIDE_LEFT + 65, y, SIDE_WIDTH - 65, item.text, 17)
-        y = page.paragraph(SIDE_LEFT, y + 4, SIDE_WIDTH, wording.PATTERNS_EXPLAINED, 15, page.theme.faint)
-    return y
+        bars = [Key(item.text, "calm", width=12, share=item.shap / evidence[0].shap) for item in evidence]
+        blocks.append(Text("What weighed most with the classifier:", 17, "faint"))
+        blocks += [Legend(bars, 17, stacked=True), Text(wording.PATTERNS_EXPLAINED, 15, "faint")]
+    return Group("Closest of five patterns", blocks)
