@@ -6,6 +6,7 @@ from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 from pydicom.tag import Tag
 
+from dicom_io.values import is_valid_uid
 from dicom_io.write.publication import OutputKind
 from dicom_io.write.writer import Output, OutputSeries, Writer, code_item, plain
 from pipeline.report.blocks import Pixels
@@ -31,7 +32,10 @@ def movie(writer: Writer, series: OutputSeries, frames: Pixels, frame_ms: float)
     return _with_pixels(writer, dataset, frames)
 
 
-def encapsulated_pdf(writer: Writer, series: OutputSeries, title: str, pdf: bytes) -> Dataset:
+def encapsulated_pdf(
+    writer: Writer, series: OutputSeries, title: str, pdf: bytes, sources: Iterable[tuple[str, str]]
+) -> Dataset:
+    """`sources` are the SOP Class and Instance UIDs of the images that the report was derived from."""
     dataset = writer.instance(series, uid.EncapsulatedPDFStorage, "DOC")
     del dataset.BodyPartExamined
     dataset.ConversionType = "WSD"
@@ -40,10 +44,19 @@ def encapsulated_pdf(writer: Writer, series: OutputSeries, title: str, pdf: byte
     dataset.DocumentTitle = plain(f"{title}: {writer.result.verdict}")
     dataset.ConceptNameCodeSequence = code_item(REPORT)
     dataset.VerificationFlag = "VERIFIED" if writer.result.verified_by else "UNVERIFIED"
+    # PS3.3 C.24.2. An enhanced object is named once, however many of its frames were used.
+    if references := [_reference(*source) for source in dict.fromkeys(sources) if all(map(is_valid_uid, source))]:
+        dataset.SourceInstanceSequence = references
     dataset.MIMETypeOfEncapsulatedDocument = "application/pdf"
     dataset.EncapsulatedDocument = pdf + b"\0" * (len(pdf) % 2)
     dataset.EncapsulatedDocumentLength = len(pdf)
     return dataset
+
+
+def _reference(sop_class: str, sop_uid: str) -> Dataset:
+    reference = Dataset()
+    reference.ReferencedSOPClassUID, reference.ReferencedSOPInstanceUID = sop_class, sop_uid
+    return reference
 
 
 def _with_pixels(writer: Writer, dataset: Dataset, pixels: Pixels) -> Dataset:

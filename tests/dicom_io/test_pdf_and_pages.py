@@ -24,6 +24,7 @@ from pipeline.cine.result import CineReport
 from pipeline.report import screens
 from pipeline.report.model import Quoted, Section, Signature, Status
 from tests.support import needs, studies
+from tests.support.dicom_checks import validator_errors
 from tests.support.rendered import as_read, pdf_pages, sheets
 
 pytestmark = pytest.mark.slow
@@ -94,6 +95,23 @@ def test_verapdf_finds_both_reports_to_be_pdf_a(heart, angiogram, tmp_path):
         for job in ElementTree.fromstring(said.stdout).iter("job")
     }
     assert verdicts == {"angiogram.pdf": "true", "cine.pdf": "true", "spoilt.pdf": "false"}
+
+
+def test_the_pdf_names_the_images_that_it_came_from(heart, angiogram, study, tmp_path):
+    for stored, sources in (
+        (heart, [(image.SOPClassUID, image.SOPInstanceUID) for image in study]),
+        (angiogram, [(uid.XRayAngiographicImageStorage, "2.25.7")]),
+    ):
+        report = rendered(stored)["report"]
+        named = [(each.ReferencedSOPClassUID, each.ReferencedSOPInstanceUID) for each in report.SourceInstanceSequence]
+        assert sorted(named) == sorted(sources)
+        assert validator_errors(report, tmp_path) == []
+
+
+def test_an_image_whose_uid_is_invalid_is_not_named(angiogram):
+    key = angiogram.source.key_frames[0].model_copy(update={"sop_uid": "1.02.3"})
+    stored = replace(angiogram, source=angiogram.source.model_copy(update={"key_frames": [key]}))
+    assert "SourceInstanceSequence" not in rendered(stored)["report"]
 
 
 @pytest.mark.parametrize("exam", ["heart", "angiogram", "no cine"])

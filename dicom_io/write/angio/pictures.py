@@ -36,7 +36,7 @@ def render_pictures(stored: StoredAngio, publication: Publication, kinds: Collec
         for screen, output in zip(screens, outputs, strict=True):
             histories.get(screen.page.name, UNTOUCHED).stamp(output.dataset)
     if OutputKind.PDF in kinds:
-        pdf = as_pdf(pages, writer, REPORT_TITLE)
-        document = captures.encapsulated_pdf(writer, writer.series(PDF_OFFSET, "report PDF"), REPORT_TITLE, pdf)
+        pdf, images = as_pdf(pages, writer, REPORT_TITLE), [(key.sop_class, key.sop_uid) for key in keys]
+        document = captures.encapsulated_pdf(writer, writer.series(PDF_OFFSET, "report PDF"), REPORT_TITLE, pdf, images)
         outputs.append(Output(OutputKind.PDF, "report", document))
     return writer.finish(outputs)

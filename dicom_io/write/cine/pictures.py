@@ -34,7 +34,8 @@ def render_pictures(stored: StoredCine, publication: Publication, kinds: Collect
         outputs.append(Output(OutputKind.LOOP, "loop", movie))
     if OutputKind.PDF in kinds:
         pdf = as_pdf(pages, writer, REPORT_TITLE, _about_patient(stored))
-        document = captures.encapsulated_pdf(writer, writer.series(22, "report PDF"), REPORT_TITLE, pdf)
+        images = [(image.sop_class, image.sop_uid) for phase in source.frames or source.images for image in phase]
+        document = captures.encapsulated_pdf(writer, writer.series(22, "report PDF"), REPORT_TITLE, pdf, images)
         outputs.append(Output(OutputKind.PDF, "report", document))
     return writer.finish(outputs, source.history)
 
