@@ -58,6 +58,8 @@ def typeset(pages: Sequence[Page], edition: Edition, letterhead: Letterhead | No
     pictures: dict[str, str] = {}
 
     def as_data(value: Any, spell: Callable[[str], str]) -> Any:
+        if value is None or isinstance(value, (int, float)):
+            return value
         if isinstance(value, str):
             return spell(tidy(value))
         if isinstance(value, np.ndarray):
@@ -70,7 +72,7 @@ def typeset(pages: Sequence[Page], edition: Edition, letterhead: Letterhead | No
             value = vars(value) | {"kind": type(value).__name__}
         if isinstance(value, dict):
             return {key: as_data(each, spell) for key, each in value.items()}
-        return [as_data(each, spell) for each in value] if isinstance(value, Sequence) else value
+        return [as_data(each, spell) for each in value]
 
     result = edition.result
     report = {
