@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.common import hardware
-from node.exams.cine.analysis import CineAnalysis
+from node.exams.registry import MR
 from pipeline.cine.evaluation.cases import SERVED, run_case
 from pipeline.cine.labelled.folders import read_labelled_cases
 from pipeline.cine.models import load_models
@@ -20,7 +20,7 @@ from pipeline.errors import UserError
 from pipeline.imaging.contours import Structure
 from pipeline.inference.selection import AUTOMATIC_ORDER, Choice
 from tests.support import needs
-from tests.support.examining import analysis_with, examine
+from tests.support.examining import exam_with, examine
 
 # A back end, and the most that oneDNN may use.
 WAYS = [(backend, "ALL") for backend in reversed(AUTOMATIC_ORDER)] + [("openvino", "AVX2")]
@@ -40,8 +40,8 @@ def measured(backend):
 def cine_lvef(name, models):
     with TemporaryDirectory() as folder:
         paths = sorted(path for path in needs.data("dicom", name, "dicom").rglob("*") if path.is_file())
-        examined = examine(analysis_with(CineAnalysis, models), paths, Path(folder))
-    return examined.result.measurements["lv_ef_pct"]
+        examined = examine(exam_with(MR, models), paths, Path(folder))
+    return examined.report.measurements["lv_ef_pct"]
 
 
 def main():

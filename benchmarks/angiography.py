@@ -9,12 +9,12 @@ from dicom_io.write.angio.pictures import render_pictures
 from dicom_io.write.angio.render import render_measurements
 from dicom_io.write.angio.stored import StoredAngio
 from dicom_io.write.publication import OutputKind, Publication
-from node.exams.angio.analysis import AngioAnalysis
+from node.exams.registry import ANGIO
 from pipeline.angio.analysis import Run, analyze
 from pipeline.angio.models import load_models
 from pipeline.inference.selection import Choice
 from tests.support import needs
-from tests.support.examining import analysis_with, examine
+from tests.support.examining import exam_with, examine
 
 
 def main():
@@ -23,7 +23,7 @@ def main():
         folder = Path(scratch)
 
         def whole_run():
-            examine(analysis_with(AngioAnalysis, models), [path], folder)
+            examine(exam_with(ANGIO, models), [path], folder)
             render_measurements(StoredAngio.load(folder), Publication())
 
         seconds = {f"A run of {len(read_frames(path, 'the run'))} frames, to SEG and SR": median_seconds(whole_run, 3)}

@@ -23,7 +23,7 @@ from tests.support.archive import Archive
 from tests.support.forked_node import ForkedNode
 from tests.support.processes import wait_for
 from tests.support.small_disk import small_disk
-from tests.support.toy_analysis import BRIGHT, PatientToy, toy_study
+from tests.support.toy_exam import BRIGHT, PATIENT_TOY, toy_study
 
 DISK_MB, MIN_FREE_GB = 40, 0.016
 # A life is measured in things that happen, so that a slow machine sees as much of them.
@@ -171,7 +171,7 @@ def soak(folder, kills, seed):
     with small_disk(folder / "data", DISK_MB) as disk:
         node = ForkedNode(
             folder,
-            [PatientToy],
+            [PATIENT_TOY],
             destinations=[archive.destination(kinds=["sr", "pages"], timeout_seconds=5)],
             listener={"quiet_seconds": 0.1, "incomplete_wait_seconds": 3600},
             retention={"min_free_gb": MIN_FREE_GB, "target_free_gb": MIN_FREE_GB, "images_days": 0},

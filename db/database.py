@@ -18,7 +18,7 @@ WRITER_LOCK = 0x63696E65
 # How long SQLite waits for another process's write, and for readers before it empties its log.
 BUSY_S, READERS_S = 30, 2
 
-# From an analysis's name and a result's folder, the columns that only its files can fill. None if they are gone.
+# From an exam's name and a result's folder, the columns that only its files can fill. None if they are gone.
 DescribeResult = Callable[[str, str], dict[str, Any] | None]
 
 
@@ -48,7 +48,8 @@ class Database:
             event.listen(self.engine, "connect", _prepare_sqlite)
 
     def migrate(self, describe_result: DescribeResult) -> None:
-        with self.connection() as connection:
+        with self._writer, self.engine.connect() as connection, self._without_cascades(connection), connection.begin():
+            self._take_turn(connection)
             config = Config(attributes={"connection": connection, "describe_result": describe_result})
             config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             before = MigrationContext.configure(connection).get_current_revision()
@@ -58,12 +59,27 @@ class Database:
             self.empty_log()
 
     @contextmanager
+    def _without_cascades(self, connection: Connection) -> Iterator[None]:
+        """SQLite alters a table by copying it, and dropping the old one would delete every row that refers to it."""
+        if not self._sqlite:
+            yield
+            return
+        connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
+        try:
+            yield
+        finally:
+            connection.connection.cursor().execute("PRAGMA foreign_keys = ON")
+
+    def _take_turn(self, connection: Connection) -> None:
+        connection.exec_driver_sql(
+            "BEGIN IMMEDIATE" if self._sqlite else f"SELECT pg_advisory_xact_lock({WRITER_LOCK})"
+        )
+
+    @contextmanager
     def connection(self) -> Iterator[Connection]:
         """A writing transaction. They run one at a time, on either database, so that none needs to lock rows."""
         with self._writer, self.engine.begin() as connection:
-            connection.exec_driver_sql(
-                "BEGIN IMMEDIATE" if self._sqlite else f"SELECT pg_advisory_xact_lock({WRITER_LOCK})"
-            )
+            self._take_turn(connection)
             yield connection
 
     @contextmanager

@@ -12,7 +12,7 @@ from db.terms import NotAllowed
 CHANGED_ELSEWHERE = "You have changed this draft in another window."
 
 
-class Draft(Base):
+class DraftRow(Base):
     __tablename__ = "drafts"
     __table_args__ = (UniqueConstraint("result_id", "author"), Base.__table_args__)
 
@@ -37,16 +37,16 @@ class Draft(Base):
 
 
 def any_exists(session: Session) -> bool:
-    return session.scalar(select(Draft.id).limit(1)) is not None
+    return session.scalar(select(DraftRow.id).limit(1)) is not None
 
 
-def find(session: Session, result_id: int, author: str) -> Draft | None:
-    return session.scalar(select(Draft).where(Draft.result_id == result_id, Draft.author == author))
+def find(session: Session, result_id: int, author: str) -> DraftRow | None:
+    return session.scalar(select(DraftRow).where(DraftRow.result_id == result_id, DraftRow.author == author))
 
 
 def save(session: Session, result_id: int, author: str, content: dict[str, Any], revision: int, page: str) -> int:
     """`revision` is the last that the page knows of. A page may always follow itself, since an answer can be lost."""
-    draft = find(session, result_id, author) or Draft(result_id=result_id, author=author, revision=0, page=page)
+    draft = find(session, result_id, author) or DraftRow(result_id=result_id, author=author, revision=0, page=page)
     if draft.revision != revision and draft.page != page:
         raise NotAllowed(CHANGED_ELSEWHERE)
     draft.content, draft.revision, draft.page, draft.at, draft.job_id = content, draft.revision + 1, page, now(), None
@@ -56,7 +56,7 @@ def save(session: Session, result_id: int, author: str, content: dict[str, Any],
 
 def mark_sent(session: Session, result_id: int, author: str, job_id: int, revision: int | None) -> None:
     """A reader who signs without a change has no draft yet, and their page still follows the job by it."""
-    unsaved = Draft(result_id=result_id, author=author, at=now(), content={}, revision=0, page="")
+    unsaved = DraftRow(result_id=result_id, author=author, at=now(), content={}, revision=0, page="")
     draft = find(session, result_id, author) or unsaved
     if revision not in (None, draft.revision):
         raise NotAllowed(CHANGED_ELSEWHERE)
@@ -64,10 +64,10 @@ def mark_sent(session: Session, result_id: int, author: str, job_id: int, revisi
     session.add(draft)
 
 
-def left_behind(session: Session, result: ResultVersion, author: str) -> Draft | None:
+def left_behind(session: Session, result: ResultVersion, author: str) -> DraftRow | None:
     """The reader's last draft, if it was on an earlier version and was never sent."""
-    same = (ResultVersion.study_id == result.study_id) & (ResultVersion.analysis == result.analysis)
-    own = select(Draft).join(ResultVersion).where(same, Draft.author == author)
+    same = (ResultVersion.study_id == result.study_id) & (ResultVersion.exam == result.exam)
+    own = select(DraftRow).join(ResultVersion).where(same, DraftRow.author == author)
     last = session.scalar(own.order_by(ResultVersion.version.desc()).limit(1))
     return last if last and last.result.version < result.version and last.is_unsent else None
 
@@ -75,7 +75,7 @@ def left_behind(session: Session, result: ResultVersion, author: str) -> Draft |
 def authors(session: Session, result_ids: list[int]) -> dict[int, list[str]]:
     """By result, whoever has an unsent draft of it."""
     found: dict[int, list[str]] = {result_id: [] for result_id in result_ids}
-    for draft in session.scalars(select(Draft).where(Draft.result_id.in_(result_ids)).order_by(Draft.author)):
+    for draft in session.scalars(select(DraftRow).where(DraftRow.result_id.in_(result_ids)).order_by(DraftRow.author)):
         if draft.is_unsent:
             found[draft.result_id].append(draft.author)
     return found

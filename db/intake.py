@@ -46,7 +46,7 @@ class Arrival:
     sop_uid: str
     sop_class: str
     # Those that take its class.
-    analyses: tuple[str, ...]
+    exams: tuple[str, ...]
     content_digest: str
     patient_digest: str
     calling_ae: str
@@ -65,7 +65,7 @@ _INSTANCE = select(Instance.id, Instance.content_digest, Instance.patient_digest
 )
 _LAST_JOB = (
     select(Job.id, Job.state, Job.backfill, Job.send)
-    .where(Job.study_id == bindparam("study"), Job.analysis == bindparam("analysis"))
+    .where(Job.study_id == bindparam("study"), Job.exam == bindparam("analysis"), Job.signing_id.is_(None))
     .order_by(Job.id.desc())
     .limit(1)
 )
@@ -87,6 +87,9 @@ def record(connection: Connection, arrival: Arrival, quiet_until: datetime, max_
             insert(Study), columns | arrival.facts.columns() | {"patient_digest": arrival.patient_digest}
         )
         study = connection.execute(_STUDY, {"uid": arrival.study_uid}).one()
+    if not study.arrivals:
+        # A study that was recovered from its result alone has had no sender yet.
+        connection.execute(_SET_STUDY, {"row": study.id, "calling_ae": arrival.calling_ae})
     known = connection.execute(_INSTANCE, {"study": study.id, "uid": arrival.sop_uid}).first()
     instance = _instance(arrival, study.arrivals + 1)
     if known is None:
@@ -101,17 +104,15 @@ def record(connection: Connection, arrival: Arrival, quiet_until: datetime, max_
     if known and corrected:
         superseded = sorted({*study.superseded, known.patient_digest} - {arrival.patient_digest})
         changes |= arrival.facts.columns() | {"superseded": superseded}
-    analyses = list(arrival.analyses)
+    exams = list(arrival.exams)
     # Under new SOP UIDs, a correction looks like any image with other patient data. Only a job can tell.
     if in_doubt := corrected or arrival.patient_digest != study.patient_digest:
         changes |= {"patient_digest": arrival.patient_digest, "revision": study.revision + 1}
         _hold_unsent(connection, study.id)
-        analyses += connection.scalars(select(ResultVersion.analysis).where(ResultVersion.study_id == study.id))
+        exams += connection.scalars(select(ResultVersion.exam).where(ResultVersion.study_id == study.id))
     connection.execute(_SET_STUDY, changes)
     is_news = in_doubt or known is None or known.content_digest != arrival.content_digest
-    jobs = (
-        _collecting_job(connection, arrival, study.id, name, is_news, quiet_until) for name in dict.fromkeys(analyses)
-    )
+    jobs = (_collecting_job(connection, arrival, study.id, name, is_news, quiet_until) for name in dict.fromkeys(exams))
     return [job_id for job_id in jobs if job_id]
 
 
@@ -151,9 +152,9 @@ def _instance(arrival: Arrival, number: int) -> dict[str, Any]:
 
 
 def _collecting_job(
-    connection: Connection, arrival: Arrival, study_id: int, analysis: str, is_news: bool, quiet_until: datetime
+    connection: Connection, arrival: Arrival, study_id: int, exam: str, is_news: bool, quiet_until: datetime
 ) -> int | None:
-    last = connection.execute(_LAST_JOB, {"study": study_id, "analysis": analysis}).first()
+    last = connection.execute(_LAST_JOB, {"study": study_id, "analysis": exam}).first()
     receiving = {"state": JobState.RECEIVING, "reason": "Images are arriving.", "due_at": quiet_until, "forced": False}
     if last and last.state in COLLECTING and not last.backfill:
         connection.execute(_SET_JOB, receiving | {"row": last.id})
@@ -167,9 +168,7 @@ def _collecting_job(
     if last and not is_news and last.state in (JobState.RUNNING, JobState.DONE) and (last.send or not origin["send"]):
         return None
     opened = insert(Job).returning(Job.id)
-    job_id: int = connection.execute(
-        opened, receiving | origin | {"study_id": study_id, "pipeline": analysis}
-    ).scalar_one()
+    job_id: int = connection.execute(opened, receiving | origin | {"study_id": study_id, "pipeline": exam}).scalar_one()
     connection.execute(insert(Event), {"job_id": job_id, "text": f"First image received from {arrival.calling_ae}."})
     return job_id
 

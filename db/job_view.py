@@ -7,8 +7,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from db import corrections, outbox, overview, stoppages
-from db.models import Correction, Delivery, DeliveryState, Job, LlmExchange, Mark, ResultVersion
-from db.results import current_result, job_of, versions_of
+from db.models import Delivery, DeliveryState, Job, LlmExchange, Mark, ResultVersion
+from db.results import job_of, latest_result, versions_of
 
 LARGEST_ID = 2**31 - 1
 
@@ -18,10 +18,10 @@ def describe(session: Session, job: Job) -> dict[str, Any]:
     others = (
         select(Job.id, Job.state, Job.reason).where(Job.study_id == study.id, Job.id != job.id).order_by(Job.id.desc())
     )
-    marks = select(Mark).where(Mark.study_id == study.id, Mark.analysis == job.analysis)
+    marks = select(Mark).where(Mark.study_id == study.id, Mark.exam == job.exam)
     exchanges = session.scalars(select(LlmExchange).where(LlmExchange.job_id == job.id).order_by(LlmExchange.id))
     return fields(job, "id state reason created_at finished_at due_at attempts backfill") | {
-        "pipeline": job.analysis,
+        "pipeline": job.exam,
         "versions": _versions(session, job),
         "corrections": _corrections(session, job),
         "marks": [fields(mark, "at author wrong") for mark in session.scalars(marks.order_by(Mark.id))],
@@ -44,7 +44,9 @@ def fields(row: object, names: str) -> dict[str, Any]:
 
 def _result(result: ResultVersion) -> dict[str, Any]:
     pictures = (each for each in result.artifacts if each.kind in ("pages", "pdf") and not each.withdrawal)
-    return fields(result, "version current marked_wrong_by signed_by outdated document") | {
+    return fields(
+        result, "version current latest amends news dismissed marked_wrong_by moved signed_by outdated document"
+    ) | {
         "status": result.verdict,
         "override": result.changes,
         "files": [fields(each, "id kind name") for each in pictures if result.folder],
@@ -54,25 +56,19 @@ def _result(result: ResultVersion) -> dict[str, Any]:
 def _versions(session: Session, job: Job) -> list[dict[str, Any]]:
     """Newest first, each with the job whose page shows it."""
     return [
-        fields(each, "version current created_at bundle signed_by marked_wrong_by")
+        fields(each, "version current latest amends moved created_at bundle signed_by marked_wrong_by")
         | {"status": each.verdict, "job": job_of(session, each.id), "changes": each.changes}
-        for each in reversed(session.scalars(versions_of(job.study_id, job.analysis)).all())
+        for each in reversed(session.scalars(versions_of(job.study_id, job.exam)).all())
     ]
 
 
 def _corrections(session: Session, job: Job) -> list[dict[str, Any]]:
-    first_results = corrections.first_results(session, job.study_id, job.analysis)
-    current = current_result(session, job.study_id, job.analysis)
-
-    def state(correction: Correction) -> str:
-        if current and correction.id in current.applied:
-            return "stands"
-        is_pending = current and correction.id not in first_results and correction.images == current.images
-        return "pending" if is_pending else "lapsed"
-
+    latest = latest_result(session, job.study_id, job.exam)
+    states = {each.id: "pending" for each in corrections.pending(session, latest)} if latest else {}
+    states |= dict.fromkeys(latest.applied if latest else (), "stands")
     return [
-        fields(each, "at author changes") | {"state": state(each)}
-        for each in corrections.of_study(session, job.study_id, job.analysis)
+        fields(each, "at author part changes") | {"state": states.get(each.id, "lapsed")}
+        for each in corrections.of_study(session, job.study_id, job.exam)
     ]
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from typing import Any
 
-from sqlalchemy import exists, select, update
+from sqlalchemy import Select, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
-from db.models import COLLECTING, UNFINISHED, Event, Job, JobState, Study, now
-from db.results import current_result
+from db.models import COLLECTING, UNFINISHED, Event, Job, JobState, Signing, Study, now
+from db.results import latest_result
 from db.terms import NotAllowed
 
 RETRY_PAUSE = timedelta(seconds=2)
@@ -49,17 +50,39 @@ def any_queued(session: Session) -> bool:
 
 
 def claim(session: Session, allowance: timedelta, busy_studies: Collection[int]) -> Job | None:
-    """Live studies go before back-fill, and one study never has two jobs running."""
-    ready = select(Job).where(Job.state == JobState.QUEUED, Job.due_at <= now(), Job.study_id.not_in(busy_studies))
+    """Live studies go before back-fill. A study is never analysed twice at once, nor while it is being signed."""
+    signing = aliased(Job)
+    being_signed = select(signing.study_id).where(signing.signing_id.is_not(None), signing.state.in_(UNFINISHED))
+    ready = _ready().where(Job.study_id.not_in(busy_studies), Job.study_id.not_in(being_signed))
     job = session.scalar(ready.order_by(Job.backfill, Job.id).limit(1))
     if job:
         move(session, job, JobState.RUNNING, "Analysing.", now() + allowance)
     return job
 
 
+def claim_signing(session: Session, allowance: timedelta) -> Job | None:
+    job = session.scalar(_ready().where(Job.signing_id.is_not(None)).order_by(Job.id).limit(1))
+    if job:
+        move(session, job, JobState.RUNNING, "Writing the signed report.", now() + allowance)
+    return job
+
+
+def _ready() -> Select[Job]:
+    return select(Job).where(Job.state == JobState.QUEUED, Job.due_at <= now())
+
+
+def unfinished(study_id: int, exam: str) -> Select[Job]:
+    return select(Job).where(Job.study_id == study_id, Job.exam == exam, Job.state.in_(UNFINISHED))
+
+
+def being_signed(session: Session, study_id: int, exam: str) -> Job | None:
+    """The job of a signature that has yet to be issued."""
+    return session.scalar(unfinished(study_id, exam).where(Job.signing_id.is_not(None), Job.result_id.is_(None)))
+
+
 def has_successor(session: Session, job: Job) -> bool:
     later = aliased(Job)
-    same = (later.study_id == job.study_id) & (later.analysis == job.analysis)
+    same = (later.study_id == job.study_id) & (later.exam == job.exam) & later.signing_id.is_(None)
     return bool(session.scalar(select(exists().where(same, later.id > job.id, later.state != JobState.CANCELLED))))
 
 
@@ -100,21 +123,23 @@ def cancel(session: Session, job: Job, who: str) -> None:
     move(session, job, JobState.CANCELLED, f"Cancelled by {who}.")
 
 
-def last_job(session: Session, study_id: int, analysis: str) -> Job | None:
+def last_job(session: Session, study_id: int, exam: str) -> Job | None:
     return session.scalar(
-        select(Job).where(Job.study_id == study_id, Job.analysis == analysis).order_by(Job.id.desc()).limit(1)
+        select(Job).where(Job.study_id == study_id, Job.exam == exam).order_by(Job.id.desc()).limit(1)
     )
 
 
 def check_finished(session: Session, job: Job) -> None:
-    same = (Job.study_id == job.study_id) & (Job.analysis == job.analysis)
-    if unfinished := session.scalar(select(Job.id).where(same, Job.state.in_(UNFINISHED))):
-        raise NotAllowed(f"Job {unfinished} for this study has not finished yet.")
+    if other := session.scalar(unfinished(job.study_id, job.exam)):
+        raise NotAllowed(f"Job {other.id} for this study has not finished yet.")
 
 
 def run_again(session: Session, job: Job, who: str, renew: bool = False) -> Job:
     check_finished(session, job)
-    result = current_result(session, job.study_id, job.analysis)
+    signing = session.get(Signing, job.signing_id) if job.signing_id and job.state is JobState.FAILED else None
+    if signing and signing.result.latest and not (signing.issued or renew):
+        return issue_signing(session, signing, f"Started again by {who}.", job.details)
+    result = latest_result(session, job.study_id, job.exam)
     if not job.study.images_kept and not (result and result.folder):
         raise NotAllowed(IMAGES_REMOVED)
     return follow_up(session, job, f"Started again by {who}.", renew)
@@ -122,21 +147,31 @@ def run_again(session: Session, job: Job, who: str, renew: bool = False) -> Job:
 
 def follow_up(session: Session, job: Job, why: str, renew: bool = False) -> Job:
     """A job that will look at the study afresh. It is a new one, so that this one's history stays as it was."""
-    last = last_job(session, job.study_id, job.analysis) or job
+    analysing = select(Job).where(Job.study_id == job.study_id, Job.exam == job.exam, Job.signing_id.is_(None))
+    last = session.scalar(analysing.order_by(Job.id.desc()).limit(1)) or job
     if last.state in COLLECTING and last.result_id is None:
         note(session, last, why)
         return last
-    again = Job(
-        study_id=job.study_id,
-        analysis=job.analysis,
-        state=JobState.QUEUED,
-        reason=f"{why} Waiting for a worker.",
-        due_at=now(),
-        send=last.send or job.send,
-        forced=True,
-        renew=renew or (last.renew and last.state in UNFINISHED and last.result_id is None),
+    # It takes over from one that is running.
+    takes_over = last.state in UNFINISHED and last.result_id is None
+    return _queue(
+        session,
+        Job(
+            study_id=job.study_id, exam=job.exam, send=last.send or job.send, renew=renew or (last.renew and takes_over)
+        ),
+        f"{why} Waiting for a worker.",
     )
-    session.add(again)
+
+
+def issue_signing(session: Session, signing: Signing, why: str, details: dict[str, Any]) -> Job:
+    return _queue(
+        session, Job(study_id=signing.study_id, exam=signing.exam, signing_id=signing.id, details=details), why
+    )
+
+
+def _queue(session: Session, job: Job, reason: str) -> Job:
+    job.state, job.reason, job.due_at, job.forced = JobState.QUEUED, reason, now(), True
+    session.add(job)
     session.flush()
-    note(session, again, again.reason)
-    return again
+    note(session, job, reason)
+    return job

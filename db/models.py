@@ -153,7 +153,9 @@ class Study(Base):
     # Counts every image, those sent again too.
     arrivals: Mapped[int] = mapped_column(default=0)
     # It had a result that a restored database does not know, and nobody has yet asked for another to be sent.
-    result_forgotten: Mapped[bool] = mapped_column(default=False)
+    result_forgotten: Mapped[bool] = mapped_column(default=False, index=True)
+    # The highest version among such results, so that no number goes out twice.
+    forgotten_version: Mapped[int] = mapped_column(default=0)
 
 
 class Instance(Base):
@@ -177,7 +179,7 @@ class Job(Base):
     __table_args__ = (Index(None, "state", "due_at"), Base.__table_args__)
 
     study_id: Mapped[int] = _owner("studies")
-    analysis: Mapped[str] = mapped_column("pipeline")
+    exam: Mapped[str] = mapped_column("pipeline")
     state: Mapped[JobState]
     reason: Mapped[str]
     # When the job must leave its state.
@@ -193,7 +195,11 @@ class Job(Base):
     forced: Mapped[bool] = mapped_column(default=False)
     # A person asked for a new result from the same images, as after a change of bundle.
     renew: Mapped[bool] = mapped_column(default=False)
-    # The analysis's own account of the last run: series used and left out, other stacks.
+    # A person sent changes without signing them, so its result takes the place even of a signed one.
+    replaces_signed: Mapped[bool] = mapped_column(default=False)
+    # A job that has one only renders what was signed. It collects no images and waits for no other job.
+    signing_id: Mapped[int | None]
+    # The exam's own account of the last run: series used and left out, other stacks.
     details: Mapped[dict[str, Any]] = mapped_column(default=dict)
     result_id: Mapped[int | None] = mapped_column(ForeignKey("results.id", ondelete="SET NULL"), index=True)
 
@@ -214,23 +220,28 @@ class Event(Base):
 
 
 class ResultVersion(Base):
-    """One version of what an analysis made of a study. `document` is its result.json."""
+    """One version of the report on one of a study's exams. `document` is its result.json."""
 
     __tablename__ = "results"
     __table_args__ = (UniqueConstraint("study_id", "pipeline", "version"), Base.__table_args__)
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"))
-    analysis: Mapped[str] = mapped_column("pipeline")
+    exam: Mapped[str] = mapped_column("pipeline")
     version: Mapped[int]
+    # The current version is the one that stands, and the latest the one that a reader opens. They differ only while a
+    # signed report has a draft amendment.
     current: Mapped[bool] = mapped_column(default=True)
+    latest: Mapped[bool] = mapped_column(default=True)
+    # Of a draft amendment: the signed version, what is new since, and whether it needs a reader any more.
+    amends: Mapped[int | None]
+    news: Mapped[list[str]] = mapped_column(default=list)
+    dismissed: Mapped[bool] = mapped_column(default=False)
     # Digests of what it stands on: pixels and geometry, contours, and the rest of the headers.
-    images: Mapped[str] = mapped_column(default="")
+    digest: Mapped[str] = mapped_column("images", default="")
     contours: Mapped[str] = mapped_column(default="")
     facts: Mapped[str] = mapped_column("key")
     # The study's revision when its patient data was last found to be that of this result.
     revision: Mapped[int] = mapped_column(default=0)
-    # The study's `arrivals` when a job last made this result, or found that it stands.
-    arrivals: Mapped[int] = mapped_column(default=0)
     # What quality control said.
     status: Mapped[str]
     bundle: Mapped[str | None]
@@ -254,6 +265,8 @@ class ResultVersion(Base):
     pictures_done: Mapped[bool] = mapped_column(default=False)
     # Follows the last mark on its contours.
     marked_wrong_by: Mapped[str | None] = mapped_column(index=True)
+    # The PACS has since moved the study to another patient.
+    moved: Mapped[bool] = mapped_column(default=False, index=True)
     signed_by: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)
 
@@ -274,25 +287,37 @@ class ResultVersion(Base):
         return case((cls.marked_wrong_by.is_not(None), WRONG), else_=cls.status)
 
     @property
+    def withdrawn(self) -> str | None:
+        """Why it must not be used."""
+        if self.marked_wrong_by:
+            return f"{self.marked_wrong_by} marked this result as wrong."
+        return "The study has been moved to another patient." if self.moved else None
+
+    @property
     def identity_in_doubt(self) -> bool:
         return self.revision < self.study.revision
 
 
-class Correction(Base):
+class CorrectionRow(Base):
     """What a reader changed. A row is never altered, and holds nothing of the patient data that it was made under."""
 
     __tablename__ = "corrections"
-
     study_id: Mapped[int] = _owner("studies")
-    analysis: Mapped[str]
-    # The result that the reader was looking at, and the digest of that result's pixels and geometry.
+    exam: Mapped[str] = mapped_column("analysis")
+    # The result that the reader was looking at.
     result_id: Mapped[int] = _owner("results")
-    images: Mapped[str]
+    # The part, and the digest of the pixels and geometry of its series.
+    part: Mapped[str]
+    digest: Mapped[str] = mapped_column("images")
     author: Mapped[str]
     at: Mapped[datetime] = mapped_column(default=now)
-    # In the analysis's own terms.
+    # In the part's own terms.
     changes: Mapped[dict[str, Any]]
-    labels: Mapped[bytes | None] = mapped_column(deferred=True)
+    annotations: Mapped[list[Any]] = mapped_column(JSON, default=list, deferred=True)
+    # The SEG that it came from, in words.
+    seg: Mapped[str | None]
+    # One that was made while signing counts only once that signature has gone through.
+    signing_id: Mapped[int | None]
     # The node writes such a row when a correction proves impossible, so that it does not spoil every later job.
     voids_id: Mapped[int | None]
 
@@ -303,7 +328,7 @@ class Mark(Base):
     __tablename__ = "marks"
 
     study_id: Mapped[int] = _owner("studies")
-    analysis: Mapped[str]
+    exam: Mapped[str] = mapped_column("analysis")
     contours: Mapped[str]
     wrong: Mapped[bool]
     author: Mapped[str]
@@ -311,18 +336,27 @@ class Mark(Base):
 
 
 class Signing(Base):
-    """A reader's request to sign what they saw: one result, with every correction up to then."""
+    """A reader's signature over the very report that they were shown. Only its own job can issue it."""
 
     __tablename__ = "signings"
-
     study_id: Mapped[int] = _owner("studies")
-    analysis: Mapped[str]
+    exam: Mapped[str] = mapped_column("analysis")
+    # The version that the reader had open, and the ids of the corrections that their report holds.
     result_id: Mapped[int] = _owner("results")
-    # The ids of those corrections.
     applied: Mapped[list[int]]
     author: Mapped[str]
     at: Mapped[datetime] = mapped_column(default=now)
     conclusion: Mapped[str]
+    # The report as it was shown, and the digest of all that was shown with it.
+    document: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    digest: Mapped[str] = mapped_column(default="")
+    # What its version will stand on: the three digests, the changes, and the result that it is compared with.
+    basis: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # Under the data folder's results/: what it is rendered from, until it has been issued.
+    folder: Mapped[str | None]
+    issued: Mapped[bool] = mapped_column(default=False)
+
+    result: Mapped[ResultVersion] = relationship()
 
 
 class ReturnedSeg(Base):
@@ -361,7 +395,7 @@ class BundleChoice(Base):
 
     __tablename__ = "bundle_choices"
 
-    analysis: Mapped[str]
+    exam: Mapped[str] = mapped_column("analysis")
     # Under the data folder's bundles/. None goes back to the config's.
     bundle: Mapped[str | None]
     configured: Mapped[str]
@@ -386,7 +420,9 @@ class Artifact(Base):
     kind: Mapped[str]
     variant: Mapped[str]
     name: Mapped[str]
-    sop_uid: Mapped[str] = mapped_column(unique=True)
+    # Images and SEGs that have not changed are the very same objects in the next version. `content` is their digest.
+    sop_uid: Mapped[str] = mapped_column(index=True)
+    content: Mapped[str] = mapped_column(default="")
     sop_class: Mapped[str]
     series_uid: Mapped[str]
     # It tells a destination that the result was wrong.

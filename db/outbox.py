@@ -28,6 +28,13 @@ def enqueue(session: Session, artifacts: Iterable[Artifact], destination: str, h
             session.add(Delivery(artifact=artifact, destination=destination, state=state, hold=held_for))
 
 
+def held_by(session: Session, destination: str, artifacts: Iterable[Artifact]) -> set[str]:
+    """The UIDs of those that it has had for certain, with whichever version."""
+    arrived = select(Artifact.sop_uid).join(Delivery).where(Delivery.destination == destination)
+    own = Artifact.sop_uid.in_([each.sop_uid for each in artifacts if each.content])
+    return set(session.scalars(arrived.where(own, Delivery.state == DeliveryState.SENT)))
+
+
 def of_result(result_id: int) -> Select[Delivery]:
     return select(Delivery).join(Artifact).where(Artifact.result_id == result_id).order_by(Delivery.id)
 

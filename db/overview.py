@@ -40,7 +40,7 @@ class Search:
             query = query.where(Study.study_date <= self.last_day)
         if self.show == ATTENTION:
             stuck = select(Artifact.result_id).join(Delivery).where(stoppages.is_stopped())
-            wanting = Job.result_id.in_(stuck) | Job.result_id.in_(outdated_results())
+            wanting = Job.result_id.in_(stuck) | Job.result_id.in_(outdated_results()) | Job.id.in_(forgotten())
             return query.where(Job.id.in_(unresolved_failures()) | wanting)
         if self.show in set(JobState):
             return query.where(Job.state == JobState(self.show))
@@ -56,9 +56,19 @@ def _matches(term: str, days: set[date]) -> ColumnElement[bool]:
 def unresolved_failures() -> Select[int]:
     failed, later = Job.__table__.alias(), Job.__table__.alias()
     overtaken = exists().where(
-        later.c.study_id == failed.c.study_id, later.c.pipeline == failed.c.pipeline, later.c.id > failed.c.id
+        later.c.study_id == failed.c.study_id,
+        later.c.pipeline == failed.c.pipeline,
+        later.c.id > failed.c.id,
+        # A signature does not make up for an analysis that failed.
+        later.c.signing_id.is_(None) | failed.c.signing_id.is_not(None),
     )
     return select(failed.c.id).where(failed.c.state == JobState.FAILED, ~overtaken)
+
+
+def forgotten() -> Select[int]:
+    """The last job of each study that had a result which a restored database does not know."""
+    job, study = aliased(Job), aliased(Study)
+    return select(func.max(job.id)).join(study, job.study).where(study.result_forgotten).group_by(job.study_id)
 
 
 def outdated_results() -> Select[int]:
@@ -79,6 +89,7 @@ def list_jobs(session: Session, search: Search) -> list[dict[str, Any]]:
             ResultVersion.marked_wrong_by,
             ResultVersion.signed_by,
             ResultVersion.outdated,
+            ResultVersion.amends,
         ),
     )
     query = search.narrow(select(*columns).join(Study, Job.study).outerjoin(ResultVersion, Job.result))

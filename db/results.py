@@ -8,25 +8,34 @@ from sqlalchemy.orm import Session
 from db.models import Job, ResultVersion, Study
 
 
-def versions_of(study_id: int, analysis: str) -> Select[ResultVersion]:
-    own = select(ResultVersion).where(ResultVersion.study_id == study_id, ResultVersion.analysis == analysis)
+def versions_of(study_id: int, exam: str) -> Select[ResultVersion]:
+    own = select(ResultVersion).where(ResultVersion.study_id == study_id, ResultVersion.exam == exam)
     return own.order_by(ResultVersion.version)
 
 
-def current_result(session: Session, study_id: int, analysis: str) -> ResultVersion | None:
-    return session.scalar(versions_of(study_id, analysis).where(ResultVersion.current))
+def current_result(session: Session, study_id: int, exam: str) -> ResultVersion | None:
+    return session.scalar(versions_of(study_id, exam).where(ResultVersion.current))
 
 
-def latest_earlier(
-    session: Session, analysis: str, patient_key: str, before: date, study_id: int
-) -> ResultVersion | None:
+def latest_result(session: Session, study_id: int, exam: str) -> ResultVersion | None:
+    """The current one, or its draft amendment."""
+    return session.scalar(versions_of(study_id, exam).where(ResultVersion.latest))
+
+
+def standing_signed(session: Session, study_id: int, exam: str) -> ResultVersion | None:
+    """The signed report that only a person may replace."""
+    current = current_result(session, study_id, exam)
+    return current if current and current.signed_by and not current.withdrawn else None
+
+
+def latest_earlier(session: Session, exam: str, patient_key: str, before: date, study_id: int) -> ResultVersion | None:
     """The patient's last trustworthy result from an earlier day."""
     return session.scalar(
         select(ResultVersion)
         .join(Study)
-        .where(ResultVersion.patient_key == patient_key, ResultVersion.analysis == analysis, Study.id != study_id)
+        .where(ResultVersion.patient_key == patient_key, ResultVersion.exam == exam, Study.id != study_id)
         .where(ResultVersion.current, ResultVersion.verdict == "ok", ResultVersion.revision == Study.revision)
-        .where(ResultVersion.study_date < before)
+        .where(ResultVersion.study_date < before, ~Study.result_forgotten)
         .order_by(ResultVersion.study_date.desc(), ResultVersion.id.desc())
         .limit(1)
     )

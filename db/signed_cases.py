@@ -16,8 +16,8 @@ AGREEMENT_SPAN = timedelta(days=366)
 
 def add(session: Session, signed: ResultVersion, keys: tuple[str, ...]) -> SignedCase:
     """Compares it with what the same bundle made of the same images, before anyone corrected that."""
-    alike = versions_of(signed.study_id, signed.analysis).where(
-        ResultVersion.images == signed.images, ResultVersion.bundle == signed.bundle
+    alike = versions_of(signed.study_id, signed.exam).where(
+        ResultVersion.digest == signed.digest, ResultVersion.bundle == signed.bundle
     )
     automatic = next((each for each in session.scalars(alike).all() if not each.applied), None)
     values = signed.document["measurements"]
@@ -43,16 +43,14 @@ def standing() -> Select[SignedCase]:
 def agreement(session: Session) -> list[dict[str, Any]]:
     """By month, newest first, and by scanner and bundle."""
     columns = SignedCase.at, SignedCase.unchanged, SignedCase.differences, SignedCase.margins_held
-    query = (
-        standing().join(Study).with_only_columns(*columns, Study.scanner, ResultVersion.bundle, ResultVersion.analysis)
-    )
+    query = standing().join(Study).with_only_columns(*columns, Study.scanner, ResultVersion.bundle, ResultVersion.exam)
     groups = defaultdict(list)
     for case in session.execute(query.where(SignedCase.at > now() - AGREEMENT_SPAN)):
-        groups[f"{case.at.astimezone():%Y-%m}", case.analysis, case.scanner, case.bundle or ""].append(case)
+        groups[f"{case.at.astimezone():%Y-%m}", case.exam, case.scanner, case.bundle or ""].append(case)
     return [
         {
             "month": month,
-            "analysis": analysis,
+            "analysis": exam,
             "scanner": scanner,
             "bundle": bundle,
             "signed": len(cases),
@@ -62,7 +60,7 @@ def agreement(session: Session) -> list[dict[str, Any]]:
                 key: round(100 * mean) for key, mean in _means([case.margins_held for case in cases]).items()
             },
         }
-        for (month, analysis, scanner, bundle), cases in sorted(groups.items(), reverse=True)
+        for (month, exam, scanner, bundle), cases in sorted(groups.items(), reverse=True)
     ]
 
 

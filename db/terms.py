@@ -1,7 +1,4 @@
-"""What the database shares with the analyses. A worker can import it without loading SQLAlchemy."""
-
-# A correction that has this key is drawn on a view beside the result's own images, and its labels say on which pixels.
-VIEW = "view"
+"""What the database shares with the exams. A worker can import it without loading SQLAlchemy."""
 
 
 class NotAllowed(Exception):

@@ -17,14 +17,15 @@ from db import deadlines
 from db.models import Pause
 from node.delivery.commitment import Commitments
 from node.delivery.courier import Courier
-from node.exams.interface import Readiness
+from node.exams.abilities import Readiness
+from node.exams.exam import Exam
 from node.exams.registry import enabled
 from node.jobs import learning
 from node.jobs.dispatcher import Dispatcher
 from node.jobs.faults import is_out_of_space
 from node.jobs.returned_segs import ReturnedSegs
 from node.jobs.withdrawals import Withdrawals
-from node.jobs.workers import Workers
+from node.jobs.workers import Scribe, Workers
 from node.receiving.intake import Intake
 from node.receiving.listener import Listener
 from node.receiving.pull import Puller
@@ -62,26 +63,28 @@ class Node:
             self.database = open_database(settings)
             undo.callback(self.database.engine.dispose)
             with self.database.read() as session:
-                self.analyses = learning.current_analyses(session, settings)
-            self.intake = Intake(settings, self.database, enabled(self.analyses))
+                self.exams = learning.current_exams(session, settings)
+            self.intake = Intake(settings, self.database, enabled(self.exams))
             self.retention = Retention(settings, self.database, self.intake)
             self._listener = Listener(settings.listener, self.intake, Commitments(settings, self.database).on_report)
             undo.callback(self._listener.stop_accepting)
-            self.workers = Workers(settings, self.analyses, enabled(self.analyses), self._worker_log_level)
+            self.workers = Workers(settings, self.exams, enabled(self.exams), self._worker_log_level)
             undo.callback(self.workers.stop)
+            self.scribe = Scribe(settings, self.exams, self._worker_log_level)
+            undo.callback(self.scribe.stop)
             self.readiness = self.workers.readiness
             self._undo = undo.pop_all()
         return self
 
     def start(self) -> None:
         settings = self.settings
-        self.readiness |= {name: self.workers.warm(each) for name, each in enabled(self.analyses).items()}
+        self.readiness |= {name: self.workers.warm(each) for name, each in enabled(self.exams).items()}
         for name, ready in self.readiness.items():
             log.info("Analysis %s has bundle %s, on %s", name, ready.bundle, ready.backend)
         self._catch_up_when_able()
         self._couriers = [Courier(settings, self.database, each, self._stopping) for each in settings.destinations]
         self._dispatcher = Dispatcher(
-            settings, self.database, self.intake, self.workers, self.analyses, self.wake_couriers
+            settings, self.database, self.intake, self.workers, self.scribe, self.exams, self.wake_couriers
         )
         self._timers = self._schedule()
         self._listener.start()
@@ -119,7 +122,7 @@ class Node:
         timers.every(TICK_S, "queue", self._tick)
         timers.every(1, "disk", self._watch_disk)
         timers.every(1, "withdrawals", _only_if(lambda: not self._disk.is_full(), withdrawals.queue_due))
-        timers.every(1, "returned SEGs", ReturnedSegs(settings, self.database, self.workers, self.analyses).read_due)
+        timers.every(1, "returned SEGs", ReturnedSegs(settings, self.database, self.workers, self.exams).read_due)
         timers.every(5, "watchdog", self._reassure_systemd)
         timers.every(60, "retention", self.retention.run)
         timers.every(600, "erasure", self.retention.eraser.scrub_database)
@@ -161,12 +164,14 @@ class Node:
     def switch_bundle(self, name: str, folder: Path | None, who: str) -> Readiness:
         """None goes back to the config's bundle. Nothing changes unless a worker gets the bundle's known answers."""
         with self._switching:
-            kind = type(self.analyses[name])
-            ready = self.workers.warm(kind(self.settings, folder))
-            chosen = kind(self.settings, folder and learning.install_bundle(self.data, name, folder, ready.bundle))
+            kind = self.exams[name].kind
+            ready = self.workers.warm(Exam(kind, self.settings, folder))
+            chosen = Exam(
+                kind, self.settings, folder and learning.install_bundle(self.data, name, folder, ready.bundle)
+            )
             with self.database.write() as session:
                 learning.record_choice(session, chosen, who)
-            self.analyses[name], self.readiness[name] = chosen, ready
+            self.exams[name], self.readiness[name] = chosen, ready
         log.info("Analysis %s has bundle %s, on %s", name, ready.bundle, ready.backend)
         return ready
 

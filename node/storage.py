@@ -3,7 +3,6 @@
 import fcntl
 import hashlib
 import io
-import json
 import logging
 import os
 import secrets
@@ -13,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 from zipfile import BadZipFile
 
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
@@ -46,11 +45,12 @@ class DataFolder:
         self.root = root
         self.spool, self.results, self.drafts = root / "spool", root / "results", root / "drafts"
         self.cases, self.bundles = root / "cases", root / "bundles"
+        self.marks = root / "marks"
         self.aside, self.reserve = root / "set-aside", root / "reserve"
 
     def create(self) -> None:
         try:
-            for folder in (self.root, self.spool, self.results, self.cases):
+            for folder in (self.root, self.spool, self.results, self.cases, self.marks):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise UserError(f"The data folder {self.root} cannot be made: {error.strerror}.") from error
@@ -66,6 +66,12 @@ class DataFolder:
 
     def case(self, result_id: int) -> Path:
         return self.cases / str(result_id)
+
+    def marks_of(self, study_uid: str) -> Path:
+        return self.marks / file_name(study_uid)
+
+    def new_result(self, job_id: int) -> Path:
+        return self.results / f"{job_id}-{secrets.token_hex(4)}"
 
     def set_aside_for(self, study_uid: str) -> Path:
         return self.aside / file_name(study_uid)
@@ -177,6 +183,21 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def sync_folder(folder: Path) -> None:
+    for path in (*folder.iterdir(), folder, folder.parent):
+        sync(path)
+
+
+def copy_result(source: Path, target: Path) -> None:
+    """Without its objects. Versions share the files that never change, which are all but the JSON."""
+
+    def share(path: str, copy: str) -> None:
+        (shutil.copy if path.endswith(".json") else os.link)(path, copy)
+
+    others = shutil.ignore_patterns("*.dcm", "marked-*", UNRECORDED)
+    shutil.copytree(source, target, ignore=others, copy_function=share)
+
+
 def open_database(settings: Settings) -> Database:
     """Also makes the data folder, and keeps everything that this process creates private to its user."""
     from alembic.util import CommandError
@@ -209,13 +230,15 @@ def database_fault(error: SQLAlchemyError, data: DataFolder | None = None, tried
     return f"The database cannot be {tried}: {cause.rstrip('.')}."
 
 
-def _describe_result(settings: Settings, analysis: str, folder_name: str) -> dict[str, Any] | None:
-    from node.exams.registry import all_analyses
+def _describe_result(settings: Settings, exam: str, folder_name: str) -> dict[str, Any] | None:
+    from node.exams.abilities import Leads
+    from node.exams.exam import Basis, identity_in
+    from node.exams.registry import all_exams
 
     folder = DataFolder(settings.data_dir).results / folder_name
     try:
-        basis = all_analyses(settings)[analysis].basis(folder)
-        identity = json.loads((folder / "source.json").read_bytes())["identity"]
+        basis = Basis.of(cast(Leads, all_exams(settings)[exam].first).stored_findings(folder))
+        identity = identity_in(folder)
     except (FileNotFoundError, ValueError, BadZipFile):
         return None
-    return {"images": basis.images, "contours": basis.contours, "key": basis.facts, "identity": identity}
+    return {"images": basis.digest, "contours": basis.contours, "key": basis.facts, "identity": identity}

@@ -7,3 +7,8 @@ class UserError(Exception):
 
 class Rejection(UserError):
     """The input cannot be measured. The message is the reason that the result gives."""
+
+    @property
+    def as_clause(self) -> str:
+        """Completes "Left out because …"."""
+        return str(self)[0].lower() + str(self)[1:-1]

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from dicom_io.write.cine.stored import StoredCine
-from node.exams.cine.analysis import CineAnalysis
-from node.exams.cine.files import SERIES_FILE
+from node.exams.function.files import SERIES_FILE
+from node.exams.registry import MR
 from pipeline.angio import models as angio
 from pipeline.cine.analysis import segment
 from pipeline.cine.interpret import Site
@@ -14,7 +14,7 @@ from pipeline.cine.models import load_models
 from pipeline.cine.quality.lookalikes import refuse_by_images
 from pipeline.inference.selection import Choice
 from tests.support import studies
-from tests.support.examining import analysis_with, examine
+from tests.support.examining import exam_with, examine
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -22,7 +22,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # Each of these starts a process or runs the networks.
-SLOW_FIXTURES = {"node", "archive", "browser", "postgres", "cine_analysis", "angio_models"}
+SLOW_FIXTURES = {"node", "archive", "browser", "postgres", "cine_exam", "angio_models"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -55,9 +55,9 @@ def site():
 
 
 @pytest.fixture(scope="session")
-def cine_analysis(models):
-    """The real analysis. Many tests end in the very same arrays, and those are segmented once."""
-    analysis, seen = analysis_with(CineAnalysis, models), {}
+def cine_exam(models):
+    """The real exam. Many tests end in the very same arrays, and those are segmented once."""
+    exam, seen = exam_with(MR, models), {}
 
     def remembered(series, chosen):
         geometry = series.geometry
@@ -68,19 +68,19 @@ def cine_analysis(models):
             seen[key] = segment(series, models, chosen)
         return replace(seen[key], contours=replace(seen[key].contours, geometry=geometry))
 
-    analysis.run_networks = remembered
-    return analysis
+    exam.first.run_networks = remembered
+    return exam
 
 
 @pytest.fixture(scope="session")
-def examined(cine_analysis, tmp_path_factory):
+def examined(cine_exam, tmp_path_factory):
     """From images, or their files, to the examination and what it stored."""
 
     def run(images=(), files=(), **request):
         folder = tmp_path_factory.mktemp("study")
         paths = studies.save(images, folder / "in")
         try:
-            found = examine(cine_analysis, [*paths, *files], folder / "out", **request)
+            found = examine(cine_exam, [*paths, *files], folder / "out", **request)
         finally:
             for path in paths:
                 path.unlink()

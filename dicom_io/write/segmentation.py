@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 
-from dicom_io.write.writer import EQUIPMENT, OutputSeries, Writer, new_uid
+from dicom_io.write.publication import OutputKind
+from dicom_io.write.sharing import shared
+from dicom_io.write.writer import EQUIPMENT, Output, OutputSeries, Writer, new_uid
 from pipeline.about import NAME, NOTICE
 
 ANATOMICAL_STRUCTURE = Code("91723000", "SCT", "Anatomical Structure")
@@ -27,16 +29,17 @@ class SegmentStyle:
 
 def segmentation(
     writer: Writer,
+    name: str,
     series: OutputSeries,
     images: Sequence[Dataset],
     labels: NDArray[np.uint8],
     segments: Sequence[SegmentStyle],
-) -> Dataset:
-    """A label's value is its segment's place in `segments`, counting from 1."""
+    bundle: str | None = None,
+) -> Output:
+    """A label's value is its segment's place in `segments`, counting from 1. `bundle` drew it, if not the report's."""
     software = writer.result.software
-    algorithm = hd.AlgorithmIdentificationSequence(
-        NAME, ARTIFICIAL_INTELLIGENCE, f"{software.version} {software.bundle}"
-    )
+    bundle = bundle or software.bundle
+    algorithm = hd.AlgorithmIdentificationSequence(NAME, ARTIFICIAL_INTELLIGENCE, f"{software.version} {bundle}")
     descriptions = [
         hd.seg.SegmentDescription(
             segment_number=number,
@@ -68,4 +71,5 @@ def segmentation(
     if "PatientOrientation" in images[0]:
         dataset.PatientOrientation = images[0].PatientOrientation
     dataset.ImageComments = writer.comment
-    return dataset
+    content = [image.SOPInstanceUID for image in images], labels.tobytes(), segments, bundle
+    return shared(writer, [Output(OutputKind.SEG, name, dataset)], content)[0]

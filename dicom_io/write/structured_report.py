@@ -23,6 +23,7 @@ QC_CODES = {
     Status.WRONG: UNUSABLE,
 }
 CONCLUSION = Code("121077", "DCM", "Conclusion")
+COMMENT = Code("121106", "DCM", "Comment")
 SYNTHETIC = "Synthetic phantom, not a patient."
 # A template of highdicom's, which is a sequence of one container.
 Group = hd.sr.ContentSequence
@@ -122,13 +123,21 @@ def verdict_statements(writer: Writer, changes: Sequence[str] = ()) -> list[Data
         *(statement(ours("CHANGED", "What changed"), change) for change in changes),
         statement(ours("NOTICE", "Notice"), f"{NOTICE} {SYNTHETIC}" if writer.synthetic else NOTICE),
     ]
-    if version > 1:
-        lines.append(statement(ours("VERSION", "Version"), f"Version {version}, which replaces version {version - 1}."))
+    if replaced := writer.publication.replaced:
+        lines.append(statement(ours("VERSION", "Version"), f"Version {version}, which replaces version {replaced}."))
     return [
         *lines,
         statement(Code("111001", "DCM", "Algorithm Name"), software.name),
         statement(Code("111003", "DCM", "Algorithm Version"), f"{software.version} {software.bundle or ''}".strip()),
     ]
+
+
+def _section_groups(writer: Writer) -> Iterator[Group]:
+    result, catalogue = writer.result, writer.publication.catalogue
+    for section in result.sections:
+        definitions = [catalogue[each.key] for each in section.numbers if each.key in catalogue]
+        numbers = [number(writer, concept(each), each, result.measurements[each.key]) for each in definitions]
+        yield group(plain(section.title), numbers, [statement(COMMENT, each) for each in section.sentences])
 
 
 def _signature_statements(result: Report) -> Iterator[Dataset]:
@@ -186,7 +195,7 @@ def structured_report(
         **EQUIPMENT,
     )
     imaging_measurements = dataset.ContentSequence[-1]
-    imaging_measurements.ContentSequence = [template[0] for template in groups]
+    imaging_measurements.ContentSequence = [template[0] for template in (*groups, *_section_groups(writer))]
     if signature:
         dataset.VerifyingObserverSequence[0].VerificationDateTime = f"{signature.at.astimezone():%Y%m%d%H%M%S%z}"
     for element in dataset.iterall():

@@ -12,14 +12,11 @@ from pydicom.sr.coding import Code
 
 from dicom_io.identity import Identity
 from dicom_io.pixel_history import UNTOUCHED, PixelHistory
-from dicom_io.write.publication import OutputKind, Publication
+from dicom_io.write.publication import OutputKind, Publication, series_number
 from pipeline.about import NAME, NOTICE, VERSION
 from pipeline.report.edition import Edition, Paper
 from pipeline.report.model import Report, Status
 
-# Siemens numbers its series in the tens of thousands, and ours must sort after the scanner's.
-FIRST_SERIES_NUMBER = 900_000
-SERIES_PER_VERSION = 100
 SYNTHETIC_ISSUER = "CINENODE-PHANTOM"
 # Stands in until `Identity.stamp` writes the real one, which may be invalid.
 PLACEHOLDER_STUDY = "2.25.1"
@@ -38,6 +35,8 @@ class Output:
     name: str
     dataset: Dataset
     variant: str = ""
+    # For an object that a later version may share: the digest of what it holds.
+    content: str = ""
 
 
 def plain(text: str) -> str:
@@ -83,7 +82,7 @@ class Writer:
 
     @property
     def edition(self) -> Edition:
-        return Edition(self.result, self.publication.version, self.synthetic)
+        return Edition(self.result, self.publication.version, self.synthetic, self.publication.replaced)
 
     def series(self, offset: int, name: str) -> OutputSeries:
         version = self.publication.version
@@ -91,7 +90,7 @@ class Writer:
         unremarkable = self.result.status is Status.OK and not self.result.signature
         warning = "" if unremarkable else f"{self.result.verdict} "
         description = f"{warning}{NAME} {name}{f' v{version}' if version > 1 else ''} (research)"
-        return OutputSeries(new_uid(), FIRST_SERIES_NUMBER + SERIES_PER_VERSION * (version - 1) + offset, description)
+        return OutputSeries(new_uid(), series_number(version, offset), description)
 
     def instance(self, series: OutputSeries, sop_class: str, modality: str, number: int = 1) -> Dataset:
         dataset = hd.SOPClass(

@@ -9,7 +9,7 @@ import pipeline
 from config.settings import Settings
 from node.batch.record import RECORD_FILE, TABLES, WORK_PREFIX, file_digest
 from node.batch.tasks import whole_input
-from node.exams.interface import digest
+from node.exams.part import digest_of
 
 # The sections of the config that can change a result.
 SECTIONS = {"cine", "angio", "llm", "results"}
@@ -34,7 +34,7 @@ class Source:
     def content(self) -> str | None:
         """A digest that outlasts a move or a copy. None if nothing is there, as when a drive is not mounted."""
         if self._content is None and (digests := sorted(filter(None, map(file_digest, self._files)))):
-            self._content = digest(digests)
+            self._content = digest_of(digests)
         return self._content
 
 
@@ -42,7 +42,7 @@ def method_of(settings: Settings, *options: object) -> str:
     """A digest of the options, the settings, the files that they name, and the program with its shipped weights."""
     chosen = settings.model_dump(include=SECTIONS)
     named = [value for section in chosen.values() for value in (section or {}).values() if isinstance(value, Path)]
-    return digest([chosen, settings.analysis.backend, options, stamp_of(Path(pipeline.__file__).parent, *named)])
+    return digest_of([chosen, settings.analysis.backend, options, stamp_of(Path(pipeline.__file__).parent, *named)])
 
 
 def stamp_of(*paths: Path) -> str:
@@ -52,7 +52,7 @@ def stamp_of(*paths: Path) -> str:
 
 def _stamp(files: Iterable[Path]) -> str:
     stats = ((file.resolve(), file.stat()) for file in files)
-    return digest((file, stat.st_size, stat.st_mtime_ns) for file, stat in stats)
+    return digest_of((file, stat.st_size, stat.st_mtime_ns) for file, stat in stats)
 
 
 def _files(path: Path) -> Iterator[Path]:

@@ -22,8 +22,9 @@ from node.batch.inputs import Source, method_of, stamp_of
 from node.batch.output import InTheWay, OutputFolder, move_in
 from node.batch.record import DICTIONARY_FILE, MASK_FILES, SUMMARY_FILE, Record, read_record
 from node.console import say
-from node.exams.interface import Readiness
-from node.exams.registry import AnyAnalysis, all_analyses
+from node.exams.abilities import Readiness
+from node.exams.exam import Exam
+from node.exams.registry import all_exams
 from node.exams.table import CASE, Table
 from node.jobs import worker_process
 from node.jobs.faults import Hindrance
@@ -45,7 +46,7 @@ class Options:
 @dataclass(frozen=True)
 class Case:
     name: str
-    analysis: AnyAnalysis
+    exam: Exam
     result: Report
     # Of the summary.
     row: dict[str, object]
@@ -107,9 +108,9 @@ class _Batch:
         work: Path,
     ) -> None:
         self._output, self._folders, self._work = output, folders, work
-        self._analyses, self._ready, self._options = all_analyses(settings), cache(ready), options
+        self._exams, self._ready, self._options = all_exams(settings), cache(ready), options
         # No networks are loaded until an input needs them.
-        start_workers = partial(Workers, settings, self._analyses, warm=(), log_level=logging.WARNING)
+        start_workers = partial(Workers, settings, self._exams, warm=(), log_level=logging.WARNING)
         self._workers = start_workers()
         # It draws the pictures while the other writes the DICOM objects.
         self._painter = start_workers() if has_spare_core and options.pictures else None
@@ -117,7 +118,7 @@ class _Batch:
         # There are as many threads as workers, so each thread warms one.
         self._warmed: set[tuple[int, str]] = set()
         self._method = method_of(settings, options.pictures, bool(options.drawn))
-        self.table = Table(self._analyses, CASE)
+        self.table = Table(self._exams, CASE)
 
     def stop(self) -> None:
         for workers in filter(None, (self._workers, self._painter)):
@@ -140,9 +141,9 @@ class _Batch:
         folder = self._folders.of(source)
         with suppress(Rejection):
             if self._options.resume and (old := read_record(folder)) and old.is_finished(folder, self._basis(source)):
-                analysis = self._analyses[str(old.analysis)]
-                result = analysis.result_type.read(folder)
-                return Case(folder.name, analysis, result, self._row_of(old, folder), from_earlier_run=True)
+                exam = self._exams[str(old.analysis)]
+                result = exam.report_type.read(folder)
+                return Case(folder.name, exam, result, self._row_of(old, folder), from_earlier_run=True)
         with tempfile.TemporaryDirectory(dir=self._work) as name:
             made = Path(name)
             return self._stored(source, made, *self._cases_of(source, made))
@@ -164,7 +165,7 @@ class _Batch:
             content=source.content,
             studies=source.studies or frozenset(),
             made_from=basis if is_finished else None,
-            analysis=case.analysis.name,
+            analysis=case.exam.name,
             row=case.row,
         )
         with self._output.locked():
@@ -179,52 +180,51 @@ class _Batch:
                 return self._skipped(case, str(fault))
 
     def _skipped(self, case: Case, why: str) -> Case:
-        return replace(case, result=case.analysis.result_type.rejected(why), row={}, is_skipped=True)
+        return replace(case, result=case.exam.report_type.rejected(why), row={}, is_skipped=True)
 
     def _cases_of(self, source: Source, made: Path) -> tuple[str | None, list[Case]]:
         """With what they were made from, as it was before the masks were read."""
-        first, path = next(iter(self._analyses.values())), source.path
+        first, path = next(iter(self._exams.values())), source.path
         try:
             if not path.exists():
                 raise Rejection("There is no such file or folder.")
-            chosen, inventory = [each for each in self._analyses.values() if each.takes_file(path)], None
+            chosen, inventory = [each for each in self._exams.values() if each.takes_file(path)], None
             if not chosen:
                 inventory = self._workers.run(first.name, tasks.inventory_of_input, path)
-                chosen = [each for each in self._analyses.values() if each.applies_to(inventory)] or [first]
+                chosen = [each for each in self._exams.values() if each.applies_to(inventory)] or [first]
             source.studies = _studies_of(inventory)
             contours, basis = self._contours(source), self._basis(source)
-            if contours and not (chosen := [each for each in chosen if each.takes_contours]):
+            if contours and not (chosen := [each for each in chosen if each.kind.takes_contours]):
                 raise Rejection("Only a cine can be measured from masks, and this input is none.")
         except (Rejection, WorkerFault) as fault:
             return None, [self._refuse(first, made, fault)]
-        # A study that suits several analyses has the first one's results in its folder, and the others' below it.
-        folders = [made, *(made / analysis.name for analysis in chosen[1:])]
+        # A study that suits several exams has the first one's results in its folder, and the others' below it.
+        folders = [made, *(made / exam.name for exam in chosen[1:])]
         return basis, [
-            self._run(analysis, inventory or path, into, contours)
-            for analysis, into in zip(chosen, folders, strict=True)
+            self._run(exam, inventory or path, into, contours) for exam, into in zip(chosen, folders, strict=True)
         ]
 
-    def _run(self, analysis: AnyAnalysis, source: "tasks.Input", folder: Path, contours: Path | None) -> Case:
+    def _run(self, exam: Exam, source: "tasks.Input", folder: Path, contours: Path | None) -> Case:
         if self._painter:
-            self._painting.submit(self._painter.run, analysis.name, worker_process.prepare_to_render)
-        if not contours and (warming := (threading.get_ident(), analysis.name)) not in self._warmed:
-            self._ready(self._workers.warm(analysis, to_render=False))
+            self._painting.submit(self._painter.run, exam.name, worker_process.prepare_to_render)
+        if not contours and (warming := (threading.get_ident(), exam.name)) not in self._warmed:
+            self._ready(self._workers.warm(exam, to_render=False))
             self._warmed.add(warming)
         folder.mkdir(exist_ok=True)
         try:
             with tempfile.TemporaryDirectory(dir=self._work) as name:
                 scratch = Path(name)
-                result, identity = self._workers.run(analysis.name, tasks.examine, source, scratch, folder, contours)
+                result, identity = self._workers.run(exam.name, tasks.examine, source, scratch, folder, contours)
                 if identity:
-                    self._render(analysis, scratch, result, folder, as_dicom=not isinstance(source, Path))
+                    self._render(exam, scratch, result, folder, as_dicom=not isinstance(source, Path))
         except (UserError, WorkerFault) as fault:
-            return self._refuse(analysis, folder, fault)
-        return self._recorded(analysis, result, folder, identity)
+            return self._refuse(exam, folder, fault)
+        return self._recorded(exam, result, folder, identity)
 
-    def _render(self, analysis: AnyAnalysis, scratch: Path, result: Report, folder: Path, as_dicom: bool) -> None:
+    def _render(self, exam: Exam, scratch: Path, result: Report, folder: Path, as_dicom: bool) -> None:
         def render(workers: Workers, kinds: frozenset[OutputKind]) -> None:
             if kinds:
-                workers.run(analysis.name, tasks.render, scratch, result, kinds, folder, as_dicom)
+                workers.run(exam.name, tasks.render, scratch, result, kinds, folder, as_dicom)
 
         objects = MEASUREMENTS if as_dicom else frozenset()
         if self._painter is None:
@@ -236,18 +236,18 @@ class _Batch:
         finally:
             painted.result()
 
-    def _refuse(self, analysis: AnyAnalysis, folder: Path, fault: Exception) -> Case:
+    def _refuse(self, exam: Exam, folder: Path, fault: Exception) -> Case:
         if isinstance(fault, Hindrance):
             raise fault
         # What was made before the fault must not stand beside the refusal.
         shutil.rmtree(folder)
         folder.mkdir()
-        case = self._recorded(analysis, analysis.result_type.rejected(str(fault)), folder)
+        case = self._recorded(exam, exam.report_type.rejected(str(fault)), folder)
         return replace(case, is_unread=not isinstance(fault, Rejection))
 
-    def _recorded(self, analysis: AnyAnalysis, result: Report, folder: Path, identity: Identity | None = None) -> Case:
+    def _recorded(self, exam: Exam, result: Report, folder: Path, identity: Identity | None = None) -> Case:
         result.write(folder)
-        return Case(folder.name, analysis, result, self.table.row(analysis, result, identity, {}))
+        return Case(folder.name, exam, result, self.table.row(exam, result, identity, {}))
 
 
 def _studies_of(inventory: Inventory | None) -> frozenset[str] | None:

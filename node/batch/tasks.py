@@ -7,16 +7,15 @@ from typing import TYPE_CHECKING
 from dicom_io.identity import Identity
 from dicom_io.study.inventory import Inventory, take_inventory
 from dicom_io.write.publication import PICTURES, OutputKind, Publication
-from node.exams import route
-from node.exams.interface import Request
-from node.exams.registry import AnyAnalysis
+from node.exams.exam import Exam
+from node.exams.part import Request
 from node.jobs.worker_process import prepare_to_render
 from pipeline.report.model import Report
 
 if TYPE_CHECKING:
     from dicom_io.write.writer import Output
 
-# A study, or a file in a format of the analysis's own.
+# A study, or a file in a format of an exam's own.
 Input = Inventory | Path
 
 
@@ -25,24 +24,21 @@ def whole_input(source: Path) -> Path:
     return source.parent if source.name.upper() == "DICOMDIR" else source
 
 
-def inventory_of_input(_: AnyAnalysis, source: Path) -> Inventory:
+def inventory_of_input(_: Exam, source: Path) -> Inventory:
     folder = whole_input(source)
     return take_inventory(sorted(path for path in folder.rglob("*") if path.is_file()) if folder.is_dir() else [source])
 
 
 def examine(
-    analysis: AnyAnalysis, source: Input, scratch: Path, out: Path, contours: Path | None
+    exam: Exam, source: Input, scratch: Path, out: Path, contours: Path | None
 ) -> tuple[Report, Identity | None]:
-    selection = analysis.select(source) if isinstance(source, Inventory) else analysis.select_file(source)
-    examined = route.examine(analysis, selection, Request(scratch, contours=contours), out)
-    return analysis.ask_llm(examined.result)[0], examined.identity
+    examined = exam.examine(source, Request(contours=contours), scratch, out)
+    return exam.ask_llm(examined.report)[0], examined.identity
 
 
-def render(
-    analysis: AnyAnalysis, scratch: Path, result: Report, kinds: Collection[OutputKind], out: Path, as_dicom: bool
-) -> None:
-    prepare_to_render(analysis)
-    outputs = analysis.render(scratch, result, Publication(), kinds)
+def render(exam: Exam, scratch: Path, result: Report, kinds: Collection[OutputKind], out: Path, as_dicom: bool) -> None:
+    prepare_to_render(exam)
+    outputs = exam.render(scratch, result, Publication(), kinds)
     _write_plain_copies(outputs, out)
     if as_dicom:
         _write_objects(outputs, out / "dicom")

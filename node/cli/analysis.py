@@ -13,7 +13,7 @@ from pipeline.errors import UserError
 
 if TYPE_CHECKING:
     from node.batch.run import Case
-    from node.exams.interface import Readiness
+    from node.exams.abilities import Readiness
 
 
 def analyze(
@@ -79,8 +79,8 @@ def analyze(
             if not case.is_skipped:
                 cases.append(case)
             progress.advance(task)
-    for used in dict.fromkeys(case.analysis for case in cases if case.analysis.headline):
-        _show_measurements([case for case in cases if case.analysis is used])
+    for used in dict.fromkeys(case.exam for case in cases if case.exam.presentation.headline):
+        _show_measurements([case for case in cases if case.exam is used])
     software = (case.result.software for case in cases if case.result.software.bundle)
     for line in dict.fromkeys(f"Bundle {each.bundle}, with {each.backend or 'no network'}" for each in software):
         say(line)
@@ -95,20 +95,25 @@ def _announce(case: "Case", count: str) -> None:
         return
     verdict = " ".join([f"{case.result.status}.", *case.result.reasons])
     say(f"{count} {case.name}{' (from an earlier run)' if case.from_earlier_run else ''}: {verdict}")
-    for line in case.analysis.details(case.result):
+    for line in case.exam.presentation.details(case.result):
         say(f"    {line}")
     if case.set_aside:
         say(f"    The earlier result's files are now in {case.set_aside}.")
 
 
 def _show_measurements(cases: "list[Case]") -> None:
-    """Of cases of one analysis, with the first opinion on each."""
-    analysis = cases[0].analysis
-    headings = [f"{analysis.catalogue[key].short} {analysis.catalogue[key].unit.symbol}" for key in analysis.headline]
-    opinions = [analysis.opinions(case.result) for case in cases]
+    """Of cases of one exam, with the first opinion on each."""
+    exam = cases[0].exam
+    headings = [f"{exam.catalogue[key].short} {exam.catalogue[key].unit.symbol}" for key in exam.presentation.headline]
+    opinions = [exam.presentation.opinions(case.result) for case in cases]
     first = [heading for each in opinions for heading in each][:1]
     rows = (
-        [case.name, case.result.status, *(_value(case, key) for key in analysis.headline), *map(opinion.get, first)]
+        [
+            case.name,
+            case.result.status,
+            *(_value(case, key) for key in exam.presentation.headline),
+            *map(opinion.get, first),
+        ]
         for case, opinion in zip(cases, opinions, strict=True)
     )
     show_table(["Case", "Status", *headings, *first], rows)
@@ -121,7 +126,7 @@ def _value(case: "Case", key: str) -> str | None:
     if (value := case.result.measurements.get(key)) is None:
         return None
     margin = case.result.margins.get(key)
-    return f"{value} ({case.analysis.catalogue[key].span(margin)})" if margin else str(value)
+    return f"{value} ({case.exam.catalogue[key].span(margin)})" if margin else str(value)
 
 
 def demo(
@@ -137,7 +142,7 @@ def demo(
     from node.cli.demo import run_demo
 
     outcome = run_demo(folder, out, say)
-    result, truth, catalogue = outcome.result, outcome.truth, outcome.analysis.catalogue
+    result, truth, catalogue = outcome.result, outcome.truth, outcome.exam.catalogue
     print()
     say(" ".join([f"{result.verdict}.", *result.reasons]))
     if result.measurements:
@@ -146,7 +151,7 @@ def demo(
             columns["Margin"] = {key: catalogue[key].span(margin) for key, margin in result.margins.items()}
         if truth:
             columns["Synthetic phantom's true value"] = {key: catalogue[key].text(truth[key]) for key in truth}
-        keys = dict.fromkeys([*outcome.analysis.headline, *(truth or ())])
+        keys = dict.fromkeys([*outcome.exam.presentation.headline, *(truth or ())])
         rows = ([catalogue[key].short, *(each.get(key) for each in columns.values())] for key in keys)
         show_table(["", *columns], rows)
         say(result.narrative)

@@ -8,7 +8,7 @@ from config.settings import Llm, Settings
 from node.delivery.courier import transport_for
 from node.exams import llm_client
 from node.exams.cluster import Cluster, ClusterFault
-from node.exams.registry import all_analyses, enabled
+from node.exams.registry import all_exams, enabled
 from node.jobs import learning
 from node.jobs.workers import Workers
 from node.network import PeerError, echo, listening_socket, server_context
@@ -21,7 +21,7 @@ def run_checks(settings: Settings) -> Iterator[tuple[bool, str]]:
     yield True, "The config is valid."
     listener = settings.listener
     checks: list[Callable[[], str]] = [partial(_storage, settings), partial(_ports, settings)]
-    checks += [partial(_models, settings, name) for name in enabled(all_analyses(settings))]
+    checks += [partial(_models, settings, name) for name in enabled(all_exams(settings))]
     checks += [
         partial(_peer, f"Destination {each.label}", transport_for(settings, each).probe)
         for each in settings.destinations
@@ -65,12 +65,12 @@ def _ports(settings: Settings) -> str:
 
 def _models(settings: Settings, name: str) -> str:
     with open_database(settings).read() as session:
-        analyses = learning.current_analyses(session, settings)
+        exams = learning.current_exams(session, settings)
     # In a worker, as the node does it, so that a back end which crashes is reported like any other.
     one_worker = settings.model_copy(update={"analysis": settings.analysis.model_copy(update={"workers": 1})})
-    workers = Workers(one_worker, analyses, warm=())
+    workers = Workers(one_worker, exams, warm=())
     try:
-        ready = workers.warm(analyses[name])
+        ready = workers.warm(exams[name])
     finally:
         workers.stop()
     if ready.failures:

@@ -20,7 +20,9 @@ from dicom_io.study.files import Unreadable, read_header, read_object
 from dicom_io.write.compression import COMPRESSED
 from dicom_io.write.plain_copies import plain_copy
 from node import logs
-from node.exams.registry import AnyAnalysis, all_analyses
+from node.exams.abilities import Demonstrates
+from node.exams.exam import Exam
+from node.exams.registry import all_exams
 from node.network import PeerError, application_entity, association, tune_connection
 from node.service import Node
 from pipeline.errors import UserError
@@ -32,7 +34,7 @@ LOOPBACK = "127.0.0.1"
 
 @dataclass(frozen=True)
 class Homecoming:
-    analysis: AnyAnalysis
+    exam: Exam
     result: Report
     returned: list[Path]
     # The phantom's own volumes.
@@ -44,8 +46,8 @@ def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Home
     truth = None
     if source is None:
         say("Drawing a SYNTHETIC beating heart of known volumes")
-        drawn = (analysis.demonstration() for analysis in all_analyses(Settings(data_dir=out)).values())
-        study, truth = next(filter(None, drawn))
+        exams = all_exams(Settings(data_dir=out)).values()
+        study, truth = next(part for exam in exams for part in exam.having(Demonstrates).values()).demonstration()
     else:
         study = _read_study(source)
     out.mkdir(parents=True, exist_ok=True)
@@ -70,7 +72,7 @@ def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Home
                 say(f"Sending {len(study)} images by C-STORE to {LOOPBACK}:{settings.listener.port}")
                 send_study(study, Peer(ae_title=settings.listener.ae_title, host=LOOPBACK, port=settings.listener.port))
                 say("Waiting for the results to reach the archive")
-                analysis, result, names = _await_result(node)
+                exam, result, names = _await_result(node)
     finally:
         archive.shutdown()
     for earlier in out.glob("cinenode-*.dcm"):
@@ -81,7 +83,7 @@ def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Home
     (out / "result.json").write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
     if pdf := next((dcmread(path) for path in returned if path.stem == "cinenode-report"), None):
         (out / "report.pdf").write_bytes(plain_copy(pdf))
-    return Homecoming(analysis, result, returned, truth)
+    return Homecoming(exam, result, returned, truth)
 
 
 def send_study(study: Iterable[Dataset], node: Peer) -> None:
@@ -120,7 +122,7 @@ def _settings(data_dir: Path, archive_port: int) -> Settings:
     )
 
 
-def _await_result(node: Node) -> tuple[AnyAnalysis, Report, dict[str, str]]:
+def _await_result(node: Node) -> tuple[Exam, Report, dict[str, str]]:
     deadline = time.monotonic() + TIMEOUT_S
     while time.monotonic() < deadline:
         with node.database.read() as session:
@@ -132,7 +134,7 @@ def _await_result(node: Node) -> tuple[AnyAnalysis, Report, dict[str, str]]:
                     raise UserError(job.reason)
                 if not session.scalar(select(Delivery).where(Delivery.state != DeliveryState.SENT)):
                     names = {artifact.sop_uid: artifact.name for artifact in session.scalars(select(Artifact))}
-                    analysis = node.analyses[job.analysis]
-                    return analysis, analysis.result_type.model_validate(job.result.document), names
+                    exam = node.exams[job.exam]
+                    return exam, exam.report_type.model_validate(job.result.document), names
         time.sleep(0.1)
     raise UserError(f"No result came back within {TIMEOUT_S} s.")

@@ -54,7 +54,9 @@ def adapt(
 ) -> None:
     """Teach a bundle how your readers draw, and report whether that helped. The same command again resumes."""
     from config.settings import Settings
-    from node.exams.registry import all_analyses
+    from node.exams.abilities import Adapts
+    from node.exams.exam import Exam
+    from node.exams.registry import all_exams
     from node.jobs import learning
     from node.storage import DataFolder, open_database
 
@@ -63,16 +65,17 @@ def adapt(
     if on_a_node := data is None or config != DEFAULT_CONFIG or config.exists():
         settings = read_settings(config)
         with open_database(settings).read() as session:
-            analyses = learning.current_analyses(session, settings)
+            exams = learning.current_exams(session, settings)
     else:
-        analyses = all_analyses(settings := Settings(data_dir=out))
-    current = next(each for each in analyses.values() if each.case_files)
-    analysis = type(current)(settings, bundle or current.chosen_bundle)
+        exams = all_exams(settings := Settings(data_dir=out))
+    current = next(each for each in exams.values() if each.having(Adapts))
+    exam = Exam(current.kind, settings, bundle or current.chosen_bundle)
     with tempfile.TemporaryDirectory() as scratch, train_extra(), training_progress() as report:
         if data is None:
             _export(settings, data := Path(scratch), "trained on the signed cases")
-        identity = analysis.adapt(data, out, name, 60 * minutes, report, say)
+        (part,) = exam.having(Adapts).values()
+        identity = part.adapt(data, out, name, 60 * minutes, report, say)
     say(f"The bundle {identity} is in {out / 'bundle'}. Read {out / 'report.html'} before you make it current.")
     if on_a_node:
-        learning.install_bundle(DataFolder(settings.data_dir), analysis.name, out / "bundle", identity)
+        learning.install_bundle(DataFolder(settings.data_dir), exam.name, out / "bundle", identity)
         say("The dashboard's Status page now offers it.")

@@ -1,1 +1,1 @@
-"""The only part of the node that knows one analysis from another."""
+"""Exams, and the parts that they are made of. Nothing else in the node knows one from another."""

@@ -1,22 +1,25 @@
-"""Every analysis. To add one, write its class and name it here."""
-
-from typing import Any
+"""Every exam, and its parts. To add a part, write its class and name it here."""
 
 from config.settings import Settings
-from node.exams.angio.analysis import AngioAnalysis
-from node.exams.cine.analysis import CineAnalysis
-from node.exams.interface import Analysis
+from dicom_io.limits import MR_CLASSES, XA_CLASSES
+from node.exams.angio.part import Coronaries
+from node.exams.angio.presentation import AngioPresentation
+from node.exams.exam import Exam, ExamKind, Exams
+from node.exams.function.part import Function
+from node.exams.long_axis.part import LongAxis
+from node.exams.mr.presentation import MrPresentation
+from pipeline.angio.result import AngioReport
+from pipeline.cine.result import CineReport
 
-AnyAnalysis = Analysis[Any, Any]
-Analyses = dict[str, AnyAnalysis]
-
+MR = ExamKind("cine", MR_CLASSES, (Function, LongAxis), CineReport, MrPresentation(), takes_contours=True)
+ANGIO = ExamKind("angio", XA_CLASSES, (Coronaries,), AngioReport, AngioPresentation(), captured_modality="XA")
 # The first explains itself when an input of `cinenode analyze` suits none.
-REGISTERED: list[type[AnyAnalysis]] = [CineAnalysis, AngioAnalysis]
+REGISTERED = [MR, ANGIO]
 
 
-def all_analyses(settings: Settings) -> Analyses:
-    return {kind.name: kind(settings) for kind in REGISTERED}
+def all_exams(settings: Settings) -> Exams:
+    return {kind.name: Exam(kind, settings) for kind in REGISTERED}
 
 
-def enabled(analyses: Analyses) -> Analyses:
-    return {name: analysis for name, analysis in analyses.items() if analysis.enabled}
+def enabled(exams: Exams) -> Exams:
+    return {name: exam for name, exam in exams.items() if exam.enabled}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from dicom_io.identity import Identity
-from node.exams.registry import Analyses, AnyAnalysis
+from node.exams.exam import Exam, Exams
 from pipeline.report.model import Report
 
 
@@ -47,19 +47,19 @@ _AFTER_MEASUREMENTS = (
 class Table:
     """Every row has the columns of every analysis, and leaves empty those that do not apply to it."""
 
-    def __init__(self, analyses: Analyses, first: Sequence[Column]) -> None:
-        labels = [Column(*column) for each in analyses.values() for column in each.label_columns]
-        measured = [column for each in analyses.values() for column in _measurement_columns(each)]
+    def __init__(self, exams: Exams, first: Sequence[Column]) -> None:
+        labels = [Column(*column) for each in exams.values() for column in each.presentation.label_columns]
+        measured = [column for each in exams.values() for column in _measurement_columns(each)]
         every = (*first, *_BEFORE_LABELS, *labels, *measured, *_AFTER_MEASUREMENTS)
         self.columns = {column.name: column for column in every}
 
     def row(
-        self, analysis: AnyAnalysis, result: Report, identity: Identity | None, first: Mapping[str, object]
+        self, exam: Exam, result: Report, identity: Identity | None, first: Mapping[str, object]
     ) -> dict[str, object]:
         """`first` holds the values of the table's first columns, and overrules any other."""
         cells: dict[str, object] = {
             "status": result.status,
-            "analysis": analysis.name,
+            "analysis": exam.name,
             "bundle": result.software.bundle,
             **result.measurements,
             "reasons": " ".join(result.reasons),
@@ -75,7 +75,7 @@ class Table:
             cells |= {"signed_by": result.signature.reader, "conclusion": result.signature.conclusion}
         for key, (low, high) in result.margins.items():
             cells |= {f"{key}_low": low, f"{key}_high": high}
-        cells |= {name: value for name, value in analysis.labels(result).items() if value is not None}
+        cells |= {name: value for name, value in exam.presentation.labels(result).items() if value is not None}
         cells |= first
         return {name: cells.get(name) for name in self.columns}
 
@@ -83,9 +83,9 @@ class Table:
         return [{"column": each.name, "unit": each.unit, "meaning": each.meaning} for each in self.columns.values()]
 
 
-def _measurement_columns(analysis: AnyAnalysis) -> Iterator[Column]:
-    with_margins = analysis.keys_with_margins
-    for key, definition in analysis.catalogue.items():
+def _measurement_columns(exam: Exam) -> Iterator[Column]:
+    with_margins = exam.presentation.keys_with_margins()
+    for key, definition in exam.catalogue.items():
         unit = definition.unit.symbol
         yield Column(key, f"{definition.name}: {definition.formula}", unit)
         if key in with_margins:

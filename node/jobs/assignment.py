@@ -7,68 +7,98 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from db import corrections
-from db.models import Instance, Job, ResultVersion
-from db.results import current_result
-from node.exams.edit import Edit
-from node.exams.interface import Previous, Request
+from db.models import Instance, Job, ResultVersion, Study
+from db.results import latest_result
+from dicom_io.identity import Identity
+from node.exams.correction import Correction
+from node.exams.exam import Basis, Exam, Examined
+from node.exams.part import Previous, Request
 from node.storage import DataFolder
+from pipeline.imaging.annotation import Annotation
 
 
 @dataclass(frozen=True)
 class Assignment:
     request: Request
-    # In the order of their arrival, and of every class, so that each analysis sees whose study it is.
-    files: tuple[Path, ...]
-    superseded: frozenset[str]
-    revision: int
-    partly_purged: bool
-    # The stored result stands in for the images: because they have been removed, or to be signed exactly as it is.
-    from_result: bool
-    as_it_is: bool
+    # In the order of their arrival, and of every class, so that each exam sees whose study it is.
+    files: tuple[Path, ...] = ()
+    superseded: frozenset[str] = frozenset()
+    revision: int = 0
+    # Any image moves this, even one that replaces a file of the same name.
+    arrivals: int = 0
+    partly_purged: bool = False
+    # The stored result stands in for the images.
+    from_result: bool = True
 
 
-def edits_of(session: Session, study_id: int, analysis: str) -> tuple[Edit, ...]:
-    first_results = corrections.first_results(session, study_id, analysis)
+def corrections_of(session: Session, study_id: int, exam: str) -> tuple[Correction, ...]:
+    held = corrections.first_results(session, study_id, exam)
     return tuple(
-        Edit(
-            row.id,
+        Correction(
+            row.part,
+            row.digest,
             row.author,
-            # A correction that chose another stack belongs to that stack from then on.
-            first_results[row.id].images if row.id in first_results else row.images,
             row.changes,
-            row.labels,
-            pending=row.id not in first_results,
+            tuple(map(Annotation.model_validate, row.annotations)),
+            row.seg,
+            row.id,
+            held[row.id].digest if row.id in held else None,
         )
-        for row in corrections.of_study(session, study_id, analysis)
+        for row in corrections.of_study(session, study_id, exam)
     )
 
 
-def has_pending(edits: tuple[Edit, ...], result: ResultVersion) -> bool:
-    return any(edit.pending and edit.images == result.images for edit in edits)
+def corrections_in(session: Session, result: ResultVersion) -> tuple[Correction, ...]:
+    """Those that it holds, and those that the next version will."""
+    ids = {*result.applied, *(each.id for each in corrections.pending(session, result))}
+    return tuple(each for each in corrections_of(session, result.study_id, result.exam) if each.id in ids)
 
 
-def assignment_for(session: Session, job: Job, data: DataFolder, folder: Path) -> Assignment:
-    study = job.study
+def store_correction(session: Session, seen: ResultVersion, made: Correction, signing_id: int | None = None) -> int:
+    row = corrections.add(
+        session,
+        seen,
+        part=made.part,
+        digest=made.digest,
+        author=made.author,
+        changes=made.changes,
+        annotations=[each.model_dump(mode="json", exclude_none=True) for each in made.annotations],
+        seg=made.seg,
+        signing_id=signing_id,
+    )
+    return row.id
+
+
+def previous_of(result: ResultVersion, data: DataFolder) -> Previous:
+    folder = data.results / result.folder if result.folder else None
+    return Previous(folder if folder and folder.exists() else None, result.digest, tuple(result.applied))
+
+
+def files_of(session: Session, study: Study, data: DataFolder) -> tuple[tuple[Path, ...], bool]:
+    """Those that are kept, and whether any others have been removed."""
     instances = select(Instance.sop_uid, Instance.kept).where(Instance.study_id == study.id)
     rows = session.execute(instances.order_by(Instance.arrival)).all()
     files = tuple(data.image(study.uid, row.sop_uid) for row in rows if row.kept)
-    previous = None
-    if result := current_result(session, study.id, job.analysis):
-        kept = data.results / result.folder if result.folder else None
-        previous = Previous(kept if kept and kept.exists() else None, result.images)
-    partly_purged = len(files) < len(rows)
-    edits = edits_of(session, study.id, job.analysis)
-    from_result = as_it_is = False
+    return files, len(files) < len(rows)
+
+
+def assignment_for(session: Session, job: Job, data: DataFolder) -> Assignment:
+    study, result = job.study, latest_result(session, job.study_id, job.exam)
+    files, partly_purged = files_of(session, study, data)
+    previous = previous_of(result, data) if result else None
     # Where the patient data is in doubt, or new contours are wanted, any images that there are must be read.
-    if (
-        result
-        and previous
-        and previous.folder
-        and job.forced
-        and not (files and (result.identity_in_doubt or job.renew))
-    ):
-        is_signing = corrections.signing_of(session, result) is not None and not job.renew
-        as_it_is = is_signing and not has_pending(edits, result) and study.arrivals == result.arrivals
-        from_result = as_it_is or partly_purged
-    request = Request(folder, edits, previous, job.renew)
-    return Assignment(request, files, frozenset(study.superseded), study.revision, partly_purged, from_result, as_it_is)
+    must_read = bool(files and result and (result.identity_in_doubt or job.renew))
+    from_result = bool(previous and previous.folder and job.forced and partly_purged and not must_read)
+    request = Request(corrections_of(session, study.id, job.exam), previous, job.renew)
+    superseded = frozenset(study.superseded)
+    return Assignment(request, files, superseded, study.revision, study.arrivals, partly_purged, from_result)
+
+
+def as_stored(exam: Exam, result: ResultVersion) -> Examined:
+    report, basis = (
+        exam.report_type.model_validate(result.document),
+        Basis(result.digest, result.contours, result.facts),
+    )
+    return Examined(
+        report, Identity.model_validate(result.identity), basis, True, tuple(result.applied), result.changes
+    )

@@ -8,9 +8,11 @@ from datetime import timedelta
 from config.settings import Settings
 from db import jobs
 from db.database import Database
-from node.exams.registry import Analyses
+from db.models import Job
+from node.exams.exam import Exams
 from node.jobs.head_start import HeadStarts
-from node.jobs.runner import JobRun
+from node.jobs.job_run import JobRun
+from node.jobs.runner import run_job
 from node.jobs.workers import Workers
 from node.receiving.intake import Intake
 from node.storage import Disk
@@ -29,13 +31,17 @@ class Dispatcher:
         database: Database,
         intake: Intake,
         workers: Workers,
-        analyses: Analyses,
+        scribe: Workers,
+        exams: Exams,
         wake: Callable[[], None],
     ) -> None:
         self._settings, self._database, self._intake, self._workers = settings, database, intake, workers
-        self._analyses, self._wake_couriers = analyses, wake
+        self._exams, self._wake_couriers = exams, wake
+        self._scribe = scribe
         # By job id: its study, and its thread.
         self._running: dict[int, tuple[int, threading.Thread]] = {}
+        # The ids of those that only render a signed report.
+        self._signing: set[int] = set()
         self._head_starts = HeadStarts(settings, database, workers)
         self._disk = Disk(settings)
         self._swept = False
@@ -48,17 +54,15 @@ class Dispatcher:
     def tick(self) -> None:
         for job_id in [job_id for job_id, (_, thread) in self._running.items() if not thread.is_alive()]:
             del self._running[job_id]
+            self._signing.discard(job_id)
             # Its thread may have died because the database was away.
             self._swept = False
         analysis, listener = self._settings.analysis, self._settings.listener
         arriving, may_start = self._intake.arriving(), not self.paused and self._disk.has_room_for_jobs()
+        analysing = len(self._running) - len(self._signing)
         with self._database.read() as session:
             self._head_starts.drop_outdated(session)
-            if (
-                may_start
-                and len(self._running) + self._head_starts.running < analysis.workers
-                and not jobs.any_queued(session)
-            ):
+            if may_start and analysing + self._head_starts.running < analysis.workers and not jobs.any_queued(session):
                 self._head_starts.start_one(session, arriving)
             if self._swept and not jobs.anything_due(session):
                 return
@@ -68,16 +72,21 @@ class Dispatcher:
         with self._database.write() as session:
             jobs.requeue_abandoned(session, self._running.keys())
             jobs.close_quiet(session, arriving, longest_silence)
-            job = None
-            if may_start and busy < analysis.workers and len(self._running) < most_jobs:
-                allowance = timedelta(seconds=WORKER_CALLS_PER_JOB * analysis.timeout_seconds)
+            allowance, job = timedelta(seconds=WORKER_CALLS_PER_JOB * analysis.timeout_seconds), None
+            signing = jobs.claim_signing(session, allowance) if may_start and not self._signing else None
+            if may_start and busy < analysis.workers and analysing < most_jobs:
                 job = jobs.claim(session, allowance, [study for study, _ in self._running.values()])
         self._swept = True
+        if signing:
+            self._signing.add(signing.id)
+            self._start(signing, self._scribe)
         if job:
-            log.info("job %d is running", job.id)
-            run = JobRun(job.id, self._settings, self._database, self._workers, self._analyses, self._wake_couriers)
-            thread = threading.Thread(
-                target=run.run, args=(self._head_starts.hand_over(job.id),), name=f"job {job.id}", daemon=True
-            )
-            thread.start()
-            self._running[job.id] = job.study_id, thread
+            self._start(job, self._workers)
+
+    def _start(self, job: Job, workers: Workers) -> None:
+        log.info("job %d is running", job.id)
+        run = JobRun(job.id, self._exams[job.exam], self._settings, self._database, workers, self._wake_couriers)
+        arguments = run, self._head_starts.hand_over(job.id)
+        thread = threading.Thread(target=run_job, args=arguments, name=f"job {job.id}", daemon=True)
+        thread.start()
+        self._running[job.id] = job.study_id, thread

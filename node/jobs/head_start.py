@@ -17,7 +17,8 @@ from config.settings import Settings
 from db.database import Database
 from db.models import Job, JobState, now
 from dicom_io.write.publication import Publication
-from node.exams.interface import Earlier, Examination
+from node.exams.abilities import Earlier
+from node.exams.exam import Examined
 from node.jobs import comparisons, publishing, tasks
 from node.jobs.assignment import Assignment, assignment_for
 from node.jobs.workers import Workers
@@ -32,29 +33,20 @@ FIRST_WAIT = 0.04
 class WrittenAhead:
     """A result's images, SEG and SR, written ahead. They serve only if the job would ask for the very same."""
 
-    result: Report
+    report: Report
     earlier: Earlier | None
     publication: Publication
-    written: tasks.Measurements
+    written: tuple[tasks.Compared, tasks.Rendered]
 
 
 @dataclass(frozen=True)
 class HeadStart:
     assignment: Assignment
-    # Any image moves this, even one that replaces a file of the same name.
-    arrivals: int
-    outcome: Future[tuple[Examination, WrittenAhead | None]] = field(default_factory=Future)
+    folder: Path
+    outcome: Future[tuple[Examined, WrittenAhead | None]] = field(default_factory=Future)
     discarded: threading.Event = field(default_factory=threading.Event)
 
-    @property
-    def folder(self) -> Path:
-        return self.assignment.request.folder
-
-    def answers(self, assignment: Assignment, arrivals: int) -> bool:
-        same_place = replace(assignment, request=replace(assignment.request, folder=self.folder))
-        return (self.assignment, self.arrivals) == (same_place, arrivals)
-
-    def move_to(self, folder: Path) -> tuple[Examination, WrittenAhead | None]:
+    def move_to(self, folder: Path) -> tuple[Examined, WrittenAhead | None]:
         """Waits for the work, and raises what it raised."""
         outcome = self.outcome.result()
         if self.folder.exists():
@@ -94,7 +86,7 @@ class HeadStarts:
             job, head_start = session.get(Job, job_id), self._started.get(job_id)
             if job is None or job.state not in (JobState.RECEIVING, JobState.QUEUED):
                 del self._tries[job_id]
-            elif head_start is None or job.study.arrivals == head_start.arrivals:
+            elif head_start is None or job.study.arrivals == head_start.assignment.arrivals:
                 continue
             if head_start:
                 self._started.pop(job_id).discard()
@@ -105,31 +97,35 @@ class HeadStarts:
             last_image_at = job.study.last_image_at
             if job.study.uid in still_arriving or now() - last_image_at < self._first_wait * 2 ** self._tries[job.id]:
                 continue
-            assignment = assignment_for(session, job, self._data, self._data.drafts / secrets.token_hex(8))
-            self._started[job.id] = head_start = HeadStart(assignment, job.study.arrivals)
+            assignment = assignment_for(session, job, self._data)
+            self._started[job.id] = head_start = HeadStart(assignment, self._data.drafts / secrets.token_hex(8))
             self._tries[job.id] += 1
-            arguments = head_start, job.analysis, job.study_id, job.study.calling_ae
+            arguments = head_start, job.exam, job.study_id, job.study.calling_ae
             self._threads.append(threading.Thread(target=self._work, args=arguments, daemon=True))
             self._threads[-1].start()
             return
 
-    def _work(self, head_start: HeadStart, analysis: str, study_id: int, sender: str) -> None:
+    def _work(self, head_start: HeadStart, exam: str, study_id: int, sender: str) -> None:
         try:
-            examined, ahead = self._workers.run(analysis, tasks.examine, head_start.assignment), None
+            examined, ahead = self._workers.run(exam, tasks.examine, head_start.assignment, head_start.folder), None
             if (identity := examined.identity) and self._will_be_published(head_start, examined):
                 with self._database.read() as session:
                     earlier = comparisons.to_compare_with(
-                        comparisons.earlier_result(session, study_id, analysis, identity, sender)
+                        comparisons.earlier_result(session, study_id, exam, identity, sender)
                     )
-                asked = examined.result, earlier, publishing.publication_of(self._settings, 1, None)
+                asked = (
+                    examined.report,
+                    earlier,
+                    replace(publishing.publication_of(self._settings, 1, None), replaced_version=0),
+                )
                 ahead = WrittenAhead(
-                    *asked, self._workers.run(analysis, tasks.render_measurements, head_start.folder, *asked)
+                    *asked, self._workers.run(exam, tasks.compare_and_render, head_start.folder, *asked, None)
                 )
             head_start.outcome.set_result((examined, ahead))
         except Exception as error:  # The job meets it, if the head start still stands by then.
             head_start.outcome.set_exception(error)
 
-    def _will_be_published(self, head_start: HeadStart, examined: Examination) -> bool:
+    def _will_be_published(self, head_start: HeadStart, examined: Examined) -> bool:
         """Most likely, and as it is. An LLM would reword it, and is asked only once the study is whole."""
         is_first = head_start.assignment.request.previous is None
         return is_first and not (examined.looks_unfinished or self._settings.llm or head_start.discarded.is_set())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from db.models import Hold
+from dicom_io.identity import Identity
 
 
 class Decision(Enum):
@@ -14,7 +15,6 @@ class Decision(Enum):
     # The same, but its files have been removed since it was sent.
     ALREADY_SENT = auto()
     WAIT = auto()
-    TAKEN_OVER = auto()
     NOTHING_TO_SEND = auto()
     FAIL_AS_PURGED = auto()
     REFUSE_CORRECTIONS = auto()
@@ -25,7 +25,6 @@ class Situation:
     """Of a job that has examined its study."""
 
     # The job.
-    has_successor: bool = False
     asked_for: bool = False
     renew: bool = False
     may_wait: bool = False
@@ -35,19 +34,17 @@ class Situation:
     rejected: bool = False
     looks_unfinished: bool = False
     corrected: bool = False
-    # The current result.
+    # The latest result.
     has_previous: bool = False
     # It has the same images, headers and corrections.
     unchanged: bool = False
-    # It is to be signed, or was withdrawn and the mark has come off, or its comparison does not hold any more.
+    # It was withdrawn and the mark has come off, or its comparison does not hold any more.
     needs_replacing: bool = False
     has_files: bool = True
     was_queued: bool = True
 
 
 def decide(case: Situation) -> Decision:
-    if case.has_successor:
-        return Decision.TAKEN_OVER
     if case.unchanged and not (case.renew or case.needs_replacing):
         if case.has_files:
             return Decision.KEEP
@@ -63,26 +60,17 @@ def decide(case: Situation) -> Decision:
     return Decision.PUBLISH if case.has_identity else Decision.NOTHING_TO_SEND
 
 
-@dataclass(frozen=True)
-class Likeness:
-    """How a new version compares with the one that a reader was looking at."""
-
-    same_patient: bool = True
-    # It has exactly the corrections that the reader knew of.
-    same_corrections: bool = True
-    # The reader made some of those while signing, and saw what they come to.
-    corrected_while_signing: bool = False
-    same_findings: bool = True
-    comparison_outdated: bool = False
+def is_another_patient(before: Identity, now: Identity) -> bool:
+    """Either a name or a date of birth can be mended, and an issuer can be filled in."""
+    other_issuer = bool(before.issuer and now.issuer) and before.issuer != now.issuer
+    other_person = before.name != now.name and before.birth_date != now.birth_date
+    return before.patient_id != now.patient_id or other_issuer or other_person
 
 
-def signature_holds(likeness: Likeness, asked_now: bool) -> bool:
-    """A signature is for what the reader saw. It outlasts a respelt name, and nothing that changes the report."""
-    if not (likeness.same_patient and likeness.same_corrections):
-        return False
-    if asked_now:
-        return likeness.corrected_while_signing or likeness.same_findings
-    return likeness.same_findings and not likeness.comparison_outdated
+def is_respelt(before: Identity, now: Identity) -> bool:
+    """Whether a report that was signed under the first says the same of the second, as after a mended name."""
+    same = all(getattr(before, key) == getattr(now, key) for key in ("birth_date", "sex", "study_date"))
+    return same and not is_another_patient(before, now)
 
 
 @dataclass(frozen=True)
@@ -92,6 +80,7 @@ class Outgoing:
     is_withdrawal: bool = False
     current: bool = True
     marked_wrong: bool = False
+    moved: bool = False
     identity_in_doubt: bool = False
     comparison_outdated: bool = False
     too_old: bool = False
@@ -111,7 +100,7 @@ class Stop(Enum):
 def obstacle(parcel: Outgoing) -> Stop | Hold | None:
     """Why it must never go, or not yet. None lets it go."""
     if parcel.is_withdrawal:
-        if not parcel.marked_wrong:
+        if not (parcel.marked_wrong or parcel.moved):
             return Stop.MARK_TAKEN_OFF
         return Hold.CORRECTION if parcel.identity_in_doubt else None
     if not parcel.current:
@@ -137,9 +126,14 @@ class AtDestination:
     version: int
     marked_wrong: bool
     withdrawal_queued: bool
+    moved: bool = False
 
 
-def version_to_withdraw(arrived: Sequence[AtDestination]) -> int | None:
-    """A viewer takes the highest version for the true one, so only that one can mislead."""
-    last = max(arrived, key=lambda each: each.version, default=None)
-    return last.version if last and last.marked_wrong and not last.withdrawal_queued else None
+def versions_to_withdraw(arrived: Sequence[AtDestination]) -> set[int]:
+    """A viewer takes the highest version for the true one, so of a study's own only that one can mislead.
+
+    What was filed under another patient is replaced by nothing there, so the last of those is withdrawn too.
+    """
+    in_order = sorted(arrived, key=lambda each: each.version)
+    due = [*(each for each in in_order[-1:] if each.marked_wrong), *[each for each in in_order if each.moved][-1:]]
+    return {each.version for each in due if not each.withdrawal_queued}

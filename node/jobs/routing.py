@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from config.settings import Destination, Settings
 from db import outbox
 from db.models import Artifact, Delivery, DeliveryState, Hold, ResultVersion, Study, now
-from db.results import current_result, versions_of
+from db.results import latest_result, versions_of
 from node.jobs.policy import Outgoing, Stop, obstacle
 
 
@@ -18,12 +18,13 @@ def destinations_for(settings: Settings, study: Study) -> list[Destination]:
 
 
 def parcel_of(session: Session, result: ResultVersion, is_withdrawal: bool = False) -> Outgoing:
-    # A withdrawal is filed under the identity of the current result, whichever version it withdraws.
-    filed_as = (is_withdrawal and current_result(session, result.study_id, result.analysis)) or result
+    # A withdrawal is filed under the identity of the latest result, whichever version it withdraws.
+    filed_as = (is_withdrawal and latest_result(session, result.study_id, result.exam)) or result
     return Outgoing(
         is_withdrawal=is_withdrawal,
         current=result.current,
         marked_wrong=result.marked_wrong_by is not None,
+        moved=result.moved,
         identity_in_doubt=filed_as.identity_in_doubt,
         comparison_outdated=result.outdated is not None,
         signed=result.signed_by is not None,
@@ -34,8 +35,8 @@ def wanted_by(destination: Destination, artifacts: Iterable[Artifact]) -> list[A
     return [each for each in artifacts if each.kind in destination.kinds and each.variant in ("", destination.sr_title)]
 
 
-def route(session: Session, settings: Settings, result: ResultVersion) -> None:
-    """Queues whatever of this result has not been queued yet."""
+def route(session: Session, settings: Settings, result: ResultVersion, again: bool = False) -> None:
+    """Queues whatever of this result has not been queued yet. What came with an earlier version goes only `again`."""
     parcel, queued = parcel_of(session, result), session.scalars(outbox.of_result(result.id)).all()
     for destination in destinations_for(settings, result.study):
         # Pictures follow the objects that went before them: held with them, or released with them.
@@ -48,7 +49,8 @@ def route(session: Session, settings: Settings, result: ResultVersion) -> None:
         )
         in_the_way = obstacle(its_parcel)
         if not isinstance(in_the_way, Stop):
-            own = (artifact for artifact in result.artifacts if not artifact.withdrawal)
+            there = set() if again else outbox.held_by(session, destination.label, result.artifacts)
+            own = (each for each in result.artifacts if not each.withdrawal and each.sop_uid not in there)
             outbox.enqueue(session, wanted_by(destination, own), destination.label, in_the_way)
 
 
@@ -62,15 +64,15 @@ def apply_policy(session: Session, deliveries: Iterable[Delivery]) -> None:
             outbox.hold([delivery], in_the_way)
 
 
-def requeue_stopped(session: Session, settings: Settings, result: ResultVersion) -> None:
-    """A job has found that the result stands, so what a correction held, or a person cancelled, may go after all."""
+def requeue_stopped(session: Session, settings: Settings, study_id: int, exam: str) -> None:
+    """A job has found that a result stands, so what a correction held, or a person cancelled, may go after all."""
     labels = [destination.label for destination in settings.destinations]
-    for version in session.scalars(versions_of(result.study_id, result.analysis)).all():
+    for version in session.scalars(versions_of(study_id, exam)).all():
         stopped = [
             each
             for each in session.scalars(outbox.of_result(version.id).where(Delivery.destination.in_(labels)))
-            if each.hold is Hold.CORRECTION
-            or (each.state is DeliveryState.CANCELLED and version is result and not each.artifact.withdrawal)
+            if each.hold in (Hold.CORRECTION, Hold.COMPARISON)
+            or (each.state is DeliveryState.CANCELLED and version.current and not each.artifact.withdrawal)
         ]
         requeue(session, settings, version, stopped)
 

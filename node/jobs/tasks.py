@@ -1,19 +1,21 @@
 """What a worker does for a job. It writes files, and never the database."""
 
+import os
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dicom_io.identity import Identity
 from dicom_io.write.publication import MEASUREMENTS, OutputKind, Publication
 from dicom_io.write.saving import save_object
-from node.exams import route
-from node.exams.interface import Earlier, Examination, ReturnedTo, SegCorrection
-from node.exams.registry import AnyAnalysis
+from node.exams.abilities import Earlier, Editable, ReturnedTo, TakesSegs
+from node.exams.correction import Correction
+from node.exams.exam import Exam, Examined
 from node.jobs.assignment import Assignment
-from node.storage import UNRECORDED, sync
+from node.storage import UNRECORDED, sync_folder
+from pipeline.errors import Rejection
 from pipeline.report.model import Report
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ class Written:
     sop_uid: str
     sop_class: str
     series_uid: str
+    content: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,53 +40,72 @@ class Rendered:
 
 
 @dataclass(frozen=True)
-class Measurements:
-    final: Report
-    # Whether it is compared with the earlier result.
+class Compared:
+    report: Report
+    # False if there was no earlier result, or none that it can be compared with.
     is_compared: bool
-    rendered: Rendered
 
 
-def examine(analysis: AnyAnalysis, assignment: Assignment) -> Examination:
+def examine(exam: Exam, assignment: Assignment, folder: Path) -> Examined:
+    if assignment.from_result:
+        return exam.examine(None, assignment.request, folder)
     from dicom_io.study.inventory import take_inventory
 
-    started, request, inventory = time.perf_counter(), assignment.request, None
-    if assignment.from_result and request.previous and request.previous.folder:
-        selection = analysis.reopen(request.previous.folder)
-    else:
-        inventory = take_inventory(assignment.files, assignment.superseded)
-        selection = analysis.select(inventory)
+    started = time.perf_counter()
+    inventory = take_inventory(assignment.files, assignment.superseded)
     seconds = {"select": time.perf_counter() - started}
-    examined = route.examine(analysis, selection, request)
-    if inventory:
-        examined = replace(examined, replaced=inventory.replaced, superseded=inventory.superseded)
-    return replace(examined, seconds=seconds | examined.seconds)
+    examined = exam.examine(inventory, assignment.request, folder)
+    return replace(
+        examined, seconds=seconds | examined.seconds, replaced=inventory.replaced, superseded=inventory.superseded
+    )
+
+
+def draw(exam: Exam, assignment: Assignment) -> dict[str, Any]:
+    """For the reading room, which measures the drawings itself. Raises Rejection if there is nothing to draw on."""
+    from dicom_io.study.inventory import take_inventory
+
+    inventory = None if assignment.from_result else take_inventory(assignment.files, assignment.superseded)
+    examination = exam.draw(inventory, assignment.request)
+    if isinstance(exam.first, Editable) and not exam.first.series(examination.drawings[exam.first.name]):
+        raise Rejection(exam.report_on(examination).report.reasons[0])
+    return examination.drawings
+
+
+def compare(exam: Exam, folder: Path, report: Report, earlier: Earlier | None) -> Compared:
+    final = exam.compare(report, earlier)
+    final.write(folder)
+    sync_folder(folder)
+    return Compared(final, final != exam.compare(report, None))
+
+
+def compare_and_render(
+    exam: Exam, folder: Path, report: Report, earlier: Earlier | None, publication: Publication, shared: Path | None
+) -> tuple[Compared, Rendered]:
+    final = exam.compare(report, earlier)
+    compared = Compared(final, final != exam.compare(report, None))
+    return compared, render_measurements(exam, folder, final, publication, shared)
 
 
 def render_measurements(
-    analysis: AnyAnalysis, folder: Path, result: Report, earlier: Earlier | None, publication: Publication
-) -> Measurements:
+    exam: Exam, folder: Path, report: Report, publication: Publication, shared: Path | None
+) -> Rendered:
+    """`shared` is the folder of the objects in `publication.sent`."""
     started = time.perf_counter()
     (folder / UNRECORDED).touch()
-    # Those of a draft that no longer holds.
+    # Those that were written ahead, and do not hold any more.
     for path in folder.glob("*.dcm"):
         path.unlink()
-    final = analysis.compare(result, earlier)
-    final.write(folder)
-    rendered = _write(folder, analysis.render(folder, final, publication, MEASUREMENTS), started)
-    return Measurements(final, final != analysis.compare(result, None), rendered)
+    report.write(folder)
+    earlier = {each.sop_uid: shared / f"{each.sop_uid}.dcm" for each in publication.sent.values() if shared}
+    return _write(folder, exam.render(folder, report, publication, MEASUREMENTS), started, earlier)
 
 
-def render_pictures(
-    analysis: AnyAnalysis, folder: Path, publication: Publication, kinds: Collection[OutputKind]
-) -> Rendered:
+def render_pictures(exam: Exam, folder: Path, publication: Publication, kinds: Collection[OutputKind]) -> Rendered:
     started = time.perf_counter()
-    return _write(folder, analysis.render(folder, analysis.result_type.read(folder), publication, kinds), started)
+    return _write(folder, exam.render(folder, exam.report_type.read(folder), publication, kinds), started)
 
 
-def render_withdrawal(
-    _: AnyAnalysis, folder: Path, identity: Identity, marked: Report, publication: Publication
-) -> Rendered:
+def render_withdrawal(_: Exam, folder: Path, identity: Identity, marked: Report, publication: Publication) -> Rendered:
     from dicom_io.write.withdrawal import withdrawal
 
     started = time.perf_counter()
@@ -91,40 +113,43 @@ def render_withdrawal(
     return _write(folder, withdrawal(identity, marked, publication), started)
 
 
-def redraw_as_marked(analysis: AnyAnalysis, folder: Path, by: str, publication: Publication, into: Path) -> None:
+def redraw_as_marked(exam: Exam, folder: Path, by: str, publication: Publication, into: Path) -> None:
     """The pages and the PDF as plain files, for the dashboard alone."""
     from dicom_io.write.plain_copies import plain_copy
 
-    marked = analysis.result_type.read(folder).marked_wrong(by)
+    marked = exam.report_type.read(folder).marked_wrong(by)
     unfinished = into.with_suffix(".partial")
     unfinished.mkdir(exist_ok=True)
-    for output in analysis.render(folder, marked, publication, {OutputKind.PAGES, OutputKind.PDF}):
+    for output in exam.render(folder, marked, publication, {OutputKind.PAGES, OutputKind.PDF}):
         (unfinished / output.name).write_bytes(plain_copy(output.dataset))
     unfinished.rename(into)
 
 
-def look_at_seg(_: AnyAnalysis, path: Path) -> tuple[set[str], bool]:
-    """The images that it refers to, and whether it names us as its maker."""
+def look_at_seg(_: Exam, path: Path) -> tuple[set[str], bool, str]:
+    """The images that it refers to, whether it names us as its maker, and its own UID."""
     from dicom_io.study.segs import Seg
 
     seg = Seg.read(path)
-    return seg.referenced_images, seg.names_us_as_maker
+    return seg.referenced_images, seg.names_us_as_maker, str(seg.header.get("SOPInstanceUID"))
 
 
-def read_seg(analysis: AnyAnalysis, path: Path, to: ReturnedTo) -> SegCorrection | None:
+def read_seg(exam: Exam, path: Path, to: ReturnedTo, author: str) -> Correction | None:
     from dicom_io.study.segs import Seg
 
-    return analysis.correction_from_seg(Seg.read(path), to)
+    return exam.first.correction_from(Seg.read(path), to, author) if isinstance(exam.first, TakesSegs) else None
 
 
-def _write(folder: Path, outputs: "list[Output]", started: float) -> Rendered:
+def _write(folder: Path, outputs: "list[Output]", started: float, earlier: dict[str, Path] | None = None) -> Rendered:
     """A file counts only once the database names it, so a half-written one does no harm."""
     files = []
     for output in outputs:
         dataset = output.dataset
-        save_object(dataset, folder / f"{dataset.SOPInstanceUID}.dcm")
+        path = folder / f"{dataset.SOPInstanceUID}.dcm"
+        if earlier and path.stem in earlier:
+            os.link(earlier[path.stem], path)
+        else:
+            save_object(dataset, path)
         uids = (str(dataset.SOPInstanceUID), str(dataset.SOPClassUID), str(dataset.SeriesInstanceUID))
-        files.append(Written(output.kind, output.variant, output.name, *uids))
-    for path in (*folder.iterdir(), folder, folder.parent):
-        sync(path)
+        files.append(Written(output.kind, output.variant, output.name, *uids, output.content))
+    sync_folder(folder)
     return Rendered(files, time.perf_counter() - started)

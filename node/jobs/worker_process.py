@@ -16,8 +16,8 @@ from typing import Any
 
 from config.settings import Settings
 from node import logs
-from node.exams.interface import Readiness
-from node.exams.registry import Analyses, AnyAnalysis
+from node.exams.abilities import Readiness
+from node.exams.exam import Exam, ExamKind, Exams
 from node.jobs.faults import Hindrance, Spoilt, WorkerFault, is_out_of_space
 from pipeline.errors import UserError
 from pipeline.inference import selection
@@ -27,15 +27,15 @@ OUT_OF_MEMORY_EXIT = 77
 WATCH_EVERY_S = 0.2
 
 log = logging.getLogger(__name__)
-_analyses: Analyses = {}
+_exams: Exams = {}
 _ready_to_render: set[str] = set()
 _working = threading.Event()
 
 
 @dataclass(frozen=True)
 class Order:
-    # What the analysis is made from: its class, and the bundle that was chosen for it.
-    kind: type[AnyAnalysis]
+    # What the exam is made from: its kind, and the bundle that was chosen for it.
+    kind: ExamKind
     bundle: Path | None
     task: Callable[..., Any]
     arguments: tuple[Any, ...]
@@ -56,22 +56,22 @@ class Reply:
     fault: Exception | None = None
 
 
-def warm(analysis: AnyAnalysis, to_render: bool = True) -> Readiness:
+def warm(exam: Exam, to_render: bool = True) -> Readiness:
     if to_render:
-        prepare_to_render(analysis)
+        prepare_to_render(exam)
     with _loading_for_good():
-        return analysis.warm()
+        return exam.warm()
 
 
-def prepare_to_render(analysis: AnyAnalysis) -> None:
-    if analysis.name in _ready_to_render:
+def prepare_to_render(exam: Exam) -> None:
+    if exam.name in _ready_to_render:
         return
     with _loading_for_good():
         from dicom_io.write.writer import load_tables
 
         load_tables()
-        analysis.prepare_to_render()
-    _ready_to_render.add(analysis.name)
+        exam.presentation.prepare()
+    _ready_to_render.add(exam.name)
 
 
 @contextlib.contextmanager
@@ -120,7 +120,7 @@ def _carry_out(settings: Settings, order: Order) -> Reply:
     if order.task is not warm:
         _working.set()
     try:
-        return Reply(order.task(_analysis_for(settings, order), *order.arguments))
+        return Reply(order.task(_exam_for(settings, order), *order.arguments))
     except Exception as error:  # The node decides what becomes of the study, and of this worker.
         return Reply(fault=_described(error))
     finally:
@@ -141,13 +141,13 @@ def _described(error: Exception) -> Exception:
     return Spoilt(f"The analysis met an unexpected error ({type(error).__name__}).")
 
 
-def _analysis_for(settings: Settings, order: Order) -> AnyAnalysis:
+def _exam_for(settings: Settings, order: Order) -> Exam:
     """A worker changes its bundle when a task first asks for another."""
     name = order.kind.name
-    if name not in _analyses or _analyses[name].chosen_bundle != order.bundle:
+    if name not in _exams or _exams[name].chosen_bundle != order.bundle:
         # The old one's networks are freed first, though they were frozen.
-        _analyses.pop(name, None)
+        _exams.pop(name, None)
         gc.unfreeze()
         gc.collect()
-        _analyses[name] = order.kind(settings, order.bundle)
-    return _analyses[name]
+        _exams[name] = Exam(order.kind, settings, order.bundle)
+    return _exams[name]

@@ -13,8 +13,8 @@ from collections.abc import Callable, Collection
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from config.settings import Settings
-from node.exams.interface import Readiness
-from node.exams.registry import Analyses, AnyAnalysis
+from node.exams.abilities import Readiness
+from node.exams.exam import Exam, Exams
 from node.jobs import worker_process
 from node.jobs.faults import Hindrance, Spoilt
 from node.jobs.faults import WorkerFault as WorkerFault
@@ -77,11 +77,9 @@ class _Worker:
 
 
 class Workers:
-    def __init__(
-        self, settings: Settings, analyses: Analyses, warm: Collection[str], log_level: int = logging.INFO
-    ) -> None:
-        """Each worker loads the analyses named in `warm` as it starts, and any other when it is first needed."""
-        self._settings, self._analyses, self._warm, self._log_level = settings, analyses, list(warm), log_level
+    def __init__(self, settings: Settings, exams: Exams, warm: Collection[str], log_level: int = logging.INFO) -> None:
+        """Each worker loads the exams named in `warm` as it starts, and any other when it is first needed."""
+        self._settings, self._exams, self._warm, self._log_level = settings, exams, list(warm), log_level
         self._lock = threading.Lock()
         self._closed = False
         self._living: set[_Worker] = set()
@@ -92,9 +90,12 @@ class Workers:
         self._faulted_at: dict[str | None, float] = {}
         self._faults_in_a_row = 0
         self.busy = 0
-        # By analysis: what the newest worker runs it on.
+        # By exam: what the newest worker runs it on.
         self.readiness: dict[str, Readiness] = {}
-        for _ in range(settings.analysis.workers):
+        self._start()
+
+    def _start(self) -> None:
+        for _ in range(self._settings.analysis.workers):
             self._start_one()
 
     @property
@@ -104,22 +105,22 @@ class Workers:
         late = sum(time.monotonic() - since > limits.timeout_seconds for since in list(self._starting_since.values()))
         return not self._closed and self._faults_in_a_row <= limits.attempts and late < limits.workers
 
-    def warm(self, analysis: AnyAnalysis, to_render: bool = True) -> Readiness:
+    def warm(self, exam: Exam, to_render: bool = True) -> Readiness:
         try:
-            readiness: Readiness = self._call(analysis, worker_process.warm, (to_render,), WARM_UP_TIMEOUT_S)
+            readiness: Readiness = self._call(exam, worker_process.warm, (to_render,), WARM_UP_TIMEOUT_S)
         except WorkerFault as fault:
             raise UserError(f"The models could not be loaded. {fault}") from fault
         return readiness
 
     def run(
         self,
-        analysis: str,
-        task: Callable[Concatenate[AnyAnalysis, Arguments], Answer],
+        exam: str,
+        task: Callable[Concatenate[Exam, Arguments], Answer],
         *args: Arguments.args,
         **_: Arguments.kwargs,
     ) -> Answer:
         try:
-            answer: Answer = self._call(self._analyses[analysis], task, args, self._settings.analysis.timeout_seconds)
+            answer: Answer = self._call(self._exams[exam], task, args, self._settings.analysis.timeout_seconds)
         except WorkerFault:
             self._faults_in_a_row += 1
             raise
@@ -132,14 +133,14 @@ class Workers:
         for worker in living:
             worker.end()
 
-    def _call(self, analysis: AnyAnalysis, task: Callable[..., Any], args: tuple[Any, ...], timeout_s: float) -> Any:
+    def _call(self, exam: Exam, task: Callable[..., Any], args: tuple[Any, ...], timeout_s: float) -> Any:
         with self._lock:
             self.busy += 1
         try:
             while True:
                 worker = self._take()
                 try:
-                    return worker.carry_out(self._order(analysis, task, args), timeout_s)
+                    return worker.carry_out(self._order(exam, task, args), timeout_s)
                 except Spoilt as fault:
                     worker.end()
                     self._count_device_fault(fault)
@@ -158,8 +159,8 @@ class Workers:
             with self._lock:
                 self.busy -= 1
 
-    def _order(self, analysis: AnyAnalysis, task: Callable[..., Any], args: tuple[Any, ...]) -> Order:
-        return Order(type(analysis), analysis.chosen_bundle, task, args, dict(self._barred))
+    def _order(self, exam: Exam, task: Callable[..., Any], args: tuple[Any, ...]) -> Order:
+        return Order(exam.kind, exam.chosen_bundle, task, args, dict(self._barred))
 
     def _take(self) -> _Worker:
         while True:
@@ -192,9 +193,9 @@ class Workers:
                 raise WorkerFault("The node is stopping.")
             self._living.add(worker := _Worker(self._settings, self._log_level))
         for name in self._warm:
-            analysis = self._analyses[name]
+            exam = self._exams[name]
             try:
-                ready = worker.carry_out(self._order(analysis, worker_process.warm, ()), WARM_UP_TIMEOUT_S)
+                ready = worker.carry_out(self._order(exam, worker_process.warm, ()), WARM_UP_TIMEOUT_S)
             except (UserError, WorkerFault) as fault:
                 if worker.alive:
                     continue  # The first task meets the same fault, and can report it.
@@ -204,7 +205,7 @@ class Workers:
                     raise
                 return self._warm_worker()
             # Unless an administrator has changed the bundle meanwhile.
-            if analysis is self._analyses[name]:
+            if exam is self._exams[name]:
                 self.readiness[name] = ready
         return worker
 
@@ -224,3 +225,21 @@ class Workers:
         self._barred[backend] = failure(backend, why)
         log.error("%s", self._barred[backend])
         return True
+
+
+class Scribe(Workers):
+    """A worker for signed reports alone, so that a signature waits for no analysis. It loads no network."""
+
+    def __init__(self, settings: Settings, exams: Exams, log_level: int = logging.INFO) -> None:
+        self._is_started = False
+        super().__init__(settings, exams, (), log_level)
+
+    def _start(self) -> None:
+        """A node on which nobody reads need not spend the memory."""
+
+    def _take(self) -> _Worker:
+        with self._lock:
+            was_started, self._is_started = self._is_started, True
+        if not was_started:
+            self._start_one()
+        return super()._take()

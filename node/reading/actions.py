@@ -5,35 +5,42 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from config.settings import Settings
-from db import corrections, jobs, outbox
-from db.models import DeliveryState, Hold, Job, ResultVersion
-from db.results import current_result
+from db import jobs, outbox
+from db.models import UNFINISHED, Delivery, DeliveryState, Hold, Job, ResultVersion
+from db.results import latest_result, standing_signed
 from db.terms import NotAllowed
-from node.exams.interface import InvalidChange
-from node.exams.registry import AnyAnalysis
+from node.exams.correction import Correction
+from node.exams.exam import Exam
 from node.jobs import comparisons, routing
+from node.jobs.assignment import corrections_in, previous_of, store_correction
 from node.jobs.policy import Stop, obstacle
+from node.reading import marks
+from node.reading.opened import chosen, needs_images
 from node.storage import DataFolder
 from pipeline.report.model import Status
 
-MAX_CONCLUSION_CHARACTERS = 4000
 BEING_CORRECTED = "The patient data of this study is being corrected, and this result has the old data."
+UNSIGNED_AMENDMENT = "A draft amendment goes nowhere until a reader signs it."
 FILES_REMOVED = "This result's files have been removed. Run the study again."
 
 
 def resend(session: Session, settings: Settings, job: Job, who: str) -> int:
     """Sends what has not arrived or, if everything has, everything again. Returns how many objects."""
-    result = _result_of(job)
+    result = result_of(job)
     _check_may_send(session, result)
     destinations = routing.destinations_for(settings, job.study)
     labels = [each.label for each in destinations if result.signed_by or not each.signed_only]
     if not labels:
         raise NotAllowed(f"No destination in the config takes this {'unsigned result' if destinations else 'study'}.")
     job.send = True
-    routing.route(session, settings, result)
-    queued = session.scalars(outbox.of_result(result.id))
-    deliveries = [each for each in queued if each.destination in labels and not each.artifact.withdrawal]
-    count = outbox.make_pending([each for each in deliveries if each.state is not DeliveryState.SENT] or deliveries)
+
+    def deliveries(again: bool) -> list[Delivery]:
+        routing.route(session, settings, result, again)
+        queued = session.scalars(outbox.of_result(result.id))
+        return [each for each in queued if each.destination in labels and not each.artifact.withdrawal]
+
+    missing = [each for each in deliveries(again=False) if each.state is not DeliveryState.SENT]
+    count, job.study.result_forgotten = outbox.make_pending(missing or deliveries(again=True)), False
     jobs.note(session, job, f"{who} asked for {count} objects to be sent.")
     return count
 
@@ -41,7 +48,7 @@ def resend(session: Session, settings: Settings, job: Job, who: str) -> int:
 def _check_may_send(session: Session, result: ResultVersion) -> None:
     match obstacle(routing.parcel_of(session, result)):
         case Stop.REPLACED:
-            raise NotAllowed(Stop.REPLACED.value)
+            raise NotAllowed(UNSIGNED_AMENDMENT if result.latest else Stop.REPLACED.value)
         case Stop.MARKED_WRONG:
             raise NotAllowed(f"{result.marked_wrong_by} marked this result as wrong.")
         case Hold.CORRECTION:
@@ -54,112 +61,90 @@ def _check_may_send(session: Session, result: ResultVersion) -> None:
 
 def cancel(session: Session, job: Job, who: str) -> None:
     """Nothing more of this job's result goes, though some of it may have been queued already."""
+    if job.signing_id and job.result and job.state in UNFINISHED:
+        raise NotAllowed("The signed report has been issued already. To withdraw it, mark it as wrong.")
     jobs.cancel(session, job, who)
     if job.result:
         unsent = outbox.unsent(session, job.result)
         outbox.cancel((each for each in unsent if not each.artifact.withdrawal), f"{who} cancelled the job.")
 
 
-def reissue(
-    session: Session,
-    settings: Settings,
-    analysis: AnyAnalysis,
-    job: Job,
-    who: str,
-    asked: dict[str, Any],
-    labels: bytes | None = None,
-) -> tuple[Job, dict[str, Any]]:
-    """Gives the job that will make the next version, and those of the changes that are new."""
-    changes = _correct(session, settings, analysis, job, who, asked, labels)
-    if not changes:
-        raise NotAllowed("Nothing was changed, so there is nothing to reissue.")
-    return jobs.follow_up(session, job, f"Reissue asked for by {who}."), changes
+def corrections_for(
+    session: Session, data: DataFolder, exam: Exam, job: Job, who: str, asked: dict[str, Any]
+) -> list[Correction]:
+    result = correctable_result(session, job)
+    report, folder = exam.report_type.model_validate(result.document), previous_of(result, data).folder
+    return list(chosen(exam, asked, who, corrections_in(session, result), report, result.digest, folder))
 
 
-def sign(
-    session: Session,
-    settings: Settings,
-    analysis: AnyAnalysis,
-    job: Job,
-    who: str,
-    conclusion: str,
-    asked: dict[str, Any],
-    labels: bytes | None = None,
-) -> tuple[Job, dict[str, Any]]:
-    """Signs this job's result, with the changes if there are any. Gives the same as `reissue`."""
-    seen = _result_of(job)
-    if not 0 < len(conclusion := conclusion.replace("\r\n", "\n").strip()) <= MAX_CONCLUSION_CHARACTERS:
-        raise InvalidChange(f"conclusion: It needs 1 to {MAX_CONCLUSION_CHARACTERS:,} characters.")
-    changes = _correct(session, settings, analysis, job, who, asked, labels)
-    if seen.marked_wrong_by and not changes:
-        raise NotAllowed(f"{seen.marked_wrong_by} marked this result as wrong. Correct it, or take the mark off.")
-    if seen.identity_in_doubt:
-        raise NotAllowed(BEING_CORRECTED)
-    if seen.folder is None:
-        raise NotAllowed(FILES_REMOVED)
-    corrections.add_signing(session, seen, who, conclusion)
-    return jobs.follow_up(session, job, f"Signed by {who}."), changes
-
-
-def _correct(
-    session: Session,
-    settings: Settings,
-    analysis: AnyAnalysis,
-    job: Job,
-    who: str,
-    asked: dict[str, Any],
-    labels: bytes | None,
-) -> dict[str, Any]:
-    result, changes = correctable_result(session, job), {}
-    if asked:
-        found = analysis.result_type.model_validate(result.document)
-        changes = analysis.checked_changes(
-            asked, corrections.standing_changes(session, result), found, labels is not None
-        )
+def correct(session: Session, data: DataFolder, exam: Exam, job: Job, who: str, made: list[Correction]) -> Job:
+    """Gives the job that will make the next version, which is unsigned."""
+    result = correctable_result(session, job)
     jobs.check_finished(session, job)
-    if changes:
-        folder = DataFolder(settings.data_dir).results / str(result.folder)
-        if not job.study.images_kept and ("stack" in changes or not analysis.can_reopen(folder)):
-            raise NotAllowed(jobs.IMAGES_REMOVED)
-        corrections.add(session, result, who, changes, labels)
-    return changes
+    if not made:
+        raise NotAllowed("Nothing was changed, so there is nothing to reissue.")
+    if not job.study.images_kept and (
+        needs_images(exam, made) or not exam.can_reopen(data.results / str(result.folder))
+    ):
+        raise NotAllowed(jobs.IMAGES_REMOVED)
+    for each in made:
+        store_correction(session, result, each)
+    following = jobs.follow_up(session, job, f"Reissue asked for by {who}.")
+    following.replaces_signed = True
+    return following
+
+
+def dismiss(session: Session, job: Job, who: str) -> None:
+    """A reader has seen what is new, and the signed report stands as it is."""
+    result = result_of(job)
+    if not (result.latest and result.amends) or result.dismissed:
+        raise NotAllowed("This is no draft amendment that waits for a reader.")
+    if standing_signed(session, job.study_id, job.exam) is None:
+        raise NotAllowed(f"Signed version {result.amends} has been withdrawn, so it cannot be kept.")
+    result.dismissed = True
+    jobs.note(session, job, f"{who} kept signed version {result.amends} as it is.")
 
 
 def correctable_result(session: Session, job: Job) -> ResultVersion:
-    if job.result and not job.result.current:
-        raise NotAllowed("A newer result has replaced this one. Reissue that one.")
-    result = current_result(session, job.study_id, job.analysis)
+    if job.result and not job.result.latest:
+        raise NotAllowed("A newer result has replaced this one. Open that one.")
+    result = latest_result(session, job.study_id, job.exam)
     if result is None or result.status == Status.REJECTED:
         raise NotAllowed("Nothing has been measured in this study, so there is nothing to correct.")
     return result
 
 
-def mark_wrong(session: Session, job: Job, who: str) -> None:
+def mark_wrong(session: Session, data: DataFolder, job: Job, who: str) -> None:
     """What has been sent is then withdrawn, by the node's own timer."""
-    result = _result_of(job)
+    result = result_of(job)
     if result.marked_wrong_by:
         raise NotAllowed(f"{result.marked_wrong_by} has already marked this result as wrong.")
-    for version in corrections.mark(session, result, who, wrong=True):
+    for version in marks.mark(session, data, result, who, wrong=True):
         outbox.cancel(outbox.unsent(session, version), f"{who} marked the result as wrong.")
-    comparisons.review_later_results(session, job.study_id, job.analysis)
+    if latest := latest_result(session, job.study_id, job.exam):
+        latest.dismissed = latest.dismissed and standing_signed(session, job.study_id, job.exam) is not None
+    comparisons.review_later_results(session, job.study_id, job.exam)
     jobs.note(session, job, f"{who} marked version {result.version} as wrong. No later study is compared with it.")
 
 
-def take_mark_off(session: Session, job: Job, who: str) -> Job:
+def take_mark_off(session: Session, data: DataFolder, job: Job, who: str) -> Job:
     """Gives the job that will send the result again, or this one if the result has been replaced."""
-    result = _result_of(job)
+    result = result_of(job)
     if not result.marked_wrong_by:
         raise NotAllowed("This result is not marked as wrong.")
-    versions = corrections.mark(session, result, who, wrong=False)
+    versions = marks.mark(session, data, result, who, wrong=False)
     for version in versions:
         routing.apply_policy(session, outbox.unsent(session, version))
     why = f"{who} took the mark off version {result.version}."
     jobs.note(session, job, why)
-    can_run = any(version.current and (version.folder or job.study.images_kept) for version in versions)
+    comparisons.review_later_results(session, job.study_id, job.exam)
+    can_run = any(
+        (version.current or version.latest) and (version.folder or job.study.images_kept) for version in versions
+    )
     return jobs.follow_up(session, job, why) if can_run else job
 
 
-def _result_of(job: Job) -> ResultVersion:
+def result_of(job: Job) -> ResultVersion:
     if job.result is None:
         raise NotAllowed(f"Job {job.id} has no result.")
     return job.result

@@ -34,7 +34,7 @@ from dicom_io.study.incoming import (
     sibling_uid,
     skim,
 )
-from node.exams.registry import Analyses
+from node.exams.exam import Exams
 from node.receiving.parcel import DISK_FULL, Parcel, unwritten
 from node.receiving.register import Register
 from node.receiving.segs import keep_seg
@@ -98,16 +98,16 @@ class Visit:
 
 
 class Intake:
-    def __init__(self, settings: Settings, database: Database, analyses: Analyses) -> None:
+    def __init__(self, settings: Settings, database: Database, exams: Exams) -> None:
         self._settings, self._database = settings, database
         self._folder = DataFolder(settings.data_dir)
         self._quiet = timedelta(seconds=settings.listener.quiet_seconds)
-        self.analyses_for = {
-            sop_class: tuple(name for name, taker in analyses.items() if sop_class in taker.sop_classes)
-            for analysis in analyses.values()
-            for sop_class in analysis.sop_classes
+        self.exams_for = {
+            sop_class: tuple(name for name, taker in exams.items() if sop_class in taker.kind.sop_classes)
+            for exam in exams.values()
+            for sop_class in exam.kind.sop_classes
         }
-        self._for_captures = [analysis for analysis in analyses.values() if analysis.captured_modality]
+        self._for_captures = [exam for exam in exams.values() if exam.kind.captured_modality]
         # Retention holds this while it removes a study, so that no image lands in a folder that is going.
         self.lock = threading.RLock()
         # Two associations may bring one image at once, and its file and its row must be of the same copy.
@@ -126,7 +126,7 @@ class Intake:
 
     def new_parcel(self, sop_class: UID, visit: Visit) -> Parcel:
         visit.parcel = parcel = Parcel(self._folder.root, self._has_room)
-        if sop_class not in (*self.analyses_for, *SEG_CLASSES, *(CAPTURE_CLASSES if self._for_captures else ())):
+        if sop_class not in (*self.exams_for, *SEG_CLASSES, *(CAPTURE_CLASSES if self._for_captures else ())):
             parcel.discard("it is of no use")
         return parcel
 
@@ -143,17 +143,19 @@ class Intake:
             log.warning("%s an object from %s, because %s", action, visit.calling_ae, comment)
         return Reply(code, comment)
 
-    def _analyses_taking(self, offer: Offer) -> tuple[str, ...] | None:
+    def _exams_taking(self, offer: Offer) -> tuple[str, ...] | None:
         if offer.sop_class in SEG_CLASSES:
             return ()
         if offer.sop_class in CAPTURE_CLASSES and not offer.discarded and self._for_captures:
             with suppress(Unreadable):
                 modality = values.text(inspect_image(offer.content(), offer.syntax), "Modality")
-                return tuple(each.name for each in self._for_captures if each.captured_modality == modality) or None
-        return self.analyses_for.get(offer.sop_class)
+                return (
+                    tuple(each.name for each in self._for_captures if each.kind.captured_modality == modality) or None
+                )
+        return self.exams_for.get(offer.sop_class)
 
     def _store(self, offer: Offer, visit: Visit) -> tuple[str, int, str]:
-        if (analyses := self._analyses_taking(offer)) is None:
+        if (exams := self._exams_taking(offer)) is None:
             return "dropped", SUCCESS, ""
         if offer.discarded:
             return "refused", OUT_OF_RESOURCES, offer.discarded
@@ -173,7 +175,7 @@ class Intake:
             return self._store_seg(offer, header, visit)
         if is_our_own(header):
             return "dropped", SUCCESS, ""
-        arrival = _arrival(header, analyses, digest_of(offer.content()), visit.calling_ae)
+        arrival = _arrival(header, exams, digest_of(offer.content()), visit.calling_ae)
         if reply.code == SUCCESS:
             visit.last = elements, arrival
         return self._store_image(offer, arrival, visit, reply)
@@ -197,7 +199,7 @@ class Intake:
                 )
                 write = create_durably if is_new else write_durably
                 write(path, head, offer.content())
-                job_ids = self._register.enter(arrival, recoverable=is_new and offer.sop_class in self.analyses_for)
+                job_ids = self._register.enter(arrival, recoverable=is_new and offer.sop_class in self.exams_for)
             except intake.StudyFull:
                 path.unlink()
                 return "refused", OUT_OF_RESOURCES, f"its study is at the limit of {MAX_IMAGES_PER_STUDY} images"
@@ -243,7 +245,7 @@ class Intake:
             jobs.postpone_receiving(session, now() + GRACE_QUIET_TIMES * self._quiet, study_uids)
 
 
-def arrival_of(path: Path, analyses_for: Mapping[str, tuple[str, ...]]) -> intake.Arrival | None:
+def arrival_of(path: Path, exams_for: Mapping[str, tuple[str, ...]]) -> intake.Arrival | None:
     """What was recorded when this file came into the spool. None unless it is a whole image that an analysis takes."""
     try:
         with path.open("rb") as file:
@@ -258,12 +260,12 @@ def arrival_of(path: Path, analyses_for: Mapping[str, tuple[str, ...]]) -> intak
                 header = fault.header
     except (OSError, Unreadable):
         return None
-    if (analyses := analyses_for.get(values.text(header, "SOPClassUID"))) is None:
+    if (exams := exams_for.get(values.text(header, "SOPClassUID"))) is None:
         return None
-    return _arrival(header, analyses, digest, values.text(meta, "SendingApplicationEntityTitle") or "UNKNOWN")
+    return _arrival(header, exams, digest, values.text(meta, "SendingApplicationEntityTitle") or "UNKNOWN")
 
 
-def _arrival(header: Dataset, analyses: tuple[str, ...], digest: str, calling_ae: str) -> intake.Arrival:
+def _arrival(header: Dataset, exams: tuple[str, ...], digest: str, calling_ae: str) -> intake.Arrival:
     facts = intake.StudyFacts(
         patient_name=values.text(header, "PatientName"),
         patient_id=values.text(header, "PatientID"),
@@ -275,7 +277,7 @@ def _arrival(header: Dataset, analyses: tuple[str, ...], digest: str, calling_ae
         study_uid=values.text(header, "StudyInstanceUID"),
         sop_uid=values.text(header, "SOPInstanceUID"),
         sop_class=values.text(header, "SOPClassUID"),
-        analyses=analyses,
+        exams=exams,
         content_digest=digest,
         patient_digest=patient_digest(header),
         calling_ae=calling_ae,

@@ -143,7 +143,7 @@ class Listener:
         }
         supported[StorageCommitmentPushModel].scu_role = supported[StorageCommitmentPushModel].scp_role = True
         for context in proposed:
-            if (sop_class := context.abstract_syntax) in (*self._intake.analyses_for, *SEG_CLASSES):
+            if (sop_class := context.abstract_syntax) in (*self._intake.exams_for, *SEG_CLASSES):
                 supported[sop_class] = build_context(sop_class, list(map(str, TRANSFER_SYNTAXES)))
             elif sop_class and sop_class not in (Verification, StorageCommitmentPushModel) and _is_storage(sop_class):
                 # It will be dropped unread, so any encoding will do. Refusing it would make the PACS retry for ever.

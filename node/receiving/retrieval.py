@@ -90,7 +90,7 @@ class Retrieval:
         if not self._by_get:
             return contexts, []
         # The archive accepts one syntax for a context, and may hold each image in another that it cannot convert.
-        stored = [build_context(each, syntax) for syntax in TRANSFER_SYNTAXES for each in self._intake.analyses_for]
+        stored = [build_context(each, syntax) for syntax in TRANSFER_SYNTAXES for each in self._intake.exams_for]
         stored += [build_context(each, list(TRANSFER_SYNTAXES)) for each in COMPANION_CLASSES]
         stored = stored[: MAX_CONTEXTS - len(contexts)]
         classes = dict.fromkeys(str(context.abstract_syntax) for context in stored)
@@ -151,7 +151,7 @@ class Retrieval:
 
     def _wanted(self, series: Dataset, image: Dataset) -> bool:
         if sop_class := values.text(image, "SOPClassUID"):
-            return sop_class in self._intake.analyses_for
+            return sop_class in self._intake.exams_for
         return values.text(series, "Modality") in WANTED_MODALITIES
 
     def _known(self) -> bool:

@@ -50,7 +50,7 @@ class Eraser:
             log.warning("A deleted study's bytes stay in the database's file for now (%s)", type(error).__name__)
 
     def _folders_of(self, session: Session, study: Study) -> list[Path]:
-        folders = [self._data.study(study.uid), self._data.set_aside_for(study.uid)]
+        folders = [self._data.study(study.uid), self._data.set_aside_for(study.uid), self._data.marks_of(study.uid)]
         for job_id in session.scalars(select(Job.id).where(Job.study_id == study.id)):
             folders += self._data.results.glob(f"{job_id}-*")
         results = session.scalars(select(ResultVersion.id).where(ResultVersion.study_id == study.id))

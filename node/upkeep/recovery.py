@@ -14,25 +14,33 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
 
 from config.settings import Settings
 from db import deadlines, intake, jobs
 from db.database import Database
-from db.models import Instance, Job, ResultVersion, ReturnedSeg, SignedCase, Study, now
+from db.models import Instance, Job, JobState, ResultVersion, ReturnedSeg, SignedCase, Signing, Study, now
 from dicom_io import values
+from dicom_io.identity import Identity
 from dicom_io.limits import MAX_IMAGES_PER_STUDY
 from dicom_io.study.files import Unreadable, read_header
 from dicom_io.study.incoming import is_torn
-from node.jobs import renaming
+from dicom_io.write.publication import version_of
+from node.exams.exam import SOURCE_FILE
+from node.jobs import comparisons, renaming
+from node.reading import marks
 from node.receiving.intake import Intake, arrival_of
 from node.storage import UNRECORDED, DataFolder, file_name
 from node.upkeep.erasure import Eraser
 from pipeline.report.model import RESULT_FILE
 
 TAKEN_UP = "The data folder held images of this study that the database did not know, so they were taken in again."
-FORGOTTEN = "This study had a result that the database does not know. Its files have been set aside in {folder}."
+FORGOTTEN = "This study had a result that the database does not know{which}. Its files have been set aside in {folder}."
+UNKNOWN = "The database does not know this study, though it had a result. Send the study from the PACS again."
+MARK_RECOVERED = "The database lacked this, and it was recovered from the data folder: {mark}"
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +65,7 @@ class _Recovery:
         with self._database.read() as session:
             uids = {file_name(uid): uid for uid in session.scalars(select(Study.uid))}
             results = set(session.scalars(select(ResultVersion.folder)))
+            results |= set(session.scalars(select(Signing.folder)))
             cases = {str(each) for each in session.scalars(select(SignedCase.result_id).where(SignedCase.kept))}
         named = {self._data.results / each for each in results if each} | {self._data.cases / each for each in cases}
         self._put_back(named)
@@ -67,6 +76,7 @@ class _Recovery:
                 (folder / UNRECORDED).unlink(missing_ok=True)
             elif folder.is_dir():
                 self._dispose_of(folder)
+        self._recover_marks()
         if kept := self._data.set_aside():
             log.warning("%d things that the database does not know are kept in %s", len(kept), self._data.aside)
 
@@ -120,7 +130,7 @@ class _Recovery:
                 yield path, arrival
 
     def _arrival_at(self, path: Path) -> intake.Arrival | None:
-        arrival = arrival_of(path, self._intake.analyses_for)
+        arrival = arrival_of(path, self._intake.exams_for)
         return arrival if arrival and path == self._data.image(arrival.study_uid, arrival.sop_uid) else None
 
     def _take_up_seg(self, path: Path, study_uid: str | None) -> None:
@@ -144,12 +154,29 @@ class _Recovery:
             return
         study_uid = _study_of(folder)
         with self._database.write() as session:
-            if is_result and (study := session.scalar(select(Study).where(Study.uid == study_uid))):
-                study.result_forgotten = True
-                if job := session.scalar(select(Job).where(Job.study_id == study.id).order_by(Job.id.desc()).limit(1)):
-                    where = self._data.set_aside_for(study.uid).relative_to(self._data.root)
-                    jobs.note(session, job, FORGOTTEN.format(folder=where))
+            if is_result and (
+                study := session.scalar(select(Study).where(Study.uid == study_uid)) or _again(session, folder)
+            ):
+                version, signer = _version_in(folder), _stored(folder, RESULT_FILE).get("signature")
+                study.result_forgotten, study.forgotten_version = True, max(study.forgotten_version, version)
+                which = (f": version {version}" if version else "") + (
+                    f", signed by {signer['reader']}" if signer else ""
+                )
+                where = self._data.set_aside_for(study.uid).relative_to(self._data.root)
+                _note(session, study, FORGOTTEN.format(which=which, folder=where))
         self._set_aside(folder, file_name(study_uid))
+
+    def _recover_marks(self) -> None:
+        marked = {each.name for each in self._data.marks.iterdir()}
+        with self._database.write() as session:
+            ids = [
+                study_id for study_id, uid in session.execute(select(Study.id, Study.uid)) if file_name(uid) in marked
+            ]
+            for study in (session.get_one(Study, study_id) for study_id in ids):
+                for mark in marks.recover(session, self._data, study):
+                    _note(session, study, MARK_RECOVERED.format(mark=mark))
+                    for exam in set(session.scalars(select(Job.exam).where(Job.study_id == study.id))):
+                        comparisons.review_later_results(session, study.id, exam)
 
     def _set_aside(self, path: Path, study_folder: str) -> None:
         """Out of the way of new rows, which a restored database gives the same ids again."""
@@ -176,6 +203,42 @@ def _study_of(folder: Path) -> str:
         with suppress(Unreadable):
             if header := read_header(path):
                 return values.text(header, "StudyInstanceUID")
-    with suppress(OSError, ValueError, KeyError):
-        return str(json.loads((folder / "source.json").read_bytes())["identity"]["study_uid"])
-    return ""
+    return str(_stored(folder, SOURCE_FILE).get("identity", {}).get("study_uid", ""))
+
+
+def _stored(folder: Path, name: str) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        return dict(json.loads((folder / name).read_bytes()))
+    return {}
+
+
+def _version_in(folder: Path) -> int:
+    """Its newest object says. Those that it shares with earlier versions have their numbers."""
+    numbers = [0]
+    for path in folder.glob("*.dcm"):
+        with suppress(Unreadable):
+            if header := read_header(path):
+                numbers.append(version_of(values.integer(header, "SeriesNumber") or 0))
+    return max(numbers)
+
+
+def _again(session: Session, folder: Path) -> Study | None:
+    """A study whose images had gone by the time of the restore still needs someone to look at it."""
+    stored, exam = _stored(folder, SOURCE_FILE).get("identity"), _stored(folder, RESULT_FILE).get("pipeline")
+    if not (stored and exam):
+        return None
+    identity = Identity.model_validate(stored)
+    facts = intake.StudyFacts(
+        identity.name, identity.patient_id, identity.accession_number, identity.study_date, identity.scanner
+    )
+    study = Study(
+        uid=identity.study_uid, calling_ae="UNKNOWN", last_image_at=now(), images_kept=False, **facts.columns()
+    )
+    session.add(Job(study=study, exam=exam, state=JobState.FAILED, reason=UNKNOWN, due_at=now(), finished_at=now()))
+    session.flush()
+    return study
+
+
+def _note(session: Session, study: Study, text: str) -> None:
+    if job := session.scalar(select(Job).where(Job.study_id == study.id).order_by(Job.id.desc()).limit(1)):
+        jobs.note(session, job, text)

@@ -25,6 +25,7 @@ from db.models import (
     ResultVersion,
     ReturnedSeg,
     SignedCase,
+    Signing,
     Study,
     now,
 )
@@ -43,7 +44,7 @@ log = logging.getLogger(__name__)
 def _settled() -> ColumnElement[bool]:
     """Of a study: nothing is being worked on, nothing awaits delivery, and its last job did not fail."""
     later, result = aliased(Job), aliased(ResultVersion)
-    overtaken = exists().where(later.study_id == Job.study_id, later.analysis == Job.analysis, later.id > Job.id)
+    overtaken = exists().where(later.study_id == Job.study_id, later.exam == Job.exam, later.id > Job.id)
     open_job = exists().where(
         Job.study_id == Study.id, Job.state.in_(UNFINISHED) | ((Job.state == JobState.FAILED) & ~overtaken)
     )
@@ -74,6 +75,7 @@ class Retention:
         images += self._remove_images(ANY_TIME, until_free=True)
         outputs += self._remove_outputs(ANY_TIME, until_free=True)
         self._remove_cases()
+        self._remove_void_signings()
         self._remove_set_aside()
         if images or outputs:
             log.info("Retention removed the images of %d studies and the files of %d results", images, outputs)
@@ -173,6 +175,19 @@ class Retention:
                 named = session.scalar(select(exists().where(ResultVersion.folder == folder.name)))
             if not named and folder.name.partition("-")[0] not in running:
                 shutil.rmtree(folder, ignore_errors=True)
+
+    def _remove_void_signings(self) -> None:
+        """What a signature would have been rendered from. One whose job has failed may yet be tried again."""
+        may_go_on = exists().where(Job.signing_id == Signing.id, Job.state.in_((*UNFINISHED, JobState.FAILED)))
+        is_open = may_go_on & ResultVersion.latest & ~Signing.issued
+        void = select(Signing).join(Signing.result).where(Signing.folder.is_not(None), ~is_open)
+        with self._database.read() as session:
+            if session.scalar(void.limit(1)) is None:
+                return
+        with self._database.write() as session:
+            for signing in session.scalars(void).all():
+                shutil.rmtree(self._data.results / str(signing.folder), ignore_errors=True)
+                signing.folder = None
 
     def _remove_set_aside(self) -> None:
         """Nothing else may hold what they do, so they never go early."""

@@ -62,9 +62,9 @@ def act_on_destination(user: LoggedIn, name: str, action: commands.DestinationAc
     return dict(zip(("ok", "message"), commands.act_on_destination(user, name, action), strict=True))
 
 
-@router.post("/bundles/{analysis}")
-def switch_bundle(user: LoggedIn, analysis: str, bundle: Annotated[str, Body(embed=True)]) -> dict[str, Any]:
-    return dict(zip(("ok", "message"), commands.switch_bundle(user, analysis, bundle), strict=True))
+@router.post("/bundles/{exam}")
+def switch_bundle(user: LoggedIn, exam: str, bundle: Annotated[str, Body(embed=True)]) -> dict[str, Any]:
+    return dict(zip(("ok", "message"), commands.switch_bundle(user, exam, bundle), strict=True))
 
 
 @router.post("/pacs/echo")

@@ -18,7 +18,7 @@ from starlette.exceptions import HTTPException
 
 from config.settings import Web
 from db.terms import NotAllowed
-from node.exams.interface import InvalidChange
+from node.exams.correction import InvalidChange
 from node.network import TLS_CIPHERS, listening_socket, server_context
 from node.service import Node
 from node.storage import database_fault

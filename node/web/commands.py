@@ -1,7 +1,8 @@
 """What the dashboard's buttons and the API's POSTs do. Each change is audited in its own transaction."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,18 @@ from fastapi import HTTPException
 from sqlalchemy.orm import Session
 
 from db import accounts, audit_trail, jobs, outbox
-from db.models import DeliveryState, Hold, Role
+from db.models import DeliveryState, Hold, Job, ResultVersion, Role
+from db.terms import NotAllowed
 from node.delivery.courier import transport_for
+from node.exams.correction import Correction
 from node.jobs import routing
+from node.jobs.faults import WorkerFault
 from node.jobs.learning import installed_bundles
 from node.network import PeerError, echo
-from node.reading import actions
+from node.reading import actions, sending
 from node.web.access import User
 from node.web.reads import get_job
-from pipeline.errors import UserError
+from pipeline.errors import Rejection, UserError
 
 
 class JobAction(StrEnum):
@@ -31,9 +35,10 @@ class JobAction(StrEnum):
     MARK_WRONG = "mark-wrong"
     UNMARK = "unmark"
     SIGN = "sign"
+    DISMISS = "dismiss"
 
 
-FOR_READERS = (JobAction.REISSUE, JobAction.MARK_WRONG, JobAction.UNMARK, JobAction.SIGN)
+FOR_READERS = (JobAction.REISSUE, JobAction.MARK_WRONG, JobAction.UNMARK, JobAction.SIGN, JobAction.DISMISS)
 # Resend refuses a result that is under any other hold.
 OVERRULED = (Hold.OLD_STUDY, Hold.RESTORED)
 
@@ -59,6 +64,10 @@ def act_on_job(user: User, job_id: int, action: JobAction, changes: dict[str, An
 
         node.retention.delete_study(study_id, record)
         return None
+    # The author is whoever is logged in.
+    asked = {key: value for key, value in changes.items() if key not in ("author", "conclusion")}
+    if action is JobAction.SIGN:
+        return _sign(user, job_id, asked, text if isinstance(text := changes.get("conclusion"), str) else "")
     with node.database.write() as session:
         job = shown = get_job(session, job_id)
         if action is JobAction.RETRY:
@@ -70,18 +79,15 @@ def act_on_job(user: User, job_id: int, action: JobAction, changes: dict[str, An
         elif action is JobAction.CANCEL:
             actions.cancel(session, job, user.name)
         elif action is JobAction.MARK_WRONG:
-            actions.mark_wrong(session, job, user.name)
+            actions.mark_wrong(session, node.data, job, user.name)
         elif action is JobAction.UNMARK:
-            shown = actions.take_mark_off(session, job, user.name)
+            shown = actions.take_mark_off(session, node.data, job, user.name)
+        elif action is JobAction.DISMISS:
+            actions.dismiss(session, job, user.name)
         else:
-            analysis = node.analyses[job.analysis]
-            if action is JobAction.SIGN:
-                asked = {key: value for key, value in changes.items() if key != "conclusion"}
-                conclusion = text if isinstance(text := changes.get("conclusion"), str) else ""
-                shown, made = actions.sign(session, node.settings, analysis, job, user.name, conclusion, asked)
-            else:
-                shown, made = actions.reissue(session, node.settings, analysis, job, user.name, changes)
-            detail = described(made)
+            whose = session, node.data, node.exams[job.exam], job, user.name
+            made = actions.corrections_for(*whose, asked)
+            shown, detail = actions.correct(*whose, made), described(made)
         accounts.audit(session, user.name, user.address, action, job_id, detail)
     return shown.id
 
@@ -103,11 +109,37 @@ def holds_overruled_by_resend(user: User, job_id: int) -> dict[str, Hold]:
         return held | {each.destination: each.hold for each in deliveries if each.hold and each.hold in OVERRULED}
 
 
-def described(changes: dict[str, Any]) -> str:
+def _sign(user: User, job_id: int, asked: dict[str, Any], conclusion: str) -> int:
+    node = user.node
+    with node.database.read() as session:
+        job = get_job(session, job_id)
+        # So that a malformed choice is told from one that does not fit.
+        actions.corrections_for(session, node.data, node.exams[job.exam], job, user.name, asked)
+
+    def record(session: Session, _seen: ResultVersion, _following: Job, made: Sequence[Correction]) -> None:
+        accounts.audit(session, user.name, user.address, JobAction.SIGN, job_id, described(made))
+
+    with explained():
+        return sending.sign(node, job_id, user.name, asked, conclusion, None, record)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turns what can go wrong with a stored result's files and the networks into an answer."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise NotAllowed(actions.FILES_REMOVED) from None
+    except Rejection as refusal:
+        raise NotAllowed(str(refusal)) from None
+    except WorkerFault as fault:
+        raise HTTPException(503, f"The networks could not contour it. {fault}") from fault
+
+
+def described(corrections: Sequence[Correction]) -> str:
     """For the audit trail."""
-    return "; ".join(
-        f"{key.replace('_', ' ')}: {'automatic' if value is None else value}" for key, value in changes.items()
-    )
+    changes = (item for each in corrections for item in each.changes.items())
+    return "; ".join(f"{key.replace('_', ' ')}: {'automatic' if value is None else value}" for key, value in changes)
 
 
 def act_on_destination(user: User, name: str, action: DestinationAction) -> tuple[bool, str]:
@@ -128,18 +160,18 @@ def act_on_destination(user: User, name: str, action: DestinationAction) -> tupl
     return True, outcome
 
 
-def switch_bundle(user: User, analysis: str, bundle: str) -> tuple[bool, str]:
+def switch_bundle(user: User, exam: str, bundle: str) -> tuple[bool, str]:
     """`bundle` is the name of an installed one, a folder on the node, or empty for the config's."""
     user.require(Role.ADMINISTRATOR)
-    if analysis not in user.node.readiness:
+    if exam not in user.node.readiness:
         raise HTTPException(404, "The node runs no such analysis.")
-    installed, folder = installed_bundles(user.node.data, analysis), None
+    installed, folder = installed_bundles(user.node.data, exam), None
     if bundle := bundle.strip():
         folder = installed.get(bundle) or Path(bundle)
         if not folder.is_absolute() or "\0" in bundle:
             return False, "Give the whole path of the bundle's folder on the node, starting with /."
     try:
-        ready = user.node.switch_bundle(analysis, folder, user.name)
+        ready = user.node.switch_bundle(exam, folder, user.name)
     except (UserError, OSError) as fault:
         return False, f"The bundle was not changed. {fault}"
     user.record("changed the bundle", detail=ready.bundle)

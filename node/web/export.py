@@ -11,7 +11,7 @@ from sqlalchemy.orm import selectinload
 from db import overview
 from db.models import Job, ResultVersion, Study
 from dicom_io.identity import Identity
-from node.exams.registry import AnyAnalysis
+from node.exams.exam import Exam
 from node.exams.table import STUDY, Table
 from node.web.access import User
 from pipeline.formats.text import spreadsheet_cell
@@ -29,7 +29,7 @@ def measurements_csv(user: User, search: overview.Search) -> Iterator[str]:
     ids = sorted(set(results_by_job.values()))
     # The search itself is not recorded, because it is often a patient's name.
     user.record("exported measurements", detail=f"rows: {len(ids)}", job_ids=results_by_job)
-    table = Table(user.node.analyses, STUDY)
+    table = Table(user.node.exams, STUDY)
 
     def lines() -> Iterator[str]:
         yield BYTE_ORDER_MARK + line(table.columns)
@@ -39,19 +39,19 @@ def measurements_csv(user: User, search: overview.Search) -> Iterator[str]:
             with user.node.database.read() as session:
                 versions = session.scalars(loaded.order_by(ResultVersion.id)).all()
             for version in versions:
-                yield line(row_of(table, user.node.analyses[version.analysis], version).values())
+                yield line(row_of(table, user.node.exams[version.exam], version).values())
 
     return lines()
 
 
 def dictionary_csv(user: User) -> str:
-    rows = Table(user.node.analyses, STUDY).dictionary()
+    rows = Table(user.node.exams, STUDY).dictionary()
     return BYTE_ORDER_MARK + line(rows[0]) + "".join(line(row.values()) for row in rows)
 
 
-def row_of(table: Table, analysis: AnyAnalysis, version: ResultVersion) -> dict[str, object]:
+def row_of(table: Table, exam: Exam, version: ResultVersion) -> dict[str, object]:
     values = {measured.key: measured.value for measured in version.measurements}
-    result = analysis.result_type.model_validate(version.document | {"measurements": values})
+    result = exam.report_type.model_validate(version.document | {"measurements": values})
     stored = {
         "patient_name": version.patient_name,
         "patient_id": version.patient_id,
@@ -64,7 +64,7 @@ def row_of(table: Table, analysis: AnyAnalysis, version: ResultVersion) -> dict[
         "study_date": version.study_date,
         "scanner": version.study.scanner,
     }
-    return table.row(analysis, result, Identity.model_validate(version.identity) if version.identity else None, stored)
+    return table.row(exam, result, Identity.model_validate(version.identity) if version.identity else None, stored)
 
 
 def download(name: str, lines: Iterator[str]) -> StreamingResponse:

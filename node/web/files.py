@@ -7,7 +7,7 @@ from pydicom import dcmread
 
 from dicom_io.write.plain_copies import plain_copy
 from dicom_io.write.publication import Publication
-from node.jobs import tasks
+from node.jobs import publishing, tasks
 from node.jobs.workers import WorkerFault
 from node.service import Node
 from node.storage import file_name
@@ -23,8 +23,11 @@ def report_file(node: Node, job_id: int, file_id: int) -> tuple[str, bytes]:
     with node.database.read() as session:
         result = get_job(session, job_id).result
         artifacts = result.artifacts if result and result.folder else []
+        publication = result and Publication(result.version, replaced_version=publishing.replaced_by(session, result))
         artifact = next((each for each in artifacts if each.id == file_id and each.kind in ("pages", "pdf")), None)
-    if not (result and artifact and (path := node.data.artifact(result.folder, artifact.sop_uid)).exists()):
+    if not (
+        result and publication and artifact and (path := node.data.artifact(result.folder, artifact.sop_uid)).exists()
+    ):
         raise HTTPException(404, NO_SUCH_FILE)
     if not result.marked_wrong_by or artifact.withdrawal:
         return artifact.kind, plain_copy(dcmread(path))
@@ -32,9 +35,9 @@ def report_file(node: Node, job_id: int, file_id: int) -> tuple[str, bytes]:
     redrawn = path.with_name(f"marked-{file_name(result.marked_wrong_by)}")
     with _redrawing:
         if not redrawn.exists():
-            arguments = path.parent, result.marked_wrong_by, Publication(result.version), redrawn
+            arguments = path.parent, result.marked_wrong_by, publication, redrawn
             try:
-                node.workers.run(result.analysis, tasks.redraw_as_marked, *arguments)
+                node.workers.run(result.exam, tasks.redraw_as_marked, *arguments)
             except WorkerFault as fault:
                 raise HTTPException(503, f"The pages could not be drawn. {fault}") from fault
     if not (redrawn / artifact.name).exists():

@@ -118,9 +118,9 @@ def queue(request: Request, user: LoggedIn, search: reads.Searched) -> Response:
 @router.get("/jobs/{job_id}")
 def job(request: Request, user: LoggedIn, job_id: int) -> Response:
     details = reads.job_details(request, user, job_id)
-    analysis, result = user.node.analyses[details["pipeline"]], details["result"]
-    opinions = analysis.opinions(analysis.result_type.model_validate(result["document"])) if result else {}
-    return render(request, "job", job=details, analysis=analysis, opinions=opinions)
+    exam, result = user.node.exams[details["pipeline"]], details["result"]
+    opinions = exam.presentation.opinions(exam.report_type.model_validate(result["document"])) if result else {}
+    return render(request, "job", job=details, exam=exam, opinions=opinions)
 
 
 @router.get("/jobs/{job_id}/resend")
@@ -171,6 +171,6 @@ def act_on_peer(
 
 @router.post("/status/bundle")
 def switch_bundle(
-    request: Request, user: LoggedIn, analysis: Annotated[str, Form()], bundle: Annotated[str, Form()] = ""
+    request: Request, user: LoggedIn, exam: Annotated[str, Form()], bundle: Annotated[str, Form()] = ""
 ) -> Response:
-    return outcomes.redirect(request, user, "/status", *commands.switch_bundle(user, analysis, bundle))
+    return outcomes.redirect(request, user, "/status", *commands.switch_bundle(user, exam, bundle))

@@ -1,42 +1,49 @@
 """What the reading room shows of a result, and what it does with a reader's draft."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from fastapi import HTTPException
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from db import accounts, corrections, drafts, job_view, jobs, worklist
+from db import accounts, drafts, job_view, jobs, worklist
 from db.models import UNFINISHED, Job, JobState, ResultVersion, Role
-from db.results import current_result, job_of
+from db.results import current_result, job_of, latest_result
 from db.terms import NotAllowed
-from node.exams.reading import OTHER_STACK, Case, Editor, Proposal
-from node.jobs.assignment import assignment_for, edits_of
+from node.exams.abilities import Chooses, Editable
+from node.exams.correction import Correction
+from node.jobs import worker_process
+from node.jobs.assignment import corrections_in
 from node.jobs.workers import WorkerFault
-from node.reading import actions
+from node.reading import actions, room, sending
+from node.reading.opened import Opened
+from node.reading.proposal import propose
 from node.service import Node
 from node.web.access import User
-from node.web.commands import JobAction, described
+from node.web.commands import JobAction, described, explained
 from node.web.reads import get_job
-from pipeline.errors import Rejection
 from pipeline.report.model import Status
 
 FILES_REMOVED = "This result's files have been removed. Send the study from the PACS again."
 
 
 def editable(node: Node) -> list[str]:
-    return [name for name, analysis in node.analyses.items() if analysis.editable]
+    return [name for name, exam in node.exams.items() if exam.editable]
 
 
 def warm_up(node: Node) -> None:
     """The editors' libraries take seconds to load and much memory, so they wait until a reader is on the way."""
     for name in editable(node):
-        threading.Thread(target=lambda name=name: node.analyses[name].editor().warm(), daemon=True).start()
+        threading.Thread(target=_warm, args=(node, name), daemon=True).start()
+
+
+def _warm(node: Node, name: str) -> None:
+    for part in node.exams[name].having(Editable).values():
+        part.prepare_to_edit()
+    # A signature's job reports such a fault.
+    with suppress(WorkerFault):
+        node.scribe.run(name, worker_process.prepare_to_render)
 
 
 def warm_up_if_in_use(node: Node) -> None:
@@ -53,7 +60,7 @@ def unsigned(user: User, text: str, limit: int) -> dict[str, Any]:
 
 def why_closed(node: Node, job: Job, result: ResultVersion | None) -> str | None:
     """Why a result cannot be opened."""
-    if not node.analyses[job.analysis].editable:
+    if not node.exams[job.exam].editable:
         return "Results of this kind cannot be edited."
     if result is None:
         return f"This study has no result{' yet' if job.state in UNFINISHED else ''}. {job.reason}"
@@ -61,7 +68,7 @@ def why_closed(node: Node, job: Job, result: ResultVersion | None) -> str | None
         return f"Nothing was measured in this study. {result.document['reasons'][0]}"
     if result.folder is None:
         return FILES_REMOVED
-    if not node.analyses[job.analysis].can_reopen(node.data.results / result.folder):
+    if not node.exams[job.exam].can_reopen(node.data.results / result.folder):
         return "An earlier cinenode made this result, and did not keep the whole cine."
     return None
 
@@ -75,7 +82,8 @@ def opening(user: User, job_id: int) -> dict[str, Any]:
             "study": job_view.fields(result, "patient_name patient_id accession_number study_date"),
             "version": result.version,
             "signature": result.document.get("signature"),
-            "standing": corrections.standing_changes(session, result),
+            "amendment": _amendment(session, result),
+            "standing": _standing(user.node, session, result),
             "stacks": job.details.get("alternatives", {}),
             "images_kept": job.study.images_kept,
             "state": _state(session, result, user.name),
@@ -84,23 +92,47 @@ def opening(user: User, job_id: int) -> dict[str, Any]:
         }
 
 
-def _carried_over(draft: drafts.Draft, result: ResultVersion) -> dict[str, Any]:
-    """Outlines mean nothing on other images. What is traced on a view names that view's pixels, so it may still fit."""
-    same_images, changes = draft.result.images == result.images, draft.content.get("changes")
-    on_views = {"changes": {"traced": changes["traced"]}} if isinstance(changes, dict) and "traced" in changes else None
-    content = draft.content if same_images else on_views
+def _amendment(session: Session, result: ResultVersion) -> dict[str, Any] | None:
+    signed = current_result(session, result.study_id, result.exam)
+    if signed is None or signed.version != result.amends:
+        return None
+    conclusion = signed.document["signature"]["conclusion"]
+    return job_view.fields(result, "amends news dismissed") | {"signed_by": signed.signed_by, "conclusion": conclusion}
+
+
+def _standing(node: Node, session: Session, result: ResultVersion) -> dict[str, Any]:
+    """The result's changes, with any choices that wait to be applied."""
+    corrections, standing = corrections_in(session, result), dict(result.changes)
+    if any(each.pending for each in corrections):
+        for name, part in node.exams[result.exam].having(Chooses).items():
+            others = {key: value for key, value in standing.items() if key not in part.choices}
+            standing = others | part.standing([each for each in corrections if each.part == name]).choices
+    return standing
+
+
+def _carried_over(draft: drafts.DraftRow, result: ResultVersion) -> dict[str, Any]:
+    """Outlines and choices mean nothing on other images. What is drawn on a further series may still fit."""
+    same_images, content = draft.result.digest == result.digest, draft.content
+    if not same_images:
+        changes = content.get("changes")
+        drawn = changes.get("annotations") if isinstance(changes, dict) else None
+        elsewhere = [
+            each
+            for each in (drawn if isinstance(drawn, list) else ())
+            if isinstance(each, dict) and each.get("digest") not in ("", draft.result.digest)
+        ]
+        content = content | {"changes": {"annotations": elsewhere} if elsewhere else {}}
     return {"version": draft.result.version, "content": content, "same_images": same_images}
 
 
 def state(user: User, job_id: int) -> dict[str, Any]:
     with user.node.database.read() as session:
-        return _state(session, _result_of(get_job(session, job_id)), user.name)
+        return _state(session, actions.result_of(get_job(session, job_id)), user.name)
 
 
 def _state(session: Session, result: ResultVersion, reader: str) -> dict[str, Any]:
-    current = current_result(session, result.study_id, result.analysis)
-    same = select(Job).where(Job.study_id == result.study_id, Job.analysis == result.analysis)
-    busy = session.scalar(same.where(Job.state.in_(UNFINISHED)).limit(1))
+    current = latest_result(session, result.study_id, result.exam)
+    busy = session.scalar(jobs.unfinished(result.study_id, result.exam))
     draft, successor = drafts.find(session, result.id, reader), None
     if current and current is not result:
         successor = {"version": current.version, "job": job_of(session, current.id), "signed_by": current.signed_by}
@@ -117,32 +149,31 @@ def _state(session: Session, result: ResultVersion, reader: str) -> dict[str, An
     }
 
 
-def preview(user: User, job_id: int, changes: dict[str, Any], known_sheet: str | None) -> Proposal:
+def preview(user: User, job_id: int, changes: dict[str, Any], known_sheet: str | None) -> dict[str, Any]:
     if changes:
         user.require(Role.READER)
-    with _editing(user, job_id) as (editor, case):
-        return editor.propose(case, changes, known_sheet)
+    with explained():
+        return room.describe(propose(_open(user, job_id), changes), changes, known_sheet)
 
 
 def pixels(user: User, job_id: int, source: str, phase: int | None, slice_number: int | None) -> bytes:
-    # Another stack sets a worker going.
-    if source.startswith(OTHER_STACK):
+    if room.sets_a_worker_going(source):
         user.require(Role.READER)
-    with _editing(user, job_id) as (editor, case):
-        return editor.pixels(case, source, phase, slice_number)
+    with explained():
+        return room.pixels(_open(user, job_id), source, phase, slice_number)
 
 
 def suggestion(user: User, job_id: int, source: str, phase: int, annulus: Sequence[tuple[float, float]]) -> list[Any]:
     user.require(Role.READER)
-    with _editing(user, job_id) as (editor, case):
-        return editor.suggest(case, source, phase, annulus)
+    with explained():
+        return room.suggestion(_open(user, job_id), source, phase, annulus)
 
 
 def save_draft(user: User, job_id: int, content: dict[str, Any], revision: int, page: str) -> int:
     """A draft of a result that has just been replaced is saved too, so that it can be taken over to the new one."""
     user.require(Role.READER)
     with user.node.database.write() as session:
-        return drafts.save(session, _result_of(get_job(session, job_id)).id, user.name, content, revision, page)
+        return drafts.save(session, actions.result_of(get_job(session, job_id)).id, user.name, content, revision, page)
 
 
 def send(
@@ -150,35 +181,18 @@ def send(
 ) -> int:
     """Signs if there is a conclusion, and otherwise reissues. Gives the job that will make the next version."""
     user.require(Role.READER)
-    node = user.node
-    with _editing(user, job_id) as (editor, case):
-        proposal = editor.propose(case, changes, None)
-    if proposal.problems:
-        raise NotAllowed(" ".join(proposal.problems))
-    with node.database.write() as session:
-        job = get_job(session, job_id)
-        result = actions.correctable_result(session, job)
-        jobs.check_finished(session, job)
-        if seen not in (None, proposal.digest) or _edit_ids(session, result) != [edit.id for edit in case.edits]:
-            raise NotAllowed("The contours or the numbers are not those that this page showed. Reload it.")
-        *others, last = proposal.corrections or [({}, None)]
-        for changed, labels in others:
-            corrections.add(session, result, user.name, changed, labels)
-        common = session, node.settings, node.analyses[job.analysis], job, user.name
-        if conclusion is None:
-            action, (following, made) = JobAction.REISSUE, actions.reissue(*common, *last)
-        else:
-            action, (following, made) = (JobAction.SIGN, actions.sign(*common, conclusion, *last))
+    with user.node.database.read() as session:
+        _opened(user.node, session, job_id)
+
+    def record(session: Session, result: ResultVersion, following: Job, made: Sequence[Correction]) -> None:
         drafts.mark_sent(session, result.id, user.name, following.id, revision)
-        accounts.audit(
-            session,
-            user.name,
-            user.address,
-            action,
-            job_id,
-            "; ".join(map(described, [*(each for each, _ in others), made])),
-        )
-    return following.id
+        action = JobAction.REISSUE if conclusion is None else JobAction.SIGN
+        accounts.audit(session, user.name, user.address, action, job_id, described(made))
+
+    with explained():
+        if conclusion is None:
+            return sending.send_unsigned(user.node, job_id, user.name, changes, seen, record)
+        return sending.sign(user.node, job_id, user.name, changes, conclusion, seen, record)
 
 
 def prepare(user: User, job_id: int) -> None:
@@ -186,59 +200,24 @@ def prepare(user: User, job_id: int) -> None:
     user.require(Role.READER)
     with user.node.database.write() as session:
         job = get_job(session, job_id)
-        if not can_prepare(user.node, job, current_result(session, job.study_id, job.analysis)):
+        if not can_prepare(user.node, job, latest_result(session, job.study_id, job.exam)):
             raise NotAllowed("This result needs no preparing, or its images have been removed.")
         jobs.run_again(session, job, user.name, renew=True)
         accounts.audit(session, user.name, user.address, JobAction.RETRY, job_id, "for the reading room")
 
 
 def can_prepare(node: Node, job: Job, result: ResultVersion | None) -> bool:
-    is_measured = result is not None and result.status != Status.REJECTED and node.analyses[job.analysis].editable
+    is_measured = result is not None and result.status != Status.REJECTED and node.exams[job.exam].editable
     return is_measured and job.study.images_kept and why_closed(node, job, result) is not None
 
 
-@contextmanager
-def _editing(user: User, job_id: int) -> Iterator[tuple[Editor, Case]]:
-    node = user.node
-    with node.database.read() as session:
-        job, result = _opened(node, session, job_id)
-        ids = _edit_ids(session, result)
-        case = Case(
-            node.data.results / str(result.folder),
-            user.name,
-            tuple(edit for edit in edits_of(session, job.study_id, job.analysis) if edit.id in ids),
-            result.changes,
-            partial(_images, node, job_id),
-            partial(node.workers.run, job.analysis),
-        )
-    try:
-        yield node.analyses[job.analysis].editor(), case
-    except FileNotFoundError:
-        raise NotAllowed(FILES_REMOVED) from None
-    except Rejection as refusal:
-        raise NotAllowed(str(refusal)) from None
-    except WorkerFault as fault:
-        raise HTTPException(503, f"The networks could not contour it. {fault}") from fault
-
-
-def _edit_ids(session: Session, result: ResultVersion) -> list[int]:
-    return sorted([*result.applied, *(each.id for each in corrections.pending(session, result))])
-
-
-def _images(node: Node, job_id: int) -> tuple[tuple[Path, ...], frozenset[str]]:
-    with node.database.read() as session:
-        assignment = assignment_for(session, get_job(session, job_id), node.data, Path())
-    return () if assignment.partly_purged else assignment.files, assignment.superseded
+def _open(user: User, job_id: int) -> Opened:
+    with user.node.database.read() as session:
+        return Opened.of(user.node, session, _opened(user.node, session, job_id)[1], user.name)
 
 
 def _opened(node: Node, session: Session, job_id: int) -> tuple[Job, ResultVersion]:
     job = get_job(session, job_id)
     if reason := why_closed(node, job, job.result):
         raise NotAllowed(reason)
-    return job, _result_of(job)
-
-
-def _result_of(job: Job) -> ResultVersion:
-    if job.result is None:
-        raise NotAllowed(f"Job {job.id} has no result.")
-    return job.result
+    return job, actions.result_of(job)

@@ -59,10 +59,10 @@ def pixels(
 
 @router.post("/{job_id}/preview")
 def preview(request: Request, user: LoggedIn, job_id: int, changes: Changes, known_sheet: Text = None) -> Response:
-    proposal = reading.preview(user, job_id, changes, known_sheet)
+    shown = reading.preview(user, job_id, changes, known_sheet)
     views_of(request).record(user, OPENED, job_id)
     # FastAPI's own encoder would take longer over the outlines than it took to find them.
-    return JSONResponse(proposal.shown | {"digest": proposal.digest})
+    return JSONResponse(shown)
 
 
 @router.post("/{job_id}/suggest")

@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 
 from db import jobs, worklist
 from db.models import UNFINISHED
-from db.results import current_result, job_of
+from db.results import job_of, latest_result
 from node.web import reading, reading_api
 from node.web.access import LoggedIn, User
 from node.web.pages import render
@@ -31,8 +31,8 @@ def unsigned_results(
 def _follow_link(request: Request, user: User, accession: str, study_uid: str) -> Response:
     """Two patients can share an accession number, so the reader chooses whenever several studies have it."""
     with user.node.database.read() as session:
-        analyses = reading.editable(user.node)
-        found = worklist.last_jobs(session, accession, study_uid, analyses) if accession or study_uid else []
+        exams = reading.editable(user.node)
+        found = worklist.last_jobs(session, accession, study_uid, exams) if accession or study_uid else []
         if len(found) == 1:
             return RedirectResponse(f"/read/{found[0].id}", 303)
         views_of(request).record_list(user, "followed a link", [job.id for job in found])
@@ -41,16 +41,16 @@ def _follow_link(request: Request, user: User, accession: str, study_uid: str) -
 
 @router.get("/{job_id}")
 def room(request: Request, user: LoggedIn, job_id: int) -> Response:
-    """Any job of a study leads to its current result."""
+    """Any job of a study leads to its latest result."""
     node = user.node
     reading.warm_up(node)
     with node.database.read() as session:
         job = get_job(session, job_id)
-        result = current_result(session, job.study_id, job.analysis)
+        result = latest_result(session, job.study_id, job.exam)
         if result and (maker := job_of(session, result.id)) and maker != job_id:
             return RedirectResponse(f"/read/{maker}", 303)
         views_of(request).record(user, reading_api.OPENED, job_id)
-        last = jobs.last_job(session, job.study_id, job.analysis) or job
+        last = jobs.last_job(session, job.study_id, job.exam) or job
         if reason := reading.why_closed(node, last, result):
             waiting, can_prepare = last.state in UNFINISHED, reading.can_prepare(node, job, result)
             return render(request, "closed", job=job, reason=reason, waiting=waiting, can_prepare=can_prepare)

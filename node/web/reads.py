@@ -17,6 +17,7 @@ from db.models import UNSETTLED, Job, Pull
 from db.stoppages import Stoppage
 from node.jobs import routing
 from node.jobs.learning import installed_bundles
+from node.reading import actions
 from node.service import Node
 from node.storage import GB
 from node.web.access import User, ViewLog
@@ -105,7 +106,7 @@ def job_details(request: Request, user: User, job_id: int) -> dict[str, Any]:
         stopped = stoppages.find(session, _destinations(node), job.result_id) if job.result_id else []
         details["not_sent"] = [each.text for each in stopped] + _not_queued(node, job, details["deliveries"])
     if (result := details["result"]) and result["marked_wrong_by"]:
-        found = node.analyses[details["pipeline"]].result_type.model_validate(result["document"])
+        found = node.exams[details["pipeline"]].report_type.model_validate(result["document"])
         result["document"] = found.marked_wrong(result["marked_wrong_by"]).model_dump(mode="json")
     accession = details["study"]["accession_number"]
     views_of(request).record(user, "saw a job", job_id, f"accession {accession}" if accession else "")
@@ -115,6 +116,8 @@ def job_details(request: Request, user: User, job_id: int) -> dict[str, Any]:
 def _not_queued(node: Node, job: Job, deliveries: list[dict[str, Any]]) -> list[str]:
     """Why a result that stands is not even on its way to a destination."""
     result = job.result
+    if result and result.latest and result.amends:
+        return [] if result.dismissed else [actions.UNSIGNED_AMENDMENT]
     if not (result and result.current and node.settings.destinations) or result.marked_wrong_by:
         return []
     if not (destinations := routing.destinations_for(node.settings, job.study)):
@@ -167,8 +170,8 @@ def status(user: User) -> dict[str, Any]:
     }
 
 
-def _bundles(node: Node, analysis: str) -> list[dict[str, Any]]:
+def _bundles(node: Node, exam: str) -> list[dict[str, Any]]:
     """The config's comes first, and has no name here."""
-    chosen = node.analyses[analysis].chosen_bundle
-    folders = {"": None, **installed_bundles(node.data, analysis)}
+    chosen = node.exams[exam].chosen_bundle
+    folders = {"": None, **installed_bundles(node.data, exam)}
     return [{"name": name, "current": folder == chosen} for name, folder in folders.items()]

@@ -1,11 +1,9 @@
 """The cine pipeline from top to bottom: `segment` needs the networks, and `quantify` needs only contours."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from pipeline.body import Body
-from pipeline.cine.long_axis.quantify import LongAxisFindings, quantify_views
-from pipeline.cine.long_axis.view import View
+from pipeline.cine.long_axis.quantify import NO_VIEWS, LongAxisFindings
 from pipeline.cine.measurement.margins import margins_for
 from pipeline.cine.measurement.measure import Measurements, measure
 from pipeline.cine.models import Models, Standards
@@ -43,12 +41,11 @@ def segment(cine: ImageSeries, models: Models, chosen: ChosenPhases = AS_FOUND) 
 
 
 def quantify(
-    cine: ImageSeries, segmented: Segmented, body: Body, standards: Standards, views: Sequence[View] = ()
+    cine: ImageSeries, segmented: Segmented, body: Body, standards: Standards, long_axis: LongAxisFindings = NO_VIEWS
 ) -> Findings:
     """Measures the contours exactly as they are, checks them, and names the closest pattern."""
     if not segmented.contours.lv_slices(Phase.ED):
         raise Rejection("The contours hold no LV cavity at end-diastole.")
-    long_axis = quantify_views(views, cine, segmented)
     strain = measure_strain(cine, segmented)
     measurements = measure(cine, segmented.contours, body, segmented.cycle, long_axis.values | strain.values)
     quality = check_quality(cine, segmented, measurements, standards.manifest.quality, long_axis.ends)

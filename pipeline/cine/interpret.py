@@ -62,6 +62,9 @@ def interpret(findings: Findings, cine: ImageSeries, body: Body, person: Person,
     ed_number, es_number = cine.given_frames or (masks.phases[Phase.ED] + 1, masks.phases[Phase.ES] + 1)
     labelled = quality.supports_diagnosis and person.may_be_judged
     notes = [*quality.notes, *(view.reason for view in findings.long_axis.views if view.reason), *body.notes]
+    bundles = list(filter(None, map(findings.segmented.bundle_of, Phase)))
+    if len(set(bundles)) > 1:
+        notes.append(f"ED was contoured by the bundle {bundles[Phase.ED]}, and ES by {bundles[Phase.ES]}.")
     if person.is_child:
         notes.append("The patient is under 18. The networks learnt from adults, and no pattern is suggested.")
     if person.age_doubt:
@@ -100,6 +103,7 @@ def interpret(findings: Findings, cine: ImageSeries, body: Body, person: Person,
             es_phase=es_number,
             frame_interval_ms=cine.times.frame_interval_ms,
             left_out_slices=[index + 1 for index in findings.segmented.left_out_slices],
+            bundles=bundles,
         ),
         curves_ml={
             side: curve.round(1).tolist() for side, curve in volume_curves(masks, findings.segmented.cycle).items()

@@ -89,6 +89,8 @@ class StackSummary(BaseModel):
     frame_interval_ms: float | None = None
     # By a reader.
     left_out_slices: list[int] = []
+    # The bundles that contoured ED and ES. They differ if a reader chose one of the two after a change of bundle.
+    bundles: list[str] = []
 
 
 class EditedContour(BaseModel):
@@ -144,10 +146,25 @@ class CineReport(Report):
         narrative = "No measurements could be made from this study, for the reason given with this report."
         return cls(status=Status.REJECTED, reasons=[reason], narrative=narrative)
 
+    def with_reasons(self, *more: str) -> Self:
+        return self._cautioned(super().with_reasons(*more))
+
     def signed(self, signature: Signature) -> Self:
-        signed = super().signed(signature)
+        return self._cautioned(super().signed(signature))
+
+    def _cautioned(self, changed: Self) -> Self:
         findings = self.narrative.removeprefix(self.caution).strip()
-        return signed.model_copy(update={"narrative": f"{signed.caution} {findings}".strip()})
+        return changed.model_copy(update={"narrative": f"{changed.caution} {findings}".strip()})
+
+    def premises(self) -> dict[str, object]:
+        views = [(each.view, each.measured) for each in self.long_axis]
+        compared = self.comparison and (self.comparison.study_date, self.comparison.earlier)
+        since = f"It is now compared with the study of {compared[0]:%d %B %Y}." if compared else None
+        return super().premises() | {
+            "The patient's sex, age, height or weight has changed.": self.subject,
+            "The long-axis views have changed.": views,
+            since or "It is now compared with no earlier study.": compared,
+        }
 
     def _unanswerable_reasons(self) -> list[str]:
         # An older result.json does not say which of its reasons make it incomplete.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.imaging.arrays import Labels, Values
-from pipeline.imaging.contours import Contours, DrawnBy
+from pipeline.imaging.contours import Contours, DrawnBy, Phase
 from pipeline.imaging.window import Window
 from pipeline.report.model import Software
 
@@ -67,6 +67,11 @@ class Segmented:
     # What the networks drew, if it has been corrected since.
     automatic: Contours | None = None
     left_out_slices: tuple[int, ...] = ()
+    # Of ED and of ES, where they were not contoured together.
+    bundles: tuple[str, ...] = ()
+
+    def bundle_of(self, phase: Phase) -> str | None:
+        return self.bundles[phase] if self.bundles else self.software.bundle if self.software else None
 
     def redrawn(self, labels: Labels, drawn_by: DrawnBy) -> "Segmented":
         """What the networks doubted on a slice stops counting once someone has redrawn it."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,6 +50,16 @@ class ImageSeries:
     @property
     def ed_and_es_only(self) -> bool:
         return self.given_frames is not None
+
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        """Its least and its greatest value."""
+        return float(self.pixels.min()), float(self.pixels.max())
+
+    def in_16_bits(self, values: np.ndarray) -> np.ndarray:
+        """Some of its values, with the whole series spread over that range."""
+        low, high = self.extent
+        return np.asarray(((values - low) * (65535 / max(high - low, 1e-6))).round(), "<u2")
 
     def digest(self) -> str:
         """Equal for the same pixels in the same place, whatever their headers say of the patient."""

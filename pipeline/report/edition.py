@@ -25,6 +25,8 @@ class Edition:
     result: Report
     version: int = 1
     synthetic: bool = False
+    # The version that it replaces, if any.
+    replaced: int = 0
 
     def standing(self, with_reason: bool) -> list[Text]:
         """The lines under the title."""
@@ -34,8 +36,8 @@ class Edition:
             lines.append((result.reasons[0] + more, "alert"))
         if result.signature:
             lines.append((result.signature.words, "ink"))
-        if self.version > 1:
-            lines.append((f"Version {self.version}, which replaces version {self.version - 1}", "alert"))
+        if self.replaced:
+            lines.append((f"Version {self.version}, which replaces version {self.replaced}", "alert"))
         if self.synthetic:
             lines.append(("SYNTHETIC PHANTOM, not a patient", "alert"))
         return [Text(words, size_in_head(words, 18), ink, align="center") for words, ink in lines]

@@ -13,6 +13,7 @@ from pipeline.about import NAME, NOTICE, VERSION
 RESULT_FILE = "result.json"
 # Where `cinenode analyze` moves it before measuring edited masks in their own folder.
 PREVIOUS_RESULT_FILE = "result.previous.json"
+DO_NOT_USE = "Do not use its contours or its numbers."
 
 
 class Status(StrEnum):
@@ -105,6 +106,19 @@ class Report(BaseModel):
     def rejected(cls, reason: str) -> Self:
         return cls(status=Status.REJECTED, reasons=[reason], narrative=reason)
 
+    def with_reasons(self, *more: str) -> Self:
+        if not more:
+            return self
+        status = Status.REVIEW if self.status is Status.OK else self.status
+        return self.model_copy(update={"status": status, "reasons": [*self.reasons, *more]})
+
+    def with_corrections(self, sentences: list[str]) -> Self:
+        return self.model_copy(update={"corrections": sentences, "notes": [*sentences, *self.notes]})
+
+    def premises(self) -> dict[str, object]:
+        """What it rests on or says, beside its numbers and reasons, each under the sentence that tells of a change."""
+        return {"A section has changed.": self.sections}
+
     def signed(self, signature: Signature) -> Self:
         """The reader has looked at what needed review. What looking cannot mend still stands."""
         if self.status is not Status.REVIEW:
@@ -129,7 +143,7 @@ class Report(BaseModel):
         return self.signature.conclusion if self.signature else self.narrative
 
     def marked_wrong(self, by: str) -> Self:
-        reasons = [f"{by} marked this result as wrong. Do not use its contours or its numbers.", *self.reasons]
+        reasons = [f"{by} marked this result as wrong. {DO_NOT_USE}", *self.reasons]
         return self.model_copy(update={"status": Status.WRONG, "reasons": reasons})
 
     @property
@@ -147,3 +161,11 @@ class Report(BaseModel):
             Status.REJECTED: "NOT MEASURED",
             Status.WRONG: "MARKED AS WRONG",
         }[self.status]
+
+
+class Moved(Report):
+    """What a withdrawal says of a report whose study has been moved to another patient."""
+
+    @property
+    def verdict(self) -> str:
+        return "WITHDRAWN"

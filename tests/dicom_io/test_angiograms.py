@@ -16,9 +16,10 @@ from dicom_io.write.angio.pictures import render_pictures
 from dicom_io.write.angio.render import render_measurements
 from dicom_io.write.angio.stored import StoredAngio
 from dicom_io.write.publication import OutputKind, Publication
-from node.exams.angio.analysis import AngioAnalysis
-from node.exams.angio.stages import basis_of
-from node.exams.interface import digest
+from node.exams.angio.stages import standing_on
+from node.exams.exam import Basis
+from node.exams.part import digest_of
+from node.exams.registry import ANGIO
 from pipeline.angio.evaluation.run import polygon_f1
 from pipeline.angio.outlines import rasterise
 from pipeline.angio.phantom import phantom_run
@@ -27,7 +28,7 @@ from pipeline.formats.coco import Outline
 from tests.support import studies
 from tests.support.angiograms import real_frames, real_run, run_of
 from tests.support.dicom_checks import number, seg_labels, texts, validator_errors
-from tests.support.examining import analysis_with, examine
+from tests.support.examining import exam_with, examine
 from tests.support.rendered import pdf_pages
 
 ALL_CLEAR = re.compile(r"no (stenos|lesion|disease)|normal|checks passed|unremarkable", re.I)
@@ -37,7 +38,7 @@ ALL_CLEAR = re.compile(r"no (stenos|lesion|disease)|normal|checks passed|unremar
 def stored(angio_models, tmp_path_factory):
     def run(images):
         folder = tmp_path_factory.mktemp("xa")
-        examine(analysis_with(AngioAnalysis, angio_models), studies.save(images, folder / "in"), folder / "out")
+        examine(exam_with(ANGIO, angio_models), studies.save(images, folder / "in"), folder / "out")
         return StoredAngio.load(folder / "out")
 
     return run
@@ -67,7 +68,7 @@ def test_its_objects_are_valid_and_say_candidates_with_the_sensitivity(real, ang
 @pytest.mark.parametrize("marked", [True, False])
 def test_a_candidate_is_listed_with_its_place_and_none_never_reads_as_an_all_clear(marked, stored, tmp_path):
     found = stored(run_of(phantom_run(), PositionerPrimaryAngle=40, PositionerSecondaryAngle=-15))
-    (run,) = found.result.runs
+    (run,) = found.report.runs
     # The phantom narrows at about (112, 235).
     left, top, width, height = run.candidates[0].box
     assert (left < 112 < left + width, top < 235 < top + height, run.candidates[0].segment) == (True, True, "2")
@@ -150,8 +151,12 @@ def test_a_result_stored_without_measurements_renders_and_keeps_its_basis(calibr
     outputs = [*render_measurements(old, Publication()), *render_pictures(old, Publication(), {OutputKind.PAGES})]
     assert [output.kind for output in outputs] == ["images", "seg", "seg", "sr", "pages"]
     assert any("mid RCA: not measured" in text for text in texts(outputs[3].dataset))
-    basis = basis_of(old)
-    assert basis.contours == digest([basis.images, old.source.key_frames[0].polygons]) != basis_of(calibrated).contours
+    basis = Basis.of(standing_on(old))
+    assert (
+        basis.contours
+        == digest_of([basis.digest, old.source.key_frames[0].polygons])
+        != Basis.of(standing_on(calibrated)).contours
+    )
 
 
 def enlarged(frames):
@@ -205,7 +210,7 @@ SKIPPED = {
 def test_a_run_that_cannot_be_read_is_skipped_with_its_reason(kind, stored):
     make, words = SKIPPED[kind]
     found = stored(make())
-    assert (found.result.status, words in found.result.reasons[0]) == ("rejected", True), found.result.reasons
+    assert (found.report.status, words in found.report.reasons[0]) == ("rejected", True), found.report.reasons
     assert [output.kind for output in render_measurements(found, Publication())] == ["sr"]
 
 

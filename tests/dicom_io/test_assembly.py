@@ -8,7 +8,7 @@ from pydicom.tag import Tag
 
 from dicom_io.study.inventory import take_inventory
 from dicom_io.write.writer import new_uid
-from node.exams.cine.selection import select_stacks
+from node.exams.function.selection import select_stacks
 from tests.support import forms, studies
 from tests.support.loading import TINY, loaded, selection_of, tilted, tiny_stack
 from tests.support.studies import changed, flat, new_series, pixels_of, repainted
@@ -252,7 +252,7 @@ def comma(image, keyword):
 )
 @pytest.mark.slow
 def test_a_refusal_names_the_true_cause(spoil, cause, examined):
-    assert cause in examined(spoil(flat(tiny_stack(PixelSpacing=[5.5, 5.5]))))[0].result.reasons[0]
+    assert cause in examined(spoil(flat(tiny_stack(PixelSpacing=[5.5, 5.5]))))[0].report.reasons[0]
 
 
 def test_a_weight_with_a_decimal_comma_is_not_dropped_in_silence(tmp_path):

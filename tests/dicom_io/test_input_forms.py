@@ -22,7 +22,7 @@ def images_of(name):
 
 @pytest.fixture(scope="module")
 def original(examined):
-    return cache(lambda name: examined(images_of(name))[0].result)
+    return cache(lambda name: examined(images_of(name))[0].report)
 
 
 def assert_same(result, reference, share=0.005, keys=HEADLINE):
@@ -35,7 +35,7 @@ def assert_same(result, reference, share=0.005, keys=HEADLINE):
 @pytest.mark.parametrize("form", forms.EQUIVALENT)
 @pytest.mark.parametrize("name", STUDIES)
 def test_an_equivalent_form_gives_the_same_measurements(name, form, examined, original):
-    result = examined(forms.EQUIVALENT[form](images_of(name)))[0].result
+    result = examined(forms.EQUIVALENT[form](images_of(name)))[0].report
     assert_same(result, original(name))
     assert result.reasons == original(name).reasons
     assert all(series.used or series.reason for series in result.series)
@@ -47,7 +47,7 @@ def test_each_transfer_syntax_gives_the_same_measurements(name, syntax, examined
     paths = studies.save(flat(loops(images_of(name))[0]), tmp_path)
     forms.transcode(paths, syntax)
     assert dcmread(paths[0]).file_meta.TransferSyntaxUID == syntax
-    assert_same(examined(files=paths)[0].result, original(name))
+    assert_same(examined(files=paths)[0].report, original(name))
     for path in paths:
         path.unlink()
 
@@ -62,7 +62,7 @@ def test_pixels_that_are_not_square_give_the_right_volumes(name, examined, origi
         PixelSpacing=[size, f"{size / 2:.6f}"],
     )
     assert_same(
-        examined(forms.moved(narrow, across_mm=-size / 4))[0].result,
+        examined(forms.moved(narrow, across_mm=-size / 4))[0].report,
         original(name),
         0.04,
         ("lv_edv_ml", "lv_esv_ml", "lv_mass_g"),
@@ -81,7 +81,7 @@ def test_slices_of_another_matrix_and_phase_count_give_the_right_volumes(name, e
         TriggerTime=lambda i: f"{i.TriggerTime + step / 2:.2f}",
     )
     stack[3] = changed(stack[3] + halfway, CardiacNumberOfImages=2 * len(halfway))
-    result = examined(flat(stack))[0].result
+    result = examined(flat(stack))[0].report
     assert_same(result, original(name))
     assert result.reasons == original(name).reasons
 
@@ -104,7 +104,7 @@ def test_the_siemens_study_is_found_among_its_long_axis_cines_and_reviewed_for_i
 def test_ed_and_es_come_from_the_curve_and_not_from_frame_numbers(examined, original):
     stack, _ = loops(studies.phantom())
     delayed = [[changed([image], PixelData=loop[n - 3].PixelData)[0] for n, image in enumerate(loop)] for loop in stack]
-    result, reference = examined(flat(delayed))[0].result, original("phantom")
+    result, reference = examined(flat(delayed))[0].report, original("phantom")
     assert (
         (result.stack.ed_phase - reference.stack.ed_phase) % 10
         == (result.stack.es_phase - reference.stack.es_phase) % 10

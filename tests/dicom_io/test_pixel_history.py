@@ -6,11 +6,11 @@ from pydicom import uid
 
 from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from dicom_io.write.publication import OutputKind, Publication
-from node.exams.angio.analysis import AngioAnalysis
+from node.exams.registry import ANGIO
 from tests.support import studies
 from tests.support.angiograms import real_frames, real_run, run_of
 from tests.support.dicom_checks import validator_errors
-from tests.support.examining import analysis_with, examine
+from tests.support.examining import exam_with, examine
 from tests.support.rendered import everything
 
 JPEG, JPEG_2000 = "ISO_10918_1", "ISO_15444_1"
@@ -66,8 +66,8 @@ def test_each_run_of_an_angiogram_passes_on_its_own_history(angio_models, tmp_pa
     marked = studies.changed(real_run(), BurnedInAnnotation="YES", SeriesNumber=1)
     same_patient = {keyword: marked[0].get(keyword) for keyword in ("StudyInstanceUID", "PatientID", "PatientName")}
     clean = run_of(real_frames()[::4], SeriesNumber=2, **same_patient)
-    analysis = analysis_with(AngioAnalysis, angio_models)
-    result = examine(analysis, studies.save(marked + clean, tmp_path / "in"), tmp_path / "out").result
+    analysis = exam_with(ANGIO, angio_models)
+    result = examine(analysis, studies.save(marked + clean, tmp_path / "in"), tmp_path / "out").report
     kinds = {OutputKind.IMAGES, OutputKind.SEG, OutputKind.SR, OutputKind.PAGES}
     outputs = analysis.render(tmp_path / "out", result, Publication(), kinds)
     by_kind = {kind: [flags(each.dataset)[:3] for each in outputs if each.kind is kind] for kind in kinds}

@@ -7,7 +7,7 @@ from pydicom import uid
 
 from dicom_io.study.files import Unreadable, read_header
 from dicom_io.study.patients import IdentityConflict
-from node.exams.edit import Edit
+from node.exams.correction import Correction
 from pipeline.errors import Rejection
 from tests.support import forms, studies
 from tests.support.studies import changed, flat, loops, pixels_of, repainted
@@ -97,8 +97,8 @@ REJECTED = {
 def test_what_is_no_short_axis_cine_is_rejected_with_its_reason(name, kind, examined):
     make, expected = REJECTED[kind]
     found, stored = examined(make(stack_of(name)))
-    assert (found.result.status, found.result.measurements, found.result.diagnosis) == ("rejected", {}, None)
-    assert expected in found.result.reasons[0]
+    assert (found.report.status, found.report.measurements, found.report.diagnosis) == ("rejected", {}, None)
+    assert expected in found.report.reasons[0]
     # It looks like a cine, so the reader is told why there are no numbers.
     assert stored.views is None
 
@@ -107,7 +107,7 @@ def test_real_long_axis_cines_dressed_as_a_stack_are_rejected(examined):
     stack, others = loops(studies.real("siemens-bivme"))
     for number in sorted({image.SeriesNumber for image in others}):
         view = sorted((image for image in others if image.SeriesNumber == number), key=lambda image: image.TriggerTime)
-        result = examined(with_pixels(stack, lambda _, phase, view=view: pixels_of(view[phase])))[0].result
+        result = examined(with_pixels(stack, lambda _, phase, view=view: pixels_of(view[phase])))[0].report
         assert result.status == "rejected", number
 
 
@@ -115,7 +115,7 @@ def test_a_study_without_a_cine_has_nothing_to_send(examined):
     stills = changed([loop[0] for loop in stack_of("phantom")], TriggerTime=None, CardiacNumberOfImages=None)
     found, _ = examined(stills)
     assert found.identity is None
-    assert "no trigger times" in found.result.reasons[0]
+    assert "no trigger times" in found.report.reasons[0]
 
 
 @pytest.mark.parametrize(
@@ -138,11 +138,11 @@ def test_a_missing_slice_is_reported_and_not_filled_in(name, examined):
     stack = stack_of(name)
     found, _ = examined(flat(stack[:4] + stack[5:]))
     assert_incomplete(found, "missing between slice 4 and slice 5")
-    assert found.result.measurements["lv_edv_ml"] < 0.93 * examined(flat(stack))[0].result.measurements["lv_edv_ml"]
+    assert found.report.measurements["lv_edv_ml"] < 0.93 * examined(flat(stack))[0].report.measurements["lv_edv_ml"]
 
 
 def assert_incomplete(found, expected):
-    result = found.result
+    result = found.report
     assert (result.status, result.volumes_complete, found.looks_unfinished) == ("review", False, True)
     assert expected in " ".join(result.reasons)
     assert (result.diagnosis, result.protocol, result.ranges) == (None, None, {})
@@ -154,7 +154,7 @@ def test_a_missing_phase_is_never_filled_in_silently(dropped, examined):
     stack = stack_of("phantom")
     del stack[3][dropped]
     found, _ = examined(flat(stack))
-    assert "Phases are missing from slice 4. The nearest phases stand in for them." in found.result.reasons
+    assert "Phases are missing from slice 4. The nearest phases stand in for them." in found.report.reasons
     assert found.looks_unfinished
 
 
@@ -175,21 +175,23 @@ def test_rest_and_stress_are_never_mixed(layout, offset_mm, examined):
     if layout != "one series":
         rest, stress = (forms.EQUIVALENT[layout](images) for images in (rest, stress))
     found, _ = examined(stress + rest)
-    assert found.result.status == "review"
-    assert any("several short-axis stacks" in reason and "begun at 10:00" in reason for reason in found.result.reasons)
-    assert found.result.measurements == examined(rest)[0].result.measurements
+    assert found.report.status == "review"
+    assert any("several short-axis stacks" in reason and "begun at 10:00" in reason for reason in found.report.reasons)
+    assert found.report.measurements == examined(rest)[0].report.measurements
 
     other = next(key for key, name in found.alternatives.items() if "11:00" in name)
-    chosen, _ = examined(stress + rest, edits=(Edit(1, "reader", found.basis.images, {"stack": other}),))
-    assert chosen.result.measurements == examined(stress)[0].result.measurements
-    assert "Reissued by reader, who chose the stack." in chosen.result.notes
+    chosen, _ = examined(
+        stress + rest, corrections=(Correction("function", found.basis.digest, "reader", {"stack": other}, id=1),)
+    )
+    assert chosen.report.measurements == examined(stress)[0].report.measurements
+    assert "Reissued by reader, who chose the stack." in chosen.report.notes
 
 
 def test_three_stress_slices_do_not_replace_their_resting_ones(examined):
     rest = studies.phantom()
     fast = {"NominalInterval": 450, "TriggerTime": lambda image: image.TriggerTime / 2}
     stress = forms.later(forms.spoilt(flat(loops(rest)[0][2:7:2])), **fast)
-    assert examined(rest + stress)[0].result.measurements == examined(rest)[0].result.measurements
+    assert examined(rest + stress)[0].report.measurements == examined(rest)[0].report.measurements
 
 
 def test_two_patients_under_one_study_stop_the_job(examined):

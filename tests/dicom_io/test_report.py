@@ -14,7 +14,7 @@ from dicom_io.write.cine.pictures import render_pictures
 from dicom_io.write.cine.render import render_measurements
 from dicom_io.write.pdf import printed_name
 from dicom_io.write.publication import OutputKind, Publication
-from node.exams.edit import Edit
+from node.exams.correction import Correction
 from pipeline.cine.interpret import compared_with
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from tests.support import studies
@@ -119,7 +119,10 @@ def test_the_report_calls_only_a_difference_beyond_the_margins_a_change(stored):
 def test_contour_pages_give_every_reason_each_slice_s_volumes_and_the_slices_left_out(examined):
     found, whole = examined(studies.phantom())
     number = whole.views.contours.lv_slices(0)[-1] + 1
-    stored = examined(studies.phantom(), edits=(Edit(1, "ann", found.basis.images, {"left_out_slices": [number]}),))[1]
+    stored = examined(
+        studies.phantom(),
+        corrections=(Correction("function", found.basis.digest, "ann", {"left_out_slices": [number]}, id=1),),
+    )[1]
     stored.result.reasons += [f"Reason number {count}." for count in range(6)]
     pages = pages_of(stored)
     for name, key in (("contours-ed", "lv_edv_ml"), ("contours-es", "lv_esv_ml")):

@@ -15,7 +15,8 @@ from dicom_io.write.cine.render import render_measurements
 from dicom_io.write.cine.stored import StoredCine
 from dicom_io.write.publication import PICTURES, OutputKind, Publication
 from dicom_io.write.withdrawal import withdrawal
-from node.exams.cine.analysis import CineAnalysis
+from node.exams.exam import Exam
+from node.exams.registry import MR
 from pipeline.about import NOTICE
 from pipeline.angio.phantom import phantom_run
 from pipeline.angio.result import AngioReport, RunResult
@@ -130,7 +131,7 @@ def test_a_marked_result_says_so_on_every_page_even_if_it_was_signed(automatic, 
 
 def test_a_site_s_paper_and_organization_reach_the_objects(automatic, tmp_path):
     automatic[1].save(tmp_path)
-    analysis = CineAnalysis(Settings(data_dir=tmp_path, results={"paper": "Letter", "organization": "Hôpital Nord"}))
+    analysis = Exam(MR, Settings(data_dir=tmp_path, results={"paper": "Letter", "organization": "Hôpital Nord"}))
     kinds = {OutputKind.SR, OutputKind.PDF}
     objects = as_read(analysis.render(tmp_path, signed(automatic[1], "Normal.").result, Publication(), kinds))
     assert objects["sr"].VerifyingObserverSequence[0].VerifyingOrganization == "Hôpital Nord"

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from node.exams.cine.analysis import CineAnalysis
+from node.exams.registry import MR
 from pipeline.cine.measurement.phases import find_ed_and_es, smooth, stops_short
 from pipeline.cine.models import load_standards
 from pipeline.cine.phantom import BEAT_TIMES, EJECTED
@@ -12,7 +12,7 @@ from pipeline.cine.segmented import Cycle, Segmented
 from pipeline.imaging.contours import Contours, DrawnBy, Structure
 from pipeline.imaging.window import Window
 from tests.support import forms, studies
-from tests.support.examining import analysis_with, examine
+from tests.support.examining import exam_with, examine
 from tests.support.loading import TINY, loaded, tiny_stack
 from tests.support.studies import changed, flat
 
@@ -30,7 +30,7 @@ def true_masks(series, _):
 
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
-    analysis = analysis_with(CineAnalysis, load_standards(None))
+    analysis = exam_with(MR, load_standards(None))
     analysis.run_networks = true_masks
 
     def run(images):
@@ -86,7 +86,7 @@ def test_retrospective_slices_are_matched_by_rank_whatever_their_beat_and_count(
     ],
 )
 def test_a_rate_is_given_only_where_the_timing_supports_it(images, left_out, note, measured):
-    result = measured(images()).result
+    result = measured(images()).report
     assert {OUTPUT, EJECTION, FILLING} - set(result.measurements) == left_out
     about_timing = [text for text in result.notes if "rate" in text]
     assert [note in text for text in about_timing] == ([True] if note else [])
@@ -121,8 +121,8 @@ def test_a_dropped_slice_asks_for_review_and_is_waited_for(slices, holds_heart, 
     beyond = studies.new_series(forms.moved(stack[-1], through_mm=10), SeriesInstanceUID=stack[0][0].SeriesInstanceUID)
     stack = [*stack, beyond][:slices]
     found = measured(flat(stack[:-1]) + stack[-1][:5])
-    reasons = " ".join(found.result.reasons)
-    assert (found.result.status, found.looks_unfinished) == ("review", True)
+    reasons = " ".join(found.report.reasons)
+    assert (found.report.status, found.looks_unfinished) == ("review", True)
     assert f"A slice after slice {slices - 1} was left out" in reasons
     assert ("a slice next to it could not be used" in reasons) == holds_heart
-    assert not (holds_heart and found.result.volumes_complete)
+    assert not (holds_heart and found.report.volumes_complete)

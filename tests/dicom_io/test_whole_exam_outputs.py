@@ -13,8 +13,8 @@ from dicom_io.write.cine.render import render_measurements
 from dicom_io.write.cine.report import IMAGE_VIEW, VIEW_CODES
 from dicom_io.write.cine.stored import CineSource, SourceImage, StoredCine
 from dicom_io.write.publication import Publication
-from node.exams.cine.columns import LABEL_COLUMNS, labels
-from node.exams.cine.presentation import opinions
+from node.exams.mr.columns import LABEL_COLUMNS, labels
+from node.exams.mr.presentation import opinions
 from pipeline.cine.analysis import quantify
 from pipeline.cine.atria.tracings import Traced, Tracing
 from pipeline.cine.interpret import interpret

@@ -11,8 +11,8 @@ from alembic.migration import MigrationContext
 from distributed import Client
 
 from db.models import Base
-from node.exams.cine.cluster import segment_on_worker
 from node.exams.cluster import Cluster, ClusterFault
+from node.exams.function.cluster import segment_on_worker
 from pipeline.cine.segmented import AS_FOUND
 from tests.support import studies
 from tests.support.acdc_folders import write_patient

@@ -12,7 +12,8 @@ from sqlalchemy import select
 from config.settings import Llm, Settings
 from db.models import LlmExchange
 from dicom_io.write.writer import plain
-from node.exams.cine.analysis import CineAnalysis
+from node.exams.exam import Exam
+from node.exams.registry import MR
 from pipeline.cine.reasoning.audit import audit
 from pipeline.cine.result import CineReport
 from tests.support import needs, studies
@@ -80,6 +81,6 @@ def test_a_silent_or_absent_server_gives_way_to_the_built_in_text(listening, rea
     with socket.create_server((LOOPBACK, 0)) as silent:
         port = silent.getsockname()[1] if listening else free_port()
         llm = Llm(url=f"http://{LOOPBACK}:{port}", model="m", deadline_seconds=0.3)
-        final, exchanges = CineAnalysis(Settings(data_dir="unused", llm=llm)).ask_llm(result)
+        final, exchanges = Exam(MR, Settings(data_dir="unused", llm=llm)).ask_llm(result)
     assert (final.narrative, final.llm.votes, len(exchanges)) == (result.narrative, [None] * 3, 4)
     assert reason in final.narrative_source

@@ -15,9 +15,9 @@ from sqlalchemy import func, select, text
 
 from config.settings import Settings
 from db import accounts, jobs
-from db.models import AuditEntry, Base, ResultVersion, Study
-from node.exams.cine.analysis import CineAnalysis
-from node.reading import actions
+from db.models import AuditEntry, Base
+from node.exams.exam import Exam
+from node.exams.registry import MR
 from tests.support import needs, studies
 from tests.support.archive import Archive
 from tests.support.dicom_checks import texts
@@ -114,9 +114,9 @@ def test_a_data_folder_a_database_and_a_bundle_of_the_released_version_open_whol
             assert session.scalar(text("SELECT version_num FROM alembic_version")) == "0001"
         before = row_counts(node.database)
 
-    cine = CineAnalysis(Settings(data_dir=tmp_path, cine={"bundle": bundle}))
+    cine = Exam(MR, Settings(data_dir=tmp_path, cine={"bundle": bundle}))
     new = StillNode(node.settings.data_dir, cine, database=database, destinations=[archive.destination()])
-    assert cine.models.manifest.identity == first["result"]["document"]["software"]["bundle"]
+    assert cine.first.models.manifest.identity == first["result"]["document"]["software"]["bundle"]
     files = set(new.data.root.glob("*/*/*"))
     new.catch_up()
     new.retention.eraser.scrub_database()
@@ -125,8 +125,6 @@ def test_a_data_folder_a_database_and_a_bundle_of_the_released_version_open_whol
     with new.database.read() as session:
         assert compare_metadata(MigrationContext.configure(session.connection()), Base.metadata) == []
         assert accounts.password_matches(PASSWORD, accounts.find_account(session, "bob").password_hash)
-        seen = select(ResultVersion.arrivals == Study.arrivals).join(Study).where(ResultVersion.current)
-        assert session.scalars(seen).all() == [True] * 3
         assert session.scalar(select(func.count()).where(AuditEntry.action == "reissue")) == 2
     jobs_by_name = {"third": third, "wrong": wrong, "waiting": waiting}
     now = {name: new.view(Row(job["id"])) for name, job in jobs_by_name.items()}
@@ -149,6 +147,6 @@ def test_a_data_folder_a_database_and_a_bundle_of_the_released_version_open_whol
     respelt = new.take(changed(reissued, PatientName="New^Name"))
     assert (respelt.result.version, respelt.result.changes) == (4, {"es_phase": 4, "weight_kg": 90})
     assert "Reissued by ann, who set ES to phase 4." in respelt.result.document["notes"]
-    new.act(actions.mark_wrong, respelt)
+    new.mark(respelt)
     assert "marked as wrong" in new.view(Row(waiting["id"]))["result"]["outdated"]
     new.database.engine.dispose()

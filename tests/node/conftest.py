@@ -23,15 +23,15 @@ def node(archive, tmp_path_factory):
 
 
 @pytest.fixture
-def plain_cine(cine_analysis):
-    """The cine analysis without its pictures, which take most of its time."""
-    analysis = copy.copy(cine_analysis)
+def plain_cine(cine_exam):
+    """The MR exam without its pictures, which take most of its time."""
+    exam = copy.copy(cine_exam)
 
     def render(folder, result, publication, kinds):
-        return cine_analysis.render(folder, result, publication, kinds) if kinds == MEASUREMENTS else []
+        return cine_exam.render(folder, result, publication, kinds) if kinds == MEASUREMENTS else []
 
-    analysis.render = render
-    return analysis
+    exam.render = render
+    return exam
 
 
 @pytest.fixture

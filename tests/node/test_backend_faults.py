@@ -7,14 +7,14 @@ import pytest
 from tests.support import mishaps
 from tests.support.forked_node import ForkedNode
 from tests.support.processes import wait_for
-from tests.support.toy_analysis import toy_study
+from tests.support.toy_exam import toy_study
 
 pytestmark = pytest.mark.slow
 CRASH, HANG = "import ctypes; ctypes.string_at(0)", "import time; time.sleep(3600)"
 
 
 def node_with(folder, prepare, **analysis):
-    return ForkedNode(folder, [mishaps.ToyOnABackend], prepare, analysis=analysis)
+    return ForkedNode(folder, [mishaps.TOY_ON_A_BACKEND], prepare, analysis=analysis)
 
 
 def measured_on(node):

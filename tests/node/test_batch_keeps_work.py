@@ -5,6 +5,7 @@ import errno
 import json
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,47 +16,56 @@ from node.batch import run as batch
 from node.batch.record import RECORD_FILE, WORK_PREFIX
 from node.batch.run import Options, analyze_all
 from node.exams import registry
-from node.exams.interface import Readiness
+from node.exams.abilities import Readiness
 from node.jobs.faults import Hindrance, WorkerFault
 from pipeline.about import NAME
 from pipeline.errors import Rejection, UserError
 from tests.support import studies
-from tests.support.toy_analysis import ToyAnalysis, toy_study
+from tests.support.toy_exam import TOY, Brightness, ToyPresentation, toy_study
 
 MASK = "mask_ed.nii.gz"
 
 
-class ToyWithMasks(ToyAnalysis):
-    takes_contours = True
-
+class BrightnessWithMasks(Brightness):
     def select(self, inventory):
         if not inventory.series:
             raise Rejection("No DICOM file was found.")
         return super().select(inventory)
 
+    def draw(self, selection, examination):
+        if (contours := examination.request.contours) and (contours / MASK).read_text() == "bad":
+            raise Rejection("The mask is bad.")
+        return super().draw(selection, examination)
+
+    def takes_file(self, source):
+        return False
+
+    def select_file(self, source):
+        raise AssertionError("It takes no file.")
+
+    def export(self, findings, out):
+        (out / MASK).write_text(findings.series[0])
+
+
+class OurObjects(ToyPresentation):
     def render(self, *arguments):
         outputs = super().render(*arguments)
         for each in outputs:
             each.dataset.Manufacturer = NAME
         return outputs
 
-    def segment(self, selection, request):
-        if request.contours and (request.contours / MASK).read_text() == "bad":
-            raise Rejection("The mask is bad.")
-        return super().segment(selection, request)
 
-    def export(self, drawn, out):
-        (out / MASK).write_text(drawn[1])
+TOY_WITH_MASKS = replace(TOY, parts=(BrightnessWithMasks,), presentation=OurObjects(), takes_contours=True)
 
 
 class Here:
     """Workers that work in the test's own process."""
 
     def __init__(self, settings, analyses, **_):
-        self.analyses = analyses
+        self.exams = analyses
 
     def run(self, name, task, *arguments):
-        return task(self.analyses[name], *arguments)
+        return task(self.exams[name], *arguments)
 
     def warm(self, *_, **__):
         return Readiness("numpy", "none")
@@ -66,7 +76,7 @@ class Here:
 
 @pytest.fixture(autouse=True)
 def here(monkeypatch, tmp_path):
-    monkeypatch.setattr(registry, "REGISTERED", [ToyWithMasks])
+    monkeypatch.setattr(registry, "REGISTERED", [TOY_WITH_MASKS])
     monkeypatch.setattr(batch, "Workers", Here)
     monkeypatch.chdir(tmp_path)
 

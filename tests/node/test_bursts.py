@@ -14,12 +14,12 @@ from node.receiving import register
 from node.receiving.intake import Intake, Offer, Visit
 from tests.support.still_node import StillNode
 from tests.support.studies import changed
-from tests.support.toy_analysis import ToyAnalysis, toy_study
+from tests.support.toy_exam import toy_exam, toy_study
 
 
 @pytest.fixture
 def still(tmp_path):
-    still = StillNode(tmp_path, ToyAnalysis(None))
+    still = StillNode(tmp_path, toy_exam())
     yield still
     still.database.engine.dispose()
 
@@ -45,7 +45,7 @@ def uids(images):
 
 
 def start_again(still):
-    still.intake = Intake(still.settings, still.database, still.analyses)
+    still.intake = Intake(still.settings, still.database, still.exams)
     still.catch_up()
 
 

@@ -7,14 +7,13 @@ import pytest
 from sqlalchemy import select
 
 from db import deadlines, jobs, models, outbox
-from db.models import Delivery, Job
-from node.jobs.assignment import assignment_for
+from db.models import Delivery
 from tests.support import mishaps
 from tests.support.archive import Archive
 from tests.support.forked_node import ForkedNode
 from tests.support.processes import wait_for
 from tests.support.still_node import StillNode
-from tests.support.toy_analysis import PatientToy, ToyAnalysis, toy_study
+from tests.support.toy_exam import PATIENT_TOY, toy_exam, toy_study
 
 HOUR_S = 3600
 
@@ -32,7 +31,7 @@ def turn(monkeypatch):
 
 @pytest.fixture
 def still(tmp_path):
-    node = StillNode(tmp_path, ToyAnalysis(None))
+    node = StillNode(tmp_path, toy_exam())
     yield node
     node.database.engine.dispose()
 
@@ -75,9 +74,8 @@ def test_a_signature_does_not_pass_over_images_that_seem_to_have_come_earlier(st
     still.sign(still.take(study[:5]))
     turn(hours=-1)
     still.receive(study[5:])
-    with still.database.write() as session:
-        (job := session.get(Job, still.last_job().id)).forced = True
-        assert not assignment_for(session, job, still.data, still.data.drafts).as_it_is
+    still.settle()
+    assert [(each.signed_by, each.amends) for each in still.results()] == [(None, None), ("reader", None), (None, 2)]
 
 
 @pytest.mark.slow
@@ -87,7 +85,7 @@ def test_a_running_node_goes_on_through_every_step(tmp_path):
         Archive() as archive,
         ForkedNode(
             tmp_path,
-            [PatientToy],
+            [PATIENT_TOY],
             partial(mishaps.set_clock_by, clock),
             destinations=[archive.destination()],
             listener={"quiet_seconds": 1, "incomplete_wait_seconds": 600},

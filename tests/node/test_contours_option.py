@@ -10,10 +10,10 @@ import pytest
 from config.settings import AnalysisSettings, Settings
 from node.batch import tasks as batch_tasks
 from node.batch.run import Options, analyze_all
-from node.exams import route
-from node.exams.cine.analysis import CineAnalysis
-from node.exams.cine.masks import FROM_FILES, write_masks
-from node.exams.interface import Request
+from node.exams.exam import Exam
+from node.exams.function.masks import FROM_FILES, write_masks
+from node.exams.part import Request
+from node.exams.registry import MR
 from pipeline.cine.result import CineReport
 from pipeline.errors import Rejection
 from pipeline.imaging.contours import Structure
@@ -28,26 +28,27 @@ PHASES = {"stack": {"ed_phase": 1, "es_phase": 7}}
 
 
 @pytest.fixture
-def analysis(tmp_path_factory):
-    return CineAnalysis(Settings(data_dir=tmp_path_factory.mktemp("data")))
+def exam(tmp_path_factory):
+    return Exam(MR, Settings(data_dir=tmp_path_factory.mktemp("data")))
 
 
-def selection_of(analysis, source):
-    if analysis.takes_file(source):
-        return analysis.select_file(source)
-    return analysis.select(batch_tasks.inventory_of_input(analysis, source))
+def selection_of(exam, source):
+    if exam.takes_file(source):
+        return exam.first.select_file(source)
+    return exam.first.select(batch_tasks.inventory_of_input(exam, source))
 
 
-def drawn_for(analysis, source, folder, slices=slice(None)):
+def drawn_for(exam, source, folder, slices=slice(None)):
     folder.mkdir(parents=True)
-    cine = selection_of(analysis, source).options[0].input
+    cine = selection_of(exam, source).options[0].input
     write_masks(cine, replace(TRUTH, geometry=cine.series.geometry, labels=TRUTH.labels[:, slices]), folder)
     (folder / "result.json").write_text(json.dumps(PHASES))
     return folder
 
 
-def measure(analysis, source, drawn):
-    return route.examine(analysis, selection_of(analysis, source), Request(drawn / "kept", contours=drawn)).result
+def measure(exam, source, drawn):
+    given = source if exam.takes_file(source) else batch_tasks.inventory_of_input(exam, source)
+    return exam.examine(given, Request(contours=drawn), drawn / "kept").report
 
 
 def study(folder, form=lambda images: images):
@@ -70,46 +71,46 @@ def assert_measures_the_truth(result):
 
 
 @pytest.mark.parametrize("make", [study, lambda folder: study(folder, forms.EQUIVALENT["rotated"]), nifti_file])
-def test_masks_are_measured_as_they_are_without_a_network(make, analysis, tmp_path):
+def test_masks_are_measured_as_they_are_without_a_network(make, exam, tmp_path):
     source = make(tmp_path)
-    drawn = drawn_for(analysis, source, tmp_path / "drawn")
-    first = measure(analysis, source, drawn)
+    drawn = drawn_for(exam, source, tmp_path / "drawn")
+    first = measure(exam, source, drawn)
     assert_measures_the_truth(first)
     assert (first.stack.ed_phase, first.stack.es_phase, first.software.backend) == (1, 7, None)
     assert FROM_FILES in first.notes
-    assert "models" not in vars(analysis)
+    assert "models" not in vars(exam.first)
 
     rewrite(drawn / "mask_es.nii.gz", lambda image: image.as_reoriented(np.array(ORIENTATIONS[5])))
-    assert measure(analysis, source, drawn).measurements == first.measurements
+    assert measure(exam, source, drawn).measurements == first.measurements
 
 
-def test_bare_masks_are_put_on_the_phases_that_they_fit(analysis, tmp_path):
+def test_bare_masks_are_put_on_the_phases_that_they_fit(exam, tmp_path):
     source = study(tmp_path)
-    drawn = drawn_for(analysis, source, tmp_path / "drawn")
+    drawn = drawn_for(exam, source, tmp_path / "drawn")
     (drawn / "result.json").unlink()
-    result = measure(analysis, source, drawn)
+    result = measure(exam, source, drawn)
     assert_measures_the_truth(result)
     # The phases on either side of ES differ from it by less than a pixel.
     assert (result.stack.ed_phase, result.stack.es_phase) == (1, pytest.approx(7, abs=1))
 
 
-def test_an_acdc_folders_own_labels_need_no_earlier_result(analysis, tmp_path):
+def test_an_acdc_folders_own_labels_need_no_earlier_result(exam, tmp_path):
     source = write_patient(tmp_path / "patient", TINY)
     for frame, name in (("04", "ed"), ("12", "es")):
         (source / f"patient_frame{frame}_gt.nii.gz").rename(tmp_path / f"mask_{name}.nii.gz")
-    assert_measures_the_truth(measure(analysis, source, tmp_path))
+    assert_measures_the_truth(measure(exam, source, tmp_path))
     rewrite(tmp_path / "mask_ed.nii.gz", lambda image: nib.Nifti1Image(image.dataobj, np.diag([-4.0, -4, 10, 1])))
     with pytest.raises(Rejection, match="another grid"):
-        measure(analysis, source, tmp_path)
+        measure(exam, source, tmp_path)
 
 
-def test_labels_where_a_slice_is_missing_are_refused(analysis, tmp_path):
+def test_labels_where_a_slice_is_missing_are_refused(exam, tmp_path):
     source = study(tmp_path, lambda images: images[:48] + images[64:])
-    drawn = drawn_for(analysis, source, tmp_path / "drawn", [0, 1, 2, 4, 5, 6, 7])
-    assert not measure(analysis, source, drawn).volumes_complete
+    drawn = drawn_for(exam, source, tmp_path / "drawn", [0, 1, 2, 4, 5, 6, 7])
+    assert not measure(exam, source, drawn).volumes_complete
     rewrite(drawn / "mask_ed.nii.gz", lambda image: nib.Nifti1Image(TRUTH.labels[0].T, image.affine))
     with pytest.raises(Rejection, match="slice that is missing"):
-        measure(analysis, source, drawn)
+        measure(exam, source, drawn)
 
 
 def in_mask(change):
@@ -134,17 +135,17 @@ def in_result(text):
         (in_result("ED: 1"), "must be JSON"),
     ],
 )
-def test_masks_that_do_not_fit_are_refused_with_the_cause(spoil, message, analysis, tmp_path):
+def test_masks_that_do_not_fit_are_refused_with_the_cause(spoil, message, exam, tmp_path):
     source = nifti_file(tmp_path)
-    spoil(drawn := drawn_for(analysis, source, tmp_path / "drawn"))
+    spoil(drawn := drawn_for(exam, source, tmp_path / "drawn"))
     with pytest.raises(Rejection, match=message):
-        measure(analysis, source, drawn)
+        measure(exam, source, drawn)
 
 
 @pytest.mark.slow
-def test_masks_in_the_output_folder_outlast_a_refusal_and_a_measurement(analysis, tmp_path):
+def test_masks_in_the_output_folder_outlast_a_refusal_and_a_measurement(exam, tmp_path):
     source, out = nifti_file(tmp_path), tmp_path / "out"
-    mask = drawn_for(analysis, source, out / "cine") / "mask_es.nii.gz"
+    mask = drawn_for(exam, source, out / "cine") / "mask_es.nii.gz"
     settings, good = Settings(data_dir=out, analysis=AnalysisSettings(workers=1)), mask.read_bytes()
 
     def run():

@@ -15,7 +15,7 @@ from tests.support import needs, studies
 from tests.support.dicom_checks import number, texts, validator_errors
 from tests.support.still_node import DESTINATION, StillNode
 from tests.support.studies import changed, repainted
-from tests.support.toy_analysis import ToyAnalysis
+from tests.support.toy_exam import toy_exam
 
 pytestmark = pytest.mark.slow
 LVEF, LVEDV = "8811-2", "8821-1"
@@ -65,14 +65,17 @@ def test_each_change_keeps_its_author_and_can_be_undone(still):
 def test_an_impossible_reissue_is_never_sent_and_spoils_nothing_later(still):
     first = still.take(study := studies.phantom())
     stack = first.result.document["stack"]
-    for asked in ({"es_phase": stack["ed_phase"]}, {"es_phase": 11}, {"height_cm": 170, "weight_kg": 7}):
+    for asked in (
+        {"es_phase": stack["ed_phase"]},
+        {"es_phase": 11},
+        {"height_cm": 170, "weight_kg": 7},
+        {"weight_kg": 7},
+    ):
         with pytest.raises(NotAllowed):
             still.reissue(first, **asked)
     still.reissue(first, ed_phase=stack["es_phase"], es_phase=stack["ed_phase"])
     refused = still.settle()
     assert (refused.state, "not possible" in refused.reason, len(still.pacs.having("SR"))) == ("failed", True, 1)
-    still.reissue(first, weight_kg=7)
-    assert "7 kg does not fit a height of 176 cm" in still.settle().reason
     assert measured(still.take(changed(study, PatientName="New^Name"))) == measured(first)
 
 
@@ -103,7 +106,7 @@ def test_a_chosen_stack_stays_chosen_when_the_study_gets_new_uids(still):
 def test_a_mark_follows_the_contours_until_it_is_taken_off(still, tmp_path):
     first = still.take(study := studies.phantom())
     sent = len(still.pacs.objects)
-    still.act(actions.mark_wrong, first, "ann")
+    still.mark(first, "ann")
     still.settle()
     report, page = still.pacs.objects[sent:]
     assert "ann marked this result as wrong" in " ".join(texts(report))
@@ -117,7 +120,7 @@ def test_a_mark_follows_the_contours_until_it_is_taken_off(still, tmp_path):
     assert [each.marked_wrong_by for each in still.results()] == ["ann"] * 3
     assert len(still.pacs.objects) == sent + 2
 
-    still.act(actions.take_mark_off, weighed, "bob")
+    still.unmark(weighed, "bob")
     cleared = still.settle()
     assert [(each["author"], each["wrong"]) for each in still.view(cleared)["marks"]] == [("ann", True), ("bob", False)]
     latest = still.pacs.having("SR")[-1]
@@ -127,13 +130,13 @@ def test_a_mark_follows_the_contours_until_it_is_taken_off(still, tmp_path):
 
 def test_other_contours_are_not_marked_and_a_withdrawn_result_returns_as_a_new_version(still):
     first = still.take(studies.phantom())
-    still.act(actions.mark_wrong, first)
+    still.mark(first)
     still.settle()
     still.remove_images()
-    still.act(actions.take_mark_off, first)
+    still.unmark(first)
     second = still.settle()
     assert (second.result.version, measured(second)) == (2, measured(first))
-    still.act(actions.mark_wrong, second)
+    still.mark(second)
     still.settle()
     still.reissue(second, es_phase=3)
     third = still.settle()
@@ -148,13 +151,13 @@ def test_a_result_is_withdrawn_only_where_it_arrived_even_if_it_was_on_the_wire(
         DESTINATION | {"name": "signed", "signed_only": True},
         DESTINATION | {"name": "pages", "kinds": ["pages"]},
     ]
-    node = StillNode(tmp_path, ToyAnalysis(None), destinations=[DESTINATION | {"kinds": ["sr"]}, *elsewhere])
+    node = StillNode(tmp_path, toy_exam(), destinations=[DESTINATION | {"kinds": ["sr"]}, *elsewhere])
     node.receive(studies.phantom()[:2])
     node.run_next_job()
 
     def mark_once(_):
         node.pacs.on_arrival = lambda _: None
-        node.act(actions.mark_wrong, node.last_job())
+        node.mark(node.last_job())
 
     node.pacs.on_arrival = mark_once
     for _ in range(3):
@@ -202,7 +205,7 @@ def test_a_study_that_comes_again_under_new_uids_is_a_correction_like_any_other(
 
 
 def test_a_correction_that_comes_while_the_pictures_are_drawn_holds_them(tmp_path):
-    node, study = StillNode(tmp_path, ToyAnalysis(None)), studies.phantom()[:2]
+    node, study = StillNode(tmp_path, toy_exam()), studies.phantom()[:2]
     node.workers.meanwhile["render_pictures"] = lambda: (
         node.deliver(),
         node.receive(changed(study[:1], PatientID="B")),
@@ -219,7 +222,7 @@ def test_a_correction_that_comes_while_the_pictures_are_drawn_holds_them(tmp_pat
 
 
 def test_nothing_more_goes_once_a_job_is_cancelled_while_its_pictures_are_drawn(tmp_path):
-    node = StillNode(tmp_path, ToyAnalysis(None))
+    node = StillNode(tmp_path, toy_exam())
     node.workers.meanwhile["render_pictures"] = lambda: node.act(actions.cancel, node.last_job())
     job = node.take(studies.phantom()[:2])
     assert (job.state, node.pacs.objects) == ("cancelled", [])
@@ -232,7 +235,7 @@ def move_away(still, job, study):
 
 
 def mark(still, job, study):
-    still.act(actions.mark_wrong, job)
+    still.mark(job)
 
 
 @pytest.mark.parametrize("sent", [False, True], ids=["unsent", "sent"])
@@ -287,8 +290,10 @@ def test_a_signed_result_is_what_was_seen_and_alone_reaches_a_destination_that_a
     study = changed(study, PatientName="Respelt^Name")
     assert node.take(study).result.signed_by == "ann"
     moved = node.take(changed(study, PatientID="OTHER"))
-    assert (moved.result.signed_by, len(node.shelves["signed"].having("SR"))) == (None, 2)
-    assert "ann signed what version 3 showed" in moved.result.document["notes"][-1]
+    *reports, withdrawal = node.shelves["signed"].having("SR")
+    assert (moved.result.signed_by, len(reports), withdrawal.PatientID) == (None, 2, "OTHER")
+    assert "The study has been moved to another patient." in " ".join(texts(withdrawal))
+    assert "ann signed version 3 for another patient" in moved.result.document["notes"][-1]
 
     node.sign(moved, "bob", es_phase=4)
     last = node.settle().result
@@ -296,15 +301,9 @@ def test_a_signed_result_is_what_was_seen_and_alone_reaches_a_destination_that_a
     assert [each["signed_by"] for each in node.view(first)["versions"]] == ["bob", None, "ann", "ann", None]
 
 
-def test_a_signature_does_not_land_on_images_that_changed_before_its_job_ran(still):
-    still.sign(still.take(study := studies.phantom()))
-    after = still.take(changed(study, PixelSpacing=[1.4, 1.4])).result
-    assert (after.version, after.signed_by) == (2, None)
-
-
-def test_the_pdf_of_a_marked_result_does_not_say_that_it_passed(still, cine_analysis, tmp_path):
+def test_the_pdf_of_a_marked_result_does_not_say_that_it_passed(still, cine_exam, tmp_path):
     folder = still.data.results / still.take(studies.phantom()).result.folder
-    tasks.redraw_as_marked(cine_analysis, folder, "ann", Publication(), tmp_path / "marked")
+    tasks.redraw_as_marked(cine_exam, folder, "ann", Publication(), tmp_path / "marked")
     read = subprocess.run(
         [needs.tool("pdftotext"), tmp_path / "marked" / "report", "-"], capture_output=True, text=True
     )

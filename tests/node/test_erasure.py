@@ -13,7 +13,7 @@ from db.models import Pull, PullState, Study, now
 from node.storage import DataFolder
 from tests.support.rows import arrival
 from tests.support.still_node import Crash, StillNode
-from tests.support.toy_analysis import ToyAnalysis, toy_study
+from tests.support.toy_exam import toy_exam, toy_study
 
 NAME, PATIENT_ID = "Quixote^Zebedee", "QZ-90210"
 
@@ -26,7 +26,7 @@ def traces(still, *words):
 
 @pytest.fixture
 def still(tmp_path):
-    still = StillNode(tmp_path / "data", ToyAnalysis(None))
+    still = StillNode(tmp_path / "data", toy_exam())
     yield still
     still.database.engine.dispose()
 

@@ -18,7 +18,7 @@ from tests.support.forked_node import ForkedNode
 from tests.support.light_bundle import light_bundle
 from tests.support.processes import wait_for
 from tests.support.running_node import RunningNode
-from tests.support.toy_analysis import CineWithOnePage
+from tests.support.toy_exam import MR_WITH_ONE_PAGE
 
 pytestmark = pytest.mark.slow
 KILLS = 30
@@ -31,7 +31,7 @@ def test_kill_9_at_random_moments_loses_nothing_and_duplicates_nothing(tmp_path)
         Archive() as archive,
         ForkedNode(
             tmp_path,
-            [CineWithOnePage],
+            [MR_WITH_ONE_PAGE],
             cine={"bundle": light_bundle()},
             destinations=[archive.destination()],
             listener={"incomplete_wait_seconds": 600},

@@ -15,7 +15,7 @@ from tests.support.forked_node import ForkedNode
 from tests.support.processes import wait_for
 from tests.support.small_disk import small_disk
 from tests.support.still_node import StillNode
-from tests.support.toy_analysis import PatientToy, ToyAnalysis, toy_study
+from tests.support.toy_exam import PATIENT_TOY, toy_exam, toy_study
 
 pytestmark = pytest.mark.slow
 LIMITS = {"min_free_gb": 0.016, "target_free_gb": 0.016}
@@ -39,7 +39,7 @@ def test_nothing_is_sent_twice_and_the_node_recovers_alone(disk, tmp_path):
     with (
         Archive() as archive,
         ForkedNode(
-            tmp_path, [PatientToy], destinations=[archive.destination(kinds=["sr", "pages"])], retention=LIMITS
+            tmp_path, [PATIENT_TOY], destinations=[archive.destination(kinds=["sr", "pages"])], retention=LIMITS
         ) as node,
     ):
         reserve = DataFolder(node.settings.data_dir).reserve
@@ -66,7 +66,7 @@ def test_nothing_is_sent_twice_and_the_node_recovers_alone(disk, tmp_path):
 
 def test_the_reserve_lets_a_node_start_and_deliver_on_a_full_disk(disk, tmp_path):
     archive = Archive()
-    with ForkedNode(tmp_path, [PatientToy], destinations=[archive.destination()], retention=LIMITS) as node:
+    with ForkedNode(tmp_path, [PATIENT_TOY], destinations=[archive.destination()], retention=LIMITS) as node:
         node.send(study := toy_study())
         node.finish(study)
         assert node.stop() == 0
@@ -79,7 +79,7 @@ def test_the_reserve_lets_a_node_start_and_deliver_on_a_full_disk(disk, tmp_path
 
 
 def test_retention_frees_space_though_no_row_can_be_written(disk, tmp_path):
-    node = StillNode(tmp_path / "data", ToyAnalysis(None), retention=LIMITS)
+    node = StillNode(tmp_path / "data", toy_exam(), retention=LIMITS)
     for _ in range(3):
         node.take(toy_study())
     # Removing the oldest study's images frees nothing at all.
@@ -96,9 +96,9 @@ def test_retention_frees_space_though_no_row_can_be_written(disk, tmp_path):
     node.database.engine.dispose()
 
 
-@pytest.mark.parametrize("stage", ["examine", "render_measurements"])
+@pytest.mark.parametrize("stage", ["examine", "compare_and_render"])
 def test_a_job_that_meets_the_full_disk_is_not_failed_for_it(stage, disk, tmp_path):
-    node = StillNode(tmp_path / "data", ToyAnalysis(None), retention=LIMITS, analysis={"attempts": 1})
+    node = StillNode(tmp_path / "data", toy_exam(), retention=LIMITS, analysis={"attempts": 1})
     node.receive(toy_study())
     node.workers.meanwhile[stage] = disk.fill if stage == "examine" else partial(fill_for_good, disk, node)
     node.run_next_job()

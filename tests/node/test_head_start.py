@@ -7,8 +7,8 @@ import pytest
 from db import jobs
 from db.models import Job
 from dicom_io.study.files import Unreadable, read_header
+from node.jobs.examining import HEAD_START
 from node.jobs.head_start import FIRST_WAIT
-from node.jobs.runner import HEAD_START
 from tests.support import studies
 from tests.support.dicom_checks import number
 from tests.support.processes import wait_for

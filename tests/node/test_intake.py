@@ -9,10 +9,9 @@ from sqlalchemy import select
 from config.settings import AngioSettings, Settings
 from db.models import Instance
 from dicom_io.study.inventory import take_inventory
-from node.exams import route
-from node.exams.cine.selection import select_stacks
-from node.exams.interface import Request
-from node.exams.registry import all_analyses, enabled
+from node.exams.function.selection import select_stacks
+from node.exams.part import Request
+from node.exams.registry import all_exams, enabled
 from node.receiving.intake import Intake, Offer, Visit, arrival_of
 from node.storage import DataFolder, open_database
 from tests.support.angiograms import run_of
@@ -26,7 +25,7 @@ def receive(images, folder, angio=True):
     settings = settings.model_copy(update={"retention": settings.retention.model_copy(update={"min_free_gb": 0})})
     DataFolder(folder).create()
     database = open_database(settings)
-    intake, visit = Intake(settings, database, enabled(all_analyses(settings))), Visit("PACS")
+    intake, visit = Intake(settings, database, enabled(all_exams(settings))), Visit("PACS")
     offers = (Offer(image.SOPClassUID, uid.ExplicitVRLittleEndian, encode(image, False, True)) for image in images)
     statuses = [intake.store(offer, visit).code for offer in offers]
     paths = {DataFolder(folder).image(image.StudyInstanceUID, image.SOPInstanceUID) for image in images}
@@ -55,9 +54,9 @@ def captured(**values):
 def test_an_angiogram_saved_as_secondary_capture_gets_the_true_cause(angio_models, tmp_path):
     _, paths = receive(captured(), tmp_path)
     inventory = take_inventory(paths, ())
-    (analysis,) = (each for each in all_analyses(Settings(data_dir=tmp_path)).values() if each.applies_to(inventory))
-    analysis.models = angio_models
-    result = route.examine(analysis, analysis.select(inventory), Request(tmp_path / "out")).result
+    (exam,) = (each for each in all_exams(Settings(data_dir=tmp_path)).values() if each.applies_to(inventory))
+    exam.first.models = angio_models
+    result = exam.examine(inventory, Request(), tmp_path / "out").report
     assert result.reasons[0].startswith("The angiogram was saved as Secondary Capture")
 
 

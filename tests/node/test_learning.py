@@ -7,9 +7,9 @@ import pytest
 
 from db import accounts, signed_cases
 from db.models import Role
-from node.exams.cine.analysis import CineAnalysis
+from node.exams.exam import Exam
+from node.exams.registry import MR
 from node.jobs import learning
-from node.reading import actions
 from pipeline.cine.labelled.folders import read_training_cases
 from pipeline.errors import UserError
 from tests.support import studies
@@ -42,7 +42,7 @@ def test_signed_cases_have_no_identity_outlive_their_results_files_and_go_with_t
         export(node, tmp_path / "none")
     kept = signed(node, heart(2, PatientID="TWICE", StudyDate="20200101"))
     mended = signed(node, study := heart(2, PatientID="TWICE", StudyDate="20190101"), es_phase=3)
-    node.act(actions.mark_wrong, signed(node, heart(2)))
+    node.mark(signed(node, heart(2)))
     node.settle()
     automatic = node.results()[2].document["measurements"]["lv_ef_pct"]
     with node.database.read() as session:
@@ -70,7 +70,7 @@ def test_signed_cases_have_no_identity_outlive_their_results_files_and_go_with_t
 
 def test_a_node_learns_from_its_signed_cases_and_switches_bundles_without_a_restart(archive, tmp_path):
     node = RunningNode(tmp_path, shipped=True, destinations=[archive.destination()])
-    cine = CineAnalysis(node.settings)
+    cine = Exam(MR, node.settings)
     cine.render = lambda *_: []
     still = StillNode(node.settings.data_dir, cine)
     old = [signed(still, heart(number)) for number in range(5)][-1].result.bundle
@@ -97,7 +97,7 @@ def test_a_node_learns_from_its_signed_cases_and_switches_bundles_without_a_rest
                 update={"cine": node.settings.cine.model_copy(update={"bundle": bundle})}
             )
             with node.database.read() as session:
-                chosen = learning.current_analyses(session, settings)["cine"].chosen_bundle
+                chosen = learning.current_exams(session, settings)["cine"].chosen_bundle
             assert (chosen and chosen.name) == expected
         assert api.post("bundles/cine", json={"bundle": ""}).json()["ok"]
         assert api.get("status").json()["pipelines"]["cine"]["bundle"] == old

@@ -12,7 +12,7 @@ from PIL import Image
 from db.models import Role
 from db.terms import NotAllowed
 from dicom_io.write.cine.stored import StoredCine
-from node.exams.interface import InvalidChange
+from node.exams.correction import InvalidChange
 from node.jobs import learning
 from node.web import reading
 from node.web.access import User
@@ -43,7 +43,7 @@ class Desk:
         self.views = {view["name"]: view for view in self.sheet["views"]}
 
     def preview(self, changes):
-        return reading.preview(self.user, self.job.id, changes, None).shown
+        return reading.preview(self.user, self.job.id, changes, None)
 
     def numbers(self, changes):
         shown = self.preview(changes)
@@ -156,24 +156,30 @@ def test_drawings_outlast_the_patient_data_the_stack_and_a_repeat_and_lapse_with
     signed = ann.issue({"traced": ann.everything(), "weight_kg": 90})
     assert len(drawn(signed)) == 3
     unsent = {"traced": [ann.mended_lv()]}
+    on_view = {"part": "long_axis", "digest": ann.views["4ch"]["digest"], "phase": 1, "label": "lv", "paths": None}
+    on_stack = {"part": "function", "digest": ann.sheet["digest"], "phase": 1, "label": "rv", "paths": []}
 
     respelt = still.take(study := changed(study, PatientName="Smith^Ann"))
     assert (respelt.result.version, respelt.result.signed_by, measured(respelt)) == (3, "ann", measured(signed))
 
-    reading.save_draft(ann.user, respelt.id, {"changes": unsent | {"es_phase": 3}}, 0, "page")
+    reading.save_draft(
+        ann.user, respelt.id, {"changes": {"annotations": [on_view, on_stack], "es_phase": 3}}, 0, "page"
+    )
     moved_stack = forms.moved([image for image in study if image.SeriesNumber == STACK], across_mm=0.5)
     other_stack = still.take(moved_stack + forms.later(other_four_chamber(study)))
     assert drawn(other_stack) == drawn(signed)
-    assert states(still, other_stack) == [("2ch", "stands"), ("4ch", "stands"), (None, "lapsed")]
-    assert reading.opening(ann.user, other_stack.id)["earlier_draft"]["content"] == {"changes": unsent}
+    assert states(still, other_stack) == [(None, "lapsed"), ("2ch", "stands"), ("4ch", "stands")]
+    assert reading.opening(ann.user, other_stack.id)["earlier_draft"]["content"] == {
+        "changes": {"annotations": [on_view]}
+    }
 
     # The view changes while a signature is on its way.
     Desk(still).send(unsent)
     other_view = still.take(other_four_chamber(study))
     assert (drawn(other_view), "la_area_2ch_cm2" in measured(other_view)) == ({}, True)
-    assert any("What ann drew on the 4ch view" in text for text in texts(still.pacs.having("SR")[-1]))
-    assert [state for _, state in states(still, other_view)][:2] == ["stands", "lapsed"]
-    assert other_view.result.signed_by is None
+    assert any("What ann drew on the 4ch view" in text for text in other_view.result.document["reasons"])
+    assert states(still, other_view)[1:3] == [("2ch", "stands"), ("4ch", "lapsed")]
+    assert (other_view.result.signed_by, other_view.result.amends) == (None, other_view.result.version - 1)
     Desk(still).issue({})
 
 
@@ -195,7 +201,7 @@ def test_a_draft_is_checked_and_helped_and_signs_no_view_that_came_later(still):
     for wrong, words in [
         (la | {"phase": 11}, "only 10 phases"),
         (ann.atrium("2ch", "ra"), "not measured in the two-chamber view"),
-        (la | {"what": "tricuspid_ed"}, "annulus one"),
+        (la | {"what": "tricuspid_ed"}, "one pair of coordinates"),
         (la | {"points": [[-5, 0], *la["points"]]}, "outside the image"),
     ]:
         with pytest.raises(InvalidChange, match=words):

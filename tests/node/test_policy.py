@@ -1,19 +1,22 @@
 """What is published, held and withdrawn, case by case."""
 
+from datetime import date
+
 import pytest
 
 from db.models import Hold
+from dicom_io.identity import Identity
 from node.jobs.policy import (
     AtDestination,
     Decision,
-    Likeness,
     Outgoing,
     Situation,
     Stop,
     decide,
+    is_another_patient,
+    is_respelt,
     obstacle,
-    signature_holds,
-    version_to_withdraw,
+    versions_to_withdraw,
 )
 
 SAME = {"has_previous": True, "unchanged": True}
@@ -25,7 +28,6 @@ SAME = {"has_previous": True, "unchanged": True}
         ({}, Decision.PUBLISH),
         ({"rejected": True}, Decision.PUBLISH),
         ({"rejected": True, "has_identity": False}, Decision.NOTHING_TO_SEND),
-        (SAME | {"has_successor": True}, Decision.TAKEN_OVER),
         (SAME, Decision.KEEP),
         (SAME | {"looks_unfinished": True, "may_wait": True}, Decision.KEEP),
         (SAME | {"renew": True}, Decision.PUBLISH),
@@ -69,30 +71,39 @@ def test_what_stands_in_an_objects_way(parcel, expected):
 
 
 @pytest.mark.parametrize(
-    ("arrived", "version"),
+    ("arrived", "versions"),
     [
-        ([], None),
-        ([(1, True, False)], 1),
-        ([(1, True, True)], None),
-        ([(2, False, False), (1, True, False)], None),
-        ([(1, True, True), (2, True, False)], 2),
+        ([], set()),
+        ([(1, True, False)], {1}),
+        ([(1, True, True)], set()),
+        ([(2, False, False), (1, True, False)], set()),
+        ([(1, True, True), (2, True, False)], {2}),
+        ([(1, False, False, True), (2, False, False, True), (3, False, False)], {2}),
+        ([(1, False, False, True), (2, True, False)], {1, 2}),
+        ([(1, False, False, True), (2, False, True, True)], set()),
     ],
 )
-def test_only_the_latest_version_at_a_destination_is_withdrawn_and_only_once(arrived, version):
-    assert version_to_withdraw([AtDestination(*each) for each in arrived]) == version
+def test_only_a_version_that_can_mislead_at_a_destination_is_withdrawn_and_only_once(arrived, versions):
+    assert versions_to_withdraw([AtDestination(*each) for each in arrived]) == versions
 
 
 @pytest.mark.parametrize(
-    ("likeness", "when_asked", "afterwards"),
+    ("mended", "is_moved", "is_reissued"),
     [
-        ({}, True, True),
-        ({"same_patient": False}, False, False),
-        ({"same_corrections": False}, False, False),
-        ({"same_findings": False}, False, False),
-        ({"same_findings": False, "corrected_while_signing": True}, True, False),
-        ({"comparison_outdated": True}, True, False),
+        ({"name": "Smith^Anne"}, False, True),
+        ({"accession_number": "A2"}, False, True),
+        ({"issuer": ""}, False, True),
+        ({"sex": "M"}, False, False),
+        ({"birth_date": date(1961, 1, 1)}, False, False),
+        ({"study_date": date(2020, 1, 2)}, False, False),
+        ({"patient_id": "2"}, True, False),
+        ({"issuer": "ELSEWHERE"}, True, False),
+        ({"name": "Jones^Bob", "birth_date": date(1961, 1, 1)}, True, False),
     ],
     ids=str,
 )
-def test_a_signature_is_for_what_the_reader_saw(likeness, when_asked, afterwards):
-    assert [signature_holds(Likeness(**likeness), asked_now) for asked_now in (True, False)] == [when_asked, afterwards]
+def test_what_a_change_of_patient_data_does_to_a_signed_report(mended, is_moved, is_reissued):
+    signed = Identity.typed("1.2", "Smith^Ann", "1", "A1", date(2020, 1, 1))
+    signed = signed.model_copy(update={"issuer": "HERE", "sex": "F", "birth_date": date(1960, 1, 1)})
+    now = signed.model_copy(update=mended)
+    assert (is_another_patient(signed, now), is_respelt(signed, now)) == (is_moved, is_reissued)

@@ -8,10 +8,10 @@ import pytest
 from sqlalchemy import func, select, update
 
 from db import accounts
-from db.drafts import Draft
+from db.drafts import DraftRow
 from db.models import Instance, Role, Study
 from dicom_io.write.cine.stored import StoredCine
-from node.exams.cine.files import SERIES_FILE
+from node.exams.function.files import SERIES_FILE
 from node.storage import DataFolder
 from tests.support import studies
 from tests.support.hearts import HEARTS
@@ -187,7 +187,7 @@ def test_two_readers_and_two_windows_cannot_overwrite_each_other(node):
     } <= {(each["who"], each["action"], each["detail"]) for each in trail}
     administrator.post(f"/api/jobs/{signed.id}/delete").raise_for_status()
     with node.database.read() as session:
-        assert session.scalar(select(func.count()).where(Draft.result_id == ann.job.result_id)) == 0
+        assert session.scalar(select(func.count()).where(DraftRow.result_id == ann.job.result_id)) == 0
 
 
 def test_edits_build_on_each_other_without_the_images_and_reset_to_the_networks_own_pixels(node):

@@ -8,12 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from node.exams.cine.reading_draft import Border, Draft, apply_drawn, cautions, describe_redrawing
-from node.exams.cine.reading_findings import place_of
-from node.exams.cine.reading_outlines import outlines_of, redrawn
-from node.exams.interface import InvalidChange
+from node.exams.correction import InvalidChange
+from node.exams.editor import Draft, check_frame
+from node.exams.function.borders import SHAPES, Border, annotated, describe_redrawing
+from node.exams.function.numbers import place_of
+from node.exams.function.room import wall_cautions
 from pipeline.cine.phantom import Phantom
 from pipeline.imaging.contours import Contours, Phase, Structure
+from pipeline.imaging.outlines import outlines_of, redrawn
+from pipeline.imaging.series import ImageSeries
 from tests.support.reading import circle
 
 PIXEL_SIZES = st.sampled_from([(1.0, 1.0), (0.7, 0.7), (1.37, 2.1), (2.0, 1.25)])
@@ -32,7 +35,7 @@ def own_outlines(heart, border, phase=Phase.ED):
 
 def draw(heart, automatic=None, phase=1, **borders):
     drawn = [{"phase": phase, "slice": SLICE, "border": name, "outlines": each} for name, each in borders.items()]
-    labels, problems = apply_drawn(heart, automatic or heart, Draft.read({"drawn": drawn}).drawn)
+    labels, problems = annotated(heart, automatic or heart, Draft.read({"drawn": drawn}).of("function", SHAPES))
     return Contours(heart.geometry, labels, heart.phases), problems
 
 
@@ -110,13 +113,12 @@ def test_an_endocardium_outside_the_epicardium_is_named_with_its_image(heart):
     epicardium = own_outlines(heart, Border.EPI, Phase.ES)
     assert draw(heart, phase=5, endo=epicardium)[1] == []
     for borders in ({"endo": scaled(epicardium, 1.15)}, {"epi": scaled(epicardium, 0.3)}):
-        (problem,) = draw(heart, phase=5, **borders)[1]
-        assert (problem.phase, problem.slice) == (5, SLICE)
+        assert draw(heart, phase=5, **borders)[1] == [(Phase.ES, SLICE - 1)]
 
 
 def test_a_cavity_without_a_wall_gets_a_caution(heart):
     after, problems = draw(heart, epi=[])
-    assert (problems, [(each.phase, each.slice) for each in cautions(heart, after)]) == ([], [(1, SLICE)])
+    assert (problems, [(each.phase, each.slice) for each in wall_cautions(heart, after)]) == ([], [(1, SLICE)])
 
 
 def test_what_was_drawn_on_a_phase_that_is_not_measured_counts_for_nothing(heart):
@@ -137,8 +139,9 @@ def test_what_was_drawn_on_a_phase_that_is_not_measured_counts_for_nothing(heart
 )
 def test_a_malformed_draft_is_refused(heart, fault):
     drawn = {"phase": 1, "slice": 1, "border": "rv", "outlines": []} | fault
+    series = ImageSeries(heart.labels, heart.geometry)
     with pytest.raises(InvalidChange):
-        apply_drawn(heart, heart, Draft.read({"drawn": [drawn]}).drawn)
+        [check_frame(each, series, "stack") for each in Draft.read({"drawn": [drawn]}).of("function", SHAPES)]
 
 
 @pytest.mark.parametrize(

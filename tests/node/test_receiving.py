@@ -11,13 +11,13 @@ from pydicom import dcmread, uid
 from pynetdicom import AE, build_context
 from pynetdicom.sop_class import Verification
 
-from node.exams.cine.analysis import CineAnalysis
+from node.exams.registry import MR
 from node.storage import DataFolder
 from pipeline.cine.models import load_models
 from pipeline.inference.selection import Choice
 from tests.support import forms, studies
 from tests.support.dicom_checks import number, texts
-from tests.support.examining import analysis_with, examine
+from tests.support.examining import exam_with, examine
 from tests.support.light_bundle import light_bundle
 from tests.support.processes import LOOPBACK, wait_for
 from tests.support.studies import changed, loops
@@ -50,7 +50,7 @@ def test_studies_shuffled_interleaved_split_and_sent_twice_each_give_one_right_r
     for study in pair:
         measured = node.deliver(study).result.document["measurements"]
         paths = studies.save(study, tmp_path / study[0].StudyInstanceUID)
-        alone = examine(analysis_with(CineAnalysis, models), paths, tmp_path / "out")
+        alone = examine(exam_with(MR, models), paths, tmp_path / "out")
         assert measured == pytest.approx(alone.result.measurements, rel=0.005)
         node.send(study)
         assert len(node.jobs(study)) == len(archive.held(study, "SR")) == 1

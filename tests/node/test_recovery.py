@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import sqlite3
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -13,41 +11,26 @@ from db import outbox
 from db.models import Delivery, Hold, Job, ReturnedSeg, now
 from node.storage import UNRECORDED
 from node.upkeep import retention
+from tests.support.reading_node import back_up
 from tests.support.still_node import DESTINATION, Crash, StillNode
 from tests.support.studies import changed, new_series
-from tests.support.toy_analysis import ToyAnalysis, toy_study
+from tests.support.toy_exam import Brightness, toy_exam, toy_study
 
 
-class KeptToy(ToyAnalysis):
+class KeptBrightness(Brightness):
     case_files = ("result.json", "source.json")
 
-    def quantify(self, drawn, request):
-        examined = super().quantify(drawn, request)
-        (request.folder / "source.json").write_text(f'{{"identity": {examined.identity.model_dump_json()}}}')
-        return examined
+    def export_case(self, case, out, patient):
+        shutil.copytree(case, out)
 
 
 @pytest.fixture
 def still(tmp_path):
-    still = StillNode(tmp_path / "data", KeptToy(None), destinations=[DESTINATION | {"callers": ["SCANNER"]}])
+    still = StillNode(
+        tmp_path / "data", toy_exam(KeptBrightness), destinations=[DESTINATION | {"callers": ["SCANNER"]}]
+    )
     yield still
     still.database.engine.dispose()
-
-
-def back_up(still):
-    """Gives the function that restores it, and starts the node."""
-    copy = sqlite3.connect(":memory:")
-    with closing(sqlite3.connect(still.data.root / "cinenode.db")) as live:
-        live.backup(copy)
-
-    def restore():
-        still.database.engine.dispose()
-        with closing(sqlite3.connect(still.data.root / "cinenode.db")) as live:
-            copy.backup(live)
-        still.pacs.objects.clear()
-        still.catch_up()
-
-    return restore
 
 
 def rows(still, *columns):
@@ -160,7 +143,7 @@ def test_an_ordinary_start_changes_nothing_but_what_a_crash_left_half_done(still
     def crash():
         raise Crash
 
-    still.workers.meanwhile["render_measurements"] = crash
+    still.workers.meanwhile["compare_and_render"] = crash
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Crash):  # noqa: PT012
         patch.setattr(shutil, "rmtree", lambda *_, **__: None)
         still.run_next_job()

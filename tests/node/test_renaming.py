@@ -8,9 +8,8 @@ from db import destinations, jobs, outbox
 from db.models import Delivery
 from db.terms import NotAllowed
 from node.jobs import renaming
-from node.reading import actions
 from tests.support.still_node import DESTINATION, StillNode
-from tests.support.toy_analysis import ToyAnalysis, toy_study
+from tests.support.toy_exam import toy_exam, toy_study
 
 ELSEWHERE = {"ae_title": "NEW", "host": "127.0.0.1", "port": 105}
 
@@ -20,9 +19,7 @@ def start(tmp_path):
     nodes = []
 
     def with_destinations(*configured):
-        nodes.append(
-            StillNode(tmp_path, ToyAnalysis(None), destinations=configured, results={"hold_older_than_days": 7})
-        )
+        nodes.append(StillNode(tmp_path, toy_exam(), destinations=configured, results={"hold_older_than_days": 7}))
         nodes[-1].catch_up()
         return nodes[-1]
 
@@ -56,7 +53,7 @@ def test_a_new_name_at_the_same_address_keeps_its_queue_its_pause_and_its_histor
     node = start(DESTINATION | change)
     node.deliver()
     assert states(node) == [("NEW", "sent"), ("NEW", "held"), ("NEW", "pending")]
-    node.act(actions.mark_wrong, history[0])
+    node.mark(history[0])
     resume(node, "NEW")
     arrived = [(each.PatientID, "wrong" in each.SeriesDescription.lower()) for each in node.shelves["NEW"].objects]
     assert set(arrived) == {(history[2].study.patient_id, False), (history[0].study.patient_id, True)}
@@ -77,7 +74,7 @@ def test_a_removed_destination_keeps_no_images_and_gets_its_queue_back_if_it_ret
 
 def test_a_new_name_and_address_take_a_command_and_get_only_what_they_should(start, history):
     node = start(ELSEWHERE | {"kinds": ["sr"]})
-    node.act(actions.mark_wrong, history[1])
+    node.mark(history[1])
     with node.database.write() as session:
         for old, new in (("NEW", "NEW"), ("PACS", "TYPO"), ("TYPO", "NEW")):
             with pytest.raises(NotAllowed):

@@ -5,46 +5,18 @@ import copy
 import highdicom as hd
 import numpy as np
 import pytest
-from pydicom import uid
 from pydicom.pixels import pack_bits
-from pydicom.sr.codedict import codes
 
 from dicom_io.study.segs import SegmentName
 from dicom_io.write.writer import new_uid
-from node.exams.cine.returned import structure_of
+from node.exams.function.returned import structure_of
 from pipeline.imaging.contours import Structure
 from tests.support import forms, studies
-from tests.support.dicom_checks import seg_labels, texts
+from tests.support.dicom_checks import texts
+from tests.support.segs import seg_of, sent, without
 from tests.support.studies import changed
 
-OUR_NAMES = {1: "RV cavity", 2: "LV myocardium", 3: "LV cavity"}
 VOXEL_ML = 1.5 * 1.5 * 10 / 1000
-
-
-def sent(node, phase, version=1):
-    """Our labels at ED or ES, and their images."""
-    return seg_labels(node.pacs.having("SEG")[2 * (version - 1) + phase], node.pacs.objects)
-
-
-def seg_of(labels, images, names=OUR_NAMES, kind="BINARY", maker="Another maker", **options):
-    tissue = codes.SCT.Tissue
-    described = [
-        hd.seg.SegmentDescription(number, name, tissue, tissue, "MANUAL")
-        for number, name in enumerate(names.values(), 1)
-    ]
-    planes = np.stack([np.isin(labels, value) for value in names], axis=-1)
-    return hd.seg.Segmentation(
-        *(images, planes, kind, described, new_uid(), 300, new_uid(), 1, maker, "Its editor", "1", "1"),
-        series_description="mended",
-        transfer_syntax_uid=uid.ExplicitVRLittleEndian,
-        **options,
-    )
-
-
-def without(labels, index, *values):
-    edited = labels.copy()
-    edited[index][np.isin(edited[index], values)] = 0
-    return edited
 
 
 def volume(job, key):
@@ -55,13 +27,15 @@ def volume(job, key):
 @pytest.mark.parametrize("form", [{}, {"kind": "LABELMAP", "maker": "cinenode"}, {"kind": "FRACTIONAL"}], ids=str)
 def test_an_edited_seg_changes_the_numbers_as_its_masks_say_and_only_once(form, still):
     first = still.take(forms.EQUIVALENT["transposed"](studies.phantom()))
-    labels, images = sent(still, 1)
+    labels, images = sent(still.pacs, 1)
     edited = without(labels, 0, 2, 3)
     second = still.take([seg := seg_of(edited, images, **form)])
     assert volume(second, "lv_esv_ml") == pytest.approx((edited == 3).sum() * VOXEL_ML, abs=0.06)
     assert (volume(second, "lv_edv_ml"), second.result.signed_by) == (volume(first, "lv_edv_ml"), None)
-    assert np.array_equal(sent(still, 1, version=2)[0], edited)
-    assert "a SEG from SCANNER, who redrew slice 1 at ES (series 300, " in " ".join(texts(still.pacs.having("SR")[-1]))
+    assert np.array_equal(sent(still.pacs, 1)[0], edited)
+    assert "a SEG from SCANNER, who redrew the LV on slice 1 at ES (taken out) (series 300, " in " ".join(
+        texts(still.pacs.having("SR")[-1])
+    )
     assert still.take([seg, *changed([seg], SOPInstanceUID=new_uid()), *still.pacs.objects]).id == second.id
 
 
@@ -84,10 +58,10 @@ def test_our_own_seg_counts_only_if_its_pixels_were_changed_and_both_phases_make
 @pytest.mark.slow
 def test_a_seg_of_an_older_version_or_of_one_structure_leaves_the_rest_as_it_stands(still):
     still.take(studies.phantom())
-    labels, images = sent(still, 1)
+    labels, images = sent(still.pacs, 1)
     still.take([seg_of(without(labels, 0, 2, 3), images, {(2, 3): "Epicardium", 3: "LV", 1: "RV"})])
     still.take([seg_of(without(labels, 5, 1), images, {1: "Right ventricle"})])
-    assert np.array_equal(sent(still, 1, version=3)[0], without(without(labels, 0, 2, 3), 5, 1))
+    assert np.array_equal(sent(still.pacs, 1)[0], without(without(labels, 0, 2, 3), 5, 1))
 
 
 def regridded(images, **values):
@@ -103,7 +77,7 @@ def shifted(image, axis, mm):
 @pytest.mark.slow
 def test_a_seg_that_cannot_be_used_is_refused_on_the_timeline_with_the_cause(still):
     first = still.take(study := studies.phantom())
-    labels, images = sent(still, 1)
+    labels, images = sent(still.pacs, 1)
     edited = without(labels, 0, 2, 3)
     refused = {
         "pixels are of another size": seg_of(edited, regridded(images, PixelSpacing=[1.4, 1.4])),

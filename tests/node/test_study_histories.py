@@ -19,7 +19,7 @@ from dicom_io.write.writer import new_uid
 from node.reading import actions
 from tests.support import studies
 from tests.support.still_node import Crash, StillNode
-from tests.support.toy_analysis import LAPSED, ToyAnalysis, small_object
+from tests.support.toy_exam import LAPSED, small_object, toy_exam
 
 IMAGES = 3
 WITHDRAWN = "withdrawn"
@@ -50,7 +50,7 @@ class History(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         shutil.copytree(empty_data_folder().name, self.folder.name, dirs_exist_ok=True)
-        self.node = StillNode(Path(self.folder.name), ToyAnalysis(None))
+        self.node = StillNode(Path(self.folder.name), toy_exam())
         self.node.pacs.on_arrival = self.check_object
         self.patch = mock.patch("dicom_io.write.withdrawal.withdrawal", plain_withdrawal)
         self.patch.start()
@@ -65,7 +65,8 @@ class History(RuleBasedStateMachine):
         self.node.pacs.objects.clear()
 
     def current(self):
-        return next((result for result in self.node.results() if result.current), None)
+        """The version that a reader opens."""
+        return next((result for result in self.node.results() if result.latest), None)
 
     def job_with_result(self):
         job = self.node.last_job()
@@ -103,7 +104,7 @@ class History(RuleBasedStateMachine):
     def reissue(self, threshold):
         if job := self.job_with_result():
             self.node.reissue(job, threshold=threshold)
-            self.corrections.append((self.current().images, threshold))
+            self.corrections.append((self.current().digest, threshold))
 
     def sign(self):
         if job := self.job_with_result():
@@ -111,12 +112,12 @@ class History(RuleBasedStateMachine):
 
     def mark_wrong(self):
         if job := self.job_with_result():
-            self.node.act(actions.mark_wrong, job)
+            self.node.mark(job)
             self.marked.add(self.current().contours)
 
     def take_mark_off(self):
         if job := self.job_with_result():
-            self.node.act(actions.take_mark_off, job)
+            self.node.unmark(job)
             self.marked.remove(self.current().contours)
 
     def cancel(self):
@@ -150,7 +151,7 @@ class History(RuleBasedStateMachine):
             getattr(self, event[0])(*event[1:])
 
     @rule(
-        stage=st.sampled_from(["examine", "render_measurements", "render_pictures", "none"]),
+        stage=st.sampled_from(["examine", "compare_and_render", "render_measurements", "render_pictures", "none"]),
         event=st.one_of(st.just(("crash",)), EVENTS),
     )
     def run_a_job_while(self, stage, event):
@@ -168,12 +169,13 @@ class History(RuleBasedStateMachine):
     def check_object(self, dataset):
         assert (dataset.PatientID, dataset.PatientName) == (self.patient, f"Patient^{self.patient}")
         (result,) = (each for each in self.node.results() if each.version == dataset.SeriesNumber)
-        assert (result.contours in self.marked) == (WITHDRAWN in dataset.SeriesDescription)
+        assert (result.contours in self.marked or result.moved) == (WITHDRAWN in dataset.SeriesDescription)
 
     @invariant()
     def a_study_has_one_current_result(self):
         results = self.node.results()
-        assert [result for result in results if result.current] == results[-1:]
+        assert [result for result in results if result.latest] == results[-1:]
+        assert [result for result in results if result.current] == [each for each in results if not each.amends][-1:]
         assert [result.version for result in results] == list(range(1, len(results) + 1))
 
     def teardown(self):
@@ -190,17 +192,18 @@ class History(RuleBasedStateMachine):
 
     def check_end(self, result, sent):
         assert result.patient_id == self.patient
-        standing = [threshold for images, threshold in self.corrections if images == result.images]
+        standing = [threshold for images, threshold in self.corrections if images == result.digest]
         assert result.changes.get("threshold") == (standing[-1] if standing else None)
-        if self.corrections and self.corrections[-1][0] != result.images:
+        if self.corrections and self.corrections[-1][0] != result.digest:
             assert LAPSED in result.document["reasons"]
         assert bool(result.marked_wrong_by) == (result.contours in self.marked)
+        result = next(each for each in self.node.results() if each.current)
         latest = max((each.SeriesNumber for each in sent), default=0)
         withdrawn = any(each.SeriesNumber == latest and WITHDRAWN in each.SeriesDescription for each in sent)
         if not result.marked_wrong_by:
             assert (latest, withdrawn) == (result.version, False)
         elif latest:
-            assert withdrawn == bool(self.node.results()[latest - 1].marked_wrong_by)
+            assert withdrawn == bool(self.node.results()[latest - 1].withdrawn)
 
 
 TestHistory = pytest.mark.slow(History.TestCase)

@@ -7,7 +7,7 @@ import pytest
 from config.settings import Settings
 from db.models import MeasuredValue, ResultVersion, Study
 from dicom_io.identity import Identity
-from node.exams.registry import all_analyses
+from node.exams.registry import all_exams
 from node.exams.table import CASE, STUDY, Table
 from node.web.export import row_of
 from pipeline.angio.result import AngioReport
@@ -16,7 +16,7 @@ from pipeline.report.model import Signature
 from tests.support import studies
 from tests.support.hearts import result_for
 
-ANALYSES = all_analyses(Settings(data_dir="unused"))
+ANALYSES = all_exams(Settings(data_dir="unused"))
 SUMMARY, DASHBOARD = Table(ANALYSES, CASE), Table(ANALYSES, STUDY)
 CINE = ANALYSES["cine"]
 
@@ -39,7 +39,7 @@ def test_the_dictionary_explains_every_column_and_no_value_lacks_one(result):
     assert list(dictionary) == list(SUMMARY.row(CINE, result, None, {}))
     assert all(entry["meaning"] for entry in dictionary.values())
     assert dictionary["lv_edv_ml_low"]["unit"] == "mL"
-    assert {*CINE.labels(result), *(f"{key}_high" for key in result.margins)} <= set(dictionary)
+    assert {*CINE.presentation.labels(result), *(f"{key}_high" for key in result.margins)} <= set(dictionary)
 
 
 def test_a_row_holds_the_study_the_margins_and_the_pattern_that_is_put_forward(result):

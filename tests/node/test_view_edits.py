@@ -1,10 +1,10 @@
 """What a run of corrections on the long-axis views comes to."""
 
+from dataclasses import replace
+
 import pytest
 
-from node.exams.cine.changes import Standing
-from node.exams.cine.view_edits import Drawings, correction_for, traced_digests
-from node.exams.edit import Edit
+from node.exams.long_axis.standing import OnViews, correction_for, traced_digests
 from pipeline.cine.atria.tracings import Traced, Tracing
 
 SQUARE = ((10.0, 10.0), (10.0, 40.0), (40.0, 40.0), (40.0, 10.0))
@@ -14,36 +14,33 @@ VIEWS = {"four": "4ch", "two": "2ch"}
 
 def history(*steps):
     """Each step is an author, a view's digest and name, and all that is then drawn on it."""
-    edits = []
+    made, drawn = [], {}
     for number, (author, digest, name, *tracings) in enumerate(steps, 1):
-        changes, labels = correction_for((), Drawings(digest=digest, name=name, tracings=tracings))
-        edits.append(Edit(number, author, "a stack", changes, labels))
-    return edits
+        made.append(replace(correction_for(digest, name, author, drawn.get(digest, ()), tracings), id=number))
+        drawn[digest] = tracings
+    return made
 
 
-def standing(edits, views=VIEWS):
-    return Standing.of(edits).on_views(edits, views)
+def standing(corrections, views=VIEWS):
+    return OnViews.of(corrections, views)
 
 
 def test_each_tracing_keeps_its_author():
     now = standing(history(("ann", "four", "4ch", LA, LV), ("bob", "four", "4ch", LA, RA)))
     assert now.tracings == {"four": (LA, RA)}
-    assert now.notes == [
-        "Reissued by ann, who drew the LA (phase 11) on the 4ch view.",
-        "Reissued by bob, who drew the RA (phase 11) on the 4ch view.",
-    ]
+    assert now.credits == (("ann", "the LA (phase 11) on the 4ch view"), ("bob", "the RA (phase 11) on the 4ch view"))
 
 
 def test_a_correction_says_what_it_drew_and_what_it_took_back():
-    changes, _ = correction_for((LA, LV), Drawings(digest="four", name="4ch", tracings=(LA, RA)))
+    changes = correction_for("four", "4ch", "ann", (LA, LV), (LA, RA)).changes
     assert changes == {"view": "4ch", "traced": "drew the RA (phase 11), and took back the LV (phase 1)"}
 
 
 @pytest.mark.parametrize("views", [{"two": "2ch"}, {"two": "2ch", "new": "4ch"}, {"two": "2ch", "four": "3ch"}])
 def test_one_view_lapses_openly_and_the_other_stands(views):
     now = standing(history(("ann", "four", "4ch", LA, RA), ("ann", "two", "2ch", LA)), views)
-    assert (now.tracings, now.views.ids) == ({"two": (LA,)}, (2,))
-    assert now.views.lapses == (
+    assert (now.tracings, now.ids) == ({"two": (LA,)}, (2,))
+    assert now.lapses == (
         "What ann drew on the 4ch view (the LA and the RA) has lapsed, because that view has changed or gone.",
     )
 
@@ -51,10 +48,5 @@ def test_one_view_lapses_openly_and_the_other_stands(views):
 def test_nothing_is_said_to_lapse_that_was_taken_back_or_has_been_drawn_again():
     taken_back = history(("ann", "old", "4ch", LA), ("ann", "old", "4ch"))
     drawn_again = history(("ann", "old", "4ch", LA), ("bob", "four", "4ch", LA))
-    assert (standing(taken_back).views.lapses, traced_digests(taken_back)) == ((), set())
-    assert standing(drawn_again).views.lapses == ()
-
-
-def test_another_stack_leaves_the_views_alone():
-    edits = [*history(("ann", "four", "4ch", LA)), Edit(2, "bob", "a stack", {"stack": "1.2.3"})]
-    assert standing(edits).tracings == {"four": (LA,)}
+    assert (standing(taken_back).lapses, traced_digests(taken_back)) == ((), set())
+    assert standing(drawn_again).lapses == ()

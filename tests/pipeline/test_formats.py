@@ -6,8 +6,8 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from node.exams.cine.masks import write_masks
-from node.exams.cine.selection import select_research_file
+from node.exams.function.masks import write_masks
+from node.exams.function.selection import select_research_file
 from pipeline.cine.ranges import SHIPPED_RANGES, read_ranges
 from pipeline.errors import Rejection, UserError
 from pipeline.formats.acdc import read_patient

@@ -5,7 +5,7 @@ from sqlalchemy import select
 from config.settings import Settings
 from db.models import Instance, Study
 from node.delivery.commitment import Commitments
-from node.exams.registry import all_analyses, enabled
+from node.exams.registry import all_exams, enabled
 from node.receiving.intake import Intake
 from node.receiving.listener import Listener
 from node.storage import DataFolder, open_database
@@ -17,7 +17,7 @@ class BareListener:
         listener = {"port": free_port()} | dict(listener)
         self.settings = Settings(data_dir=folder, listener=listener, **{"retention": {"min_free_gb": 0}} | sections)
         self.port, self.database, self.data = listener["port"], open_database(self.settings), DataFolder(folder)
-        self.intake = Intake(self.settings, self.database, enabled(all_analyses(self.settings)))
+        self.intake = Intake(self.settings, self.database, enabled(all_exams(self.settings)))
         self.commitments = Commitments(self.settings, self.database)
 
     def __enter__(self):

@@ -4,18 +4,18 @@ from tempfile import TemporaryDirectory
 
 from config.settings import Settings
 from dicom_io.study.inventory import take_inventory
-from node.exams import route
-from node.exams.interface import Request
+from node.exams.exam import Exam
+from node.exams.part import Request
 
-# For the networks that an analysis compiles.
+# For the networks that an exam compiles.
 SCRATCH = TemporaryDirectory()
 
 
-def analysis_with(kind, models):
-    analysis = kind(Settings(data_dir=SCRATCH.name))
-    analysis.models = models
-    return analysis
+def exam_with(kind, models):
+    exam = Exam(kind, Settings(data_dir=SCRATCH.name))
+    exam.first.models = models
+    return exam
 
 
-def examine(analysis, paths, folder, superseded=None, **request):
-    return route.examine(analysis, analysis.select(take_inventory(paths, superseded)), Request(folder, **request))
+def examine(exam, paths, folder, superseded=None, **request):
+    return exam.examine(take_inventory(paths, superseded), Request(**request), folder)

@@ -21,11 +21,11 @@ FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["tests.support.preloaded"])
 
 
-def _serve(config, log, analyses, prepare):
+def _serve(config, log, exams, prepare):
     output = os.open(log, os.O_WRONLY | os.O_APPEND)
     os.dup2(output, 1)
     os.dup2(output, 2)
-    registry.REGISTERED = analyses or registry.REGISTERED
+    registry.REGISTERED = exams or registry.REGISTERED
     workers.CONTEXT = multiprocessing.get_context("fork")
     if prepare:
         prepare()
@@ -48,10 +48,10 @@ class _Process(FORKS.Process):
 
 
 class ForkedNode(RunningNode):
-    def __init__(self, folder, analyses=(), prepare=None, **sections):
-        """`analyses` stand in for the registered ones. `prepare` is called in the node's process before it starts."""
-        super().__init__(folder, shipped=bool(analyses), **sections)
-        self._arguments = self.config, self._log, list(analyses), prepare
+    def __init__(self, folder, exams=(), prepare=None, **sections):
+        """`exams` stand in for the registered ones. `prepare` is called in the node's process before it starts."""
+        super().__init__(folder, shipped=bool(exams), **sections)
+        self._arguments = self.config, self._log, list(exams), prepare
 
     def launch(self):
         self._log.touch()

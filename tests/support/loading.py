@@ -3,7 +3,7 @@
 import numpy as np
 
 from dicom_io.study.inventory import take_inventory
-from node.exams.cine.selection import select_stacks
+from node.exams.function.selection import select_stacks
 from tests.support import studies
 
 TINY = studies.Phantom(phases=16, slices=8, pixels=40, pixel_mm=5)

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from types import SimpleNamespace
@@ -10,11 +11,11 @@ from apscheduler.executors import base as executors
 from apscheduler.schedulers import base as schedulers
 
 from db import models
-from node.exams.interface import Readiness
+from node.exams.abilities import Readiness
 from node.jobs import workers
 from pipeline.inference import selection
 from pipeline.inference.backend import on_device
-from tests.support.toy_analysis import PatientToy
+from tests.support.toy_exam import PATIENT_TOY, PatientBrightness
 
 YEAR_S = 365 * 86400
 
@@ -37,8 +38,8 @@ def turn_clock(path, offset_s):
         file.truncate(YEAR_S + offset_s)
 
 
-class ToyOnABackend(PatientToy):
-    """It chooses its back end as the real analyses do, and says in its result which that was."""
+class BrightnessOnABackend(PatientBrightness):
+    """It chooses its back end as the real parts do, and says in its result which that was."""
 
     @cached_property
     def _selected(self):
@@ -47,11 +48,12 @@ class ToyOnABackend(PatientToy):
     def warm(self):
         return Readiness(self._selected.backend.name, "none", self._selected.failures)
 
-    def quantify(self, drawn, request):
+    def present(self, findings, report):
         getattr(self._selected.backend, "run", lambda: None)()
-        examined = super().quantify(drawn, request)
-        examined.result.notes.append(self._selected.backend.name)
-        return examined
+        return super().present(findings, report).model_copy(update={"notes": [self._selected.backend.name]})
+
+
+TOY_ON_A_BACKEND = replace(PATIENT_TOY, parts=(BrightnessOnABackend,))
 
 
 def install_tensorrt(folder, warm_up_s):

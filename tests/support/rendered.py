@@ -10,10 +10,10 @@ from dicom_io.write.cine.pictures import render_pictures
 from dicom_io.write.cine.render import render_measurements
 from dicom_io.write.compression import compressed
 from dicom_io.write.publication import OutputKind, Publication
-from node.exams.cine.kept import pack_labels
-from node.exams.edit import Edit
+from node.exams.correction import Correction
 from pipeline.cine.pages import report_pages
-from pipeline.imaging.contours import DrawnBy, Phase, Structure
+from pipeline.imaging.annotation import Annotation
+from pipeline.imaging.contours import Phase, Structure
 from pipeline.report.edition import Edition
 from pipeline.report.screens import sheets_of
 from pipeline.report.typesetting import typeset
@@ -37,12 +37,11 @@ def everything(stored, publication=FIRST):
 def with_rv_redrawn(examined, study):
     """The stored result after a reader has taken the RV out of its first slice at ES."""
     found, stored = examined(study)
-    contours = stored.views.contours
-    labels = contours.labels[Phase.ES].copy()
+    contours, digest = stored.views.contours, found.basis.digest
     index = int(contours.areas_mm2(Structure.RV)[Phase.ES].nonzero()[0][0])
-    labels[index][labels[index] == Structure.RV] = 0
-    packed = pack_labels({contours.phases[Phase.ES]: labels}, DrawnBy.READER)
-    return examined(study, edits=(Edit(1, "анна", found.basis.images, {"contours": "the basal RV at ES"}, packed),))[1]
+    place = {"phase": contours.phases[Phase.ES] + 1, "slice": index + 1, "label": "rv"}
+    taken_out = Annotation(part="function", digest=digest, paths=(), **place)
+    return examined(study, corrections=(Correction("function", digest, "анна", {}, (taken_out,), id=1),))[1]
 
 
 def poppler(tool, dataset, *options):

@@ -15,7 +15,7 @@ def add_result(session, uid, state=JobState.DONE, delivery="sent", at=None):
     identity = {"patient_name": "", "patient_id": "", "accession_number": ""}
     result = ResultVersion(
         study=study,
-        analysis="cine",
+        exam="cine",
         version=1,
         facts="",
         status="ok",
@@ -24,7 +24,7 @@ def add_result(session, uid, state=JobState.DONE, delivery="sent", at=None):
         created_at=at,
         **identity,
     )
-    job = Job(study=study, result=result, analysis="cine", state=state, reason="Test.", due_at=at)
+    job = Job(study=study, result=result, exam="cine", state=state, reason="Test.", due_at=at)
     session.add(job)
     for kind in ("images", "sr"):
         artifact = Artifact(

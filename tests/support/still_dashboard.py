@@ -10,7 +10,7 @@ from node.web.app import create_app
 from tests.support import studies
 from tests.support.reading import token_for
 from tests.support.still_node import StillNode
-from tests.support.toy_analysis import ToyAnalysis
+from tests.support.toy_exam import toy_exam
 
 PARTS = ("listener", "scheduler", "workers", "database", "disk")
 TINY = studies.Phantom(phases=2, pixels=32)
@@ -18,8 +18,8 @@ TINY = studies.Phantom(phases=2, pixels=32)
 
 class StillDashboard(StillNode):
     def __init__(self, folder, **sections):
-        super().__init__(folder, analysis := ToyAnalysis(None), **sections)
-        self.readiness, self.failing = {analysis.name: analysis.warm()}, set()
+        super().__init__(folder, exam := toy_exam(), **sections)
+        self.readiness, self.failing = {exam.name: exam.warm()}, set()
         self.app = create_app(self)
 
     def health(self):

@@ -14,10 +14,13 @@ from db import job_view, jobs, outbox
 from db.models import COLLECTING, Job, ResultVersion, ReturnedSeg, Study, now
 from node.delivery.courier import Courier
 from node.delivery.transport import Receipt
+from node.jobs.job_run import JobRun
 from node.jobs.returned_segs import ReturnedSegs
-from node.jobs.runner import JobRun
+from node.jobs.runner import run_job
 from node.jobs.withdrawals import Withdrawals
-from node.reading import actions
+from node.reading import actions, room, sending
+from node.reading.opened import Opened
+from node.reading.proposal import propose
 from node.receiving.intake import Intake, Offer, Visit
 from node.storage import DataFolder, open_database
 from node.upkeep.recovery import catch_up
@@ -31,13 +34,13 @@ class Crash(BaseException):
 
 
 class InlineWorkers:
-    def __init__(self, analyses):
-        self._analyses = analyses
+    def __init__(self, exams):
+        self._exams = exams
         # By a task's name: what happens, once, just before the task hands in its work.
         self.meanwhile = {}
 
-    def run(self, analysis, task, *arguments):
-        answer = task(self._analyses[analysis], *arguments)
+    def run(self, exam, task, *arguments):
+        answer = task(self._exams[exam], *arguments)
         self.meanwhile.pop(task.__name__, lambda: None)()
         return answer
 
@@ -57,22 +60,28 @@ class Shelf:
 
         yield send
 
+    def of(self, study):
+        """A shelf with only that study's objects."""
+        own = Shelf()
+        own.objects = [each for each in self.objects if each.StudyInstanceUID == study[0].StudyInstanceUID]
+        return own
+
     def having(self, modality):
         return [each for each in self.objects if each.Modality == modality]
 
 
 class StillNode:
-    def __init__(self, folder, *analyses, destinations=(DESTINATION,), **sections):
+    def __init__(self, folder, *exams, destinations=(DESTINATION,), **sections):
         sections = {
             "listener": {"incomplete_wait_seconds": 0},
             "retention": {"min_free_gb": 0, "target_free_gb": 0},
         } | sections
         self.settings = Settings(data_dir=folder, destinations=list(destinations), **sections)
         self.database, self.data = open_database(self.settings), DataFolder(folder)
-        self.analyses = {analysis.name: analysis for analysis in analyses}
-        self.intake = Intake(self.settings, self.database, self.analyses)
+        self.exams = {exam.name: exam for exam in exams}
+        self.intake = Intake(self.settings, self.database, self.exams)
         self.retention = Retention(self.settings, self.database, self.intake)
-        self.workers = InlineWorkers(self.analyses)
+        self.workers = self.scribe = InlineWorkers(self.exams)
         self.shelves, self._couriers = {}, []
         for destination in self.settings.destinations:
             self._couriers.append(courier := Courier(self.settings, self.database, destination, threading.Event()))
@@ -97,15 +106,25 @@ class StillNode:
             jobs.requeue_abandoned(session, ())
             session.execute(update(Job).where(Job.state.in_(COLLECTING)).values(due_at=now()))
             jobs.close_quiet(session, (), timedelta())
-            job = jobs.claim(session, timedelta(hours=1), ())
+            job = jobs.claim_signing(session, timedelta(hours=1)) or jobs.claim(session, timedelta(hours=1), ())
         if job:
-            JobRun(job.id, self.settings, self.database, self.workers, self.analyses, lambda: None).run(None)
+            self._run(job)
         return job is not None
+
+    def issue_signed(self):
+        """What the node does at once after a signature, even in the middle of another job."""
+        with self.database.write() as session:
+            job = jobs.claim_signing(session, timedelta(hours=1))
+        if job:
+            self._run(job)
+
+    def _run(self, job):
+        run_job(JobRun(job.id, self.exams[job.exam], self.settings, self.database, self.workers, lambda: None))
 
     def read_segs(self):
         with self.database.write() as session:
             session.execute(update(ReturnedSeg).values(at=now() - timedelta(hours=1)))
-        ReturnedSegs(self.settings, self.database, self.workers, self.analyses).read_due()
+        ReturnedSegs(self.settings, self.database, self.workers, self.exams).read_due()
 
     def deliver(self):
         Withdrawals(self.settings, self.database, self.workers).queue_due()
@@ -142,19 +161,37 @@ class StillNode:
         with self.database.write() as session:
             return action(session, session.get(Job, job.id), who)
 
-    def reissue(self, job, who="reader", labels=None, **asked):
-        with self.database.write() as session:
-            row = session.get(Job, job.id)
-            actions.reissue(session, self.settings, self.analyses[row.analysis], row, who, asked, labels)
+    def mark(self, job, who="reader"):
+        self.act(lambda session, row, who: actions.mark_wrong(session, self.data, row, who), job, who)
 
-    def sign(self, job, who="reader", conclusion="Normal.", **asked):
+    def unmark(self, job, who="reader"):
+        return self.act(lambda session, row, who: actions.take_mark_off(session, self.data, row, who), job, who)
+
+    def reissue(self, job, who="reader", **asked):
         with self.database.write() as session:
             row = session.get(Job, job.id)
-            actions.sign(session, self.settings, self.analyses[row.analysis], row, who, conclusion, asked)
+            whose = session, self.data, self.exams[row.exam], row, who
+            actions.correct(*whose, actions.corrections_for(*whose, asked))
+
+    def preview(self, job, who="reader", **changes):
+        """What the reading room shows of a draft."""
+        with self.database.read() as session:
+            opened = Opened.of(self, session, session.get(Job, job.id).result, who)
+        return room.describe(propose(opened, changes), changes, None)
+
+    def send(self, job, who="reader", seen=None, **changes):
+        return sending.send_unsigned(self, job.id, who, changes, seen, lambda *_: None)
+
+    def sign(self, job, who="reader", conclusion="Normal.", seen=None, **changes):
+        return sending.sign(self, job.id, who, changes, conclusion, seen, lambda *_: None)
 
     def pause(self, paused=True):
         with self.database.write() as session:
             outbox.set_paused(session, "PACS", paused)
+
+    def remove_results(self):
+        self.retention._remove_outputs(now(), until_free=False)
+        assert not any(each.folder for each in self.results())
 
     def remove_images(self):
         self.retention._remove_images(now(), until_free=False)

@@ -11,6 +11,7 @@ from dicom_io.write.angio.report import CANDIDATE, SERIES_OFFSET, angio_report, 
 from dicom_io.write.angio.stored import KeyFrame, StoredAngio
 from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.segmentation import SegmentStyle, segmentation
+from dicom_io.write.sharing import shared_images
 from dicom_io.write.writer import Output, OutputSeries, Writer
 from pipeline.angio.drawing import colour_of, display_range
 from pipeline.angio.outlines import rasterise
@@ -39,7 +40,7 @@ def _overlaid_frame(writer: Writer, offset: int, key: KeyFrame, run: RunResult, 
     """A viewer would show a SEG of a multi-frame run on every frame, so the key frame is copied to carry it."""
     number = key.run + 1
     image = _derived_frame(writer, writer.series(offset, f"run {number} key frame"), key, run, pixels)
-    outputs = [Output(OutputKind.IMAGES, f"key-frame-{number}", image)]
+    outputs = shared_images(writer, [Output(OutputKind.IMAGES, f"key-frame-{number}", image)], key.history)
     # A candidate lies on a segment, so each kind has a SEG of its own and neither cuts into the other.
     layers = ((f"seg-{number}", "overlay", key.segments), (f"seg-{number}-candidates", "stenoses", key.candidates))
     for name, description, outlines in layers:
@@ -47,18 +48,18 @@ def _overlaid_frame(writer: Writer, offset: int, key: KeyFrame, run: RunResult, 
             numbered = (Outline(label, outline.points) for label, outline in enumerate(outlines, start=1))
             labels = rasterise(numbered, pixels.shape)[None]
             series = writer.series(offset + 1, f"run {number} {description}")
-            seg = segmentation(writer, series, [image], labels, list(_segments(outlines)))
-            outputs.append(Output(OutputKind.SEG, name, _for_ohif(seg)))
+            seg = segmentation(writer, name, series, [image], labels, list(_segments(outlines)))
+            _for_ohif(seg.dataset)
+            outputs.append(seg)
     return outputs
 
 
-def _for_ohif(seg: Dataset) -> Dataset:
+def _for_ohif(seg: Dataset) -> None:
     """OHIF opens no SEG without these two groups. With no frame of reference, they place nothing in the patient."""
     measures, plane, shared = Dataset(), Dataset(), seg.SharedFunctionalGroupsSequence[0]
     measures.PixelSpacing, measures.SliceThickness = [1, 1], 1
     plane.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
     shared.PixelMeasuresSequence, shared.PlaneOrientationSequence = [measures], [plane]
-    return seg
 
 
 def _segments(outlines: list[Outline]) -> Iterator[SegmentStyle]:

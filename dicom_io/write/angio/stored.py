@@ -21,6 +21,8 @@ class KeyFrame(BaseModel):
     run: int
     sop_class: str
     sop_uid: str
+    # Of the run's pixels and the bundle that read them.
+    digest: str = ""
     # What the networks drew. Each is a category and its points.
     polygons: list[tuple[int, list[tuple[float, float]]]]
     # One for each of the run's candidates. None in older results, whose candidates are the networks' marks.
@@ -45,7 +47,7 @@ class KeyFrame(BaseModel):
 
 class AngioSource(BaseModel):
     identity: Identity
-    key_frames: list[KeyFrame]
+    key_frames: list[KeyFrame] = []
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,6 @@ class StoredAngio:
     pixels: list[np.ndarray]
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self.result.write(folder)
         (folder / SOURCE_FILE).write_text(self.source.model_dump_json(), encoding="utf-8")
         np.savez(folder / FRAMES_FILE, *self.pixels)
@@ -64,5 +65,7 @@ class StoredAngio:
     @classmethod
     def load(cls, folder: Path) -> "StoredAngio":
         source = AngioSource.model_validate_json((folder / SOURCE_FILE).read_bytes())
+        if not source.key_frames:
+            return cls(AngioReport.read(folder), source, [])
         with np.load(folder / FRAMES_FILE) as frames:
             return cls(AngioReport.read(folder), source, list(frames.values()))

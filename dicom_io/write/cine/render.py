@@ -1,5 +1,7 @@
 """The images, SEGs and SR that go to the PACS."""
 
+from uuid import NAMESPACE_OID, uuid5
+
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.valuerep import DSfloat
@@ -9,7 +11,8 @@ from dicom_io.write.cine.report import PHASES, SITES, cine_report
 from dicom_io.write.cine.stored import CineSource, SourceImage, StoredCine
 from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.segmentation import SegmentStyle, segmentation
-from dicom_io.write.writer import Output, OutputSeries, Writer, new_uid
+from dicom_io.write.sharing import shared_images
+from dicom_io.write.writer import Output, OutputSeries, Writer
 from pipeline.cine.pages.contours import COLOURS
 from pipeline.imaging.arrays import Floats
 from pipeline.imaging.contours import Structure
@@ -29,33 +32,39 @@ def render_measurements(stored: StoredCine, publication: Publication) -> list[Ou
     outputs, stacks, segs = [], [], []
     if stored.views and (placement := stored.source.placement):
         reference = stored.source.frame_of_reference or ""
-        reference = reference if values.is_valid_uid(reference) else new_uid()
+        reference = reference if values.is_valid_uid(reference) else _own_frame_of_reference(stored.source)
         pixels, labels = (
             _as_integers(stored.views.geometry.on_scanner_grid(stored.views.images)),
             stored.views.contours.on_scanner_grid(),
         )
+        bundles = stored.result.stack.bundles if stored.result.stack else []
         for phase, short in enumerate(PHASES):
             series = writer.series(1 + 2 * phase, f"{short} images")
             window = _window(pixels[phase], labels[phase])
-            stack = []
+            images = []
             for index, image in enumerate(stored.source.images[phase]):
                 dataset = _derived_image(writer, series, stored.source, image, index)
                 _place(dataset, placement, index, reference, stored.views.geometry.slice_spacing_mm)
                 _fill(dataset, pixels[phase, index], window)
-                stack.append(dataset)
-                outputs.append(Output(OutputKind.IMAGES, f"{short.lower()}-{index + 1:02d}", dataset))
+                images.append(Output(OutputKind.IMAGES, f"{short.lower()}-{index + 1:02d}", dataset))
+            outputs += shared_images(writer, images, stored.source.history)
+            stack = [image.dataset for image in images]
             edited = {edit.structure for edit in stored.result.edited if edit.phase == short}
             segments = [
                 SegmentStyle(f"{SEGMENT_NAMES[part]} {short}", SITES[part], COLOURS[part], edited=part.name in edited)
                 for part in Structure
             ]
-            segs.append(
-                segmentation(writer, writer.series(2 + 2 * phase, f"{short} contours"), stack, labels[phase], segments)
-            )
+            series, bundle = writer.series(2 + 2 * phase, f"{short} contours"), bundles[phase] if bundles else None
+            outputs.append(segmentation(writer, f"seg-{short.lower()}", series, stack, labels[phase], segments, bundle))
             stacks.append(stack)
-            outputs.append(Output(OutputKind.SEG, f"seg-{short.lower()}", segs[-1]))
+            segs.append(outputs[-1].dataset)
     outputs += [cine_report(writer, stored.result, title, stacks, segs) for title in publication.titles]
     return writer.finish(outputs, stored.source.history)
+
+
+def _own_frame_of_reference(source: CineSource) -> str:
+    """In place of an invalid one. It is the same in every version, since they may share images."""
+    return f"2.25.{uuid5(NAMESPACE_OID, repr((source.identity.study_uid, source.placement))).int}"
 
 
 def _as_integers(images: Floats) -> np.ndarray:

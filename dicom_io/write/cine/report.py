@@ -176,7 +176,7 @@ def _difference(writer: Writer, comparison: Comparison, key: str) -> hd.sr.Measu
 def _segment_groups(
     writer: Writer, result: CineReport, stacks: Sequence[list[Dataset]], segs: Sequence[Dataset]
 ) -> Iterator[Group]:
-    for phase, (short, seg, stack) in enumerate(zip(PHASES, segs, stacks, strict=True)):
+    for phase, (short, seg, stack) in enumerate(zip(PHASES, segs, stacks, strict=False)):
         for structure, keys in SEGMENT_VOLUMES.items():
             definition, value = CATALOGUE[keys[phase]], result.measurements[keys[phase]]
             if not value:

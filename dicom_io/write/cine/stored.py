@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from dicom_io.identity import Identity
 from dicom_io.pixel_history import UNTOUCHED, PixelHistory
-from pipeline.cine.long_axis.stored import load_views, save_views
+from pipeline.cine.long_axis.stored import load_views
 from pipeline.cine.long_axis.view import View
 from pipeline.cine.pages.images import ReportImages
 from pipeline.cine.result import CineReport
@@ -56,19 +56,19 @@ class StoredCine:
     # With what readers have traced on them.
     long_axis: tuple[View, ...] = ()
 
-    def save(self, folder: Path, previous: Path | None = None) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+    def save(self, folder: Path) -> None:
+        """The long-axis views are saved by their own part."""
         self.result.write(folder)
         (folder / SOURCE_FILE).write_text(self.source.model_dump_json(), encoding="utf-8")
         if self.views:
             self.views.save(folder / VIEWS_FILE)
-        save_views(self.long_axis, folder, previous)
 
     @classmethod
-    def load(cls, folder: Path) -> "StoredCine":
+    def load(cls, folder: Path, with_long_axis: bool = True) -> "StoredCine":
         result, source = CineReport.read(folder), CineSource.model_validate_json((folder / SOURCE_FILE).read_bytes())
-        if result.stack is None:
+        # A signed report can be reissued after its images have gone.
+        if result.stack is None or not (folder / VIEWS_FILE).exists():
             return cls(result, source, None)
         phases = result.stack.ed_phase - 1, result.stack.es_phase - 1
         views = ReportImages.load(folder / VIEWS_FILE, source.placement, phases, source.drawn_by)
-        return cls(result, source, views, load_views(folder))
+        return cls(result, source, views, load_views(folder) if with_long_axis else ())

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic_core import to_json
@@ -20,8 +21,9 @@ from dicom_io.study.inventory import Inventory
 from dicom_io.study.roles import AcquisitionRole
 from dicom_io.study.runs import angles_deg, load_run, of_frame
 from dicom_io.write.angio.stored import AngioSource, KeyFrame, StoredAngio
-from node.exams.interface import Basis, Examination, Request, digest
-from pipeline.angio.analysis import Findings, Run, analyze
+from node.exams.part import Findings, digest_of
+from pipeline.angio import analysis
+from pipeline.angio.analysis import Run
 from pipeline.angio.manifest import AngioManifest
 from pipeline.angio.models import Models
 from pipeline.angio.result import AngioReport, RunResult
@@ -96,8 +98,10 @@ def select_picture(source: Path) -> AngioSelection:
     return AngioSelection([RunFile("The image", source, lambda: Run(read_grey(source)[None]))], Identity.nobody())
 
 
-def outline_runs(selection: AngioSelection, models: Models) -> Outlined:
-    outlined = Outlined(selection)
+def outline_runs(selection: AngioSelection, models: Models, kept_in: Path | None = None) -> Outlined:
+    """A run that the result in `kept_in` has is not analysed again."""
+    outlined, kept = Outlined(selection), StoredAngio.load(kept_in) if kept_in else None
+    known = {key.digest: (key, kept.result.runs[key.run]) for key in kept.source.key_frames} if kept else {}
     for index, file in enumerate(selection.files):
         header = file.header
         run = RunResult(name=file.name, frames=values.integer(header, "NumberOfFrames") or 1)
@@ -107,54 +111,83 @@ def outline_runs(selection: AngioSelection, models: Models) -> Outlined:
                 raise Rejection(f"The limit is {MAX_ANALYSED_RUNS} analysed runs for one study.")
             loaded = file.load()
             shape = loaded.frames.shape[1:]
-            findings = analyze(loaded, models)
+            digest = digest_of([_pixels_digest(loaded), models.manifest.identity])
+            if (earlier := known.get(digest)) and _is_calibrated_as(earlier[1], header):
+                key = earlier[0].model_copy(update=_reference(index, header))
+                run = earlier[1].model_copy(update={"name": file.name})
+            else:
+                findings = analysis.analyze(loaded, models)
+                run = findings.added_to(run, calibration_of(of_frame(header, findings.key_frame)))
+                key = _key_frame(index, header, findings, digest)
         except Rejection as refusal:
             run.skipped = str(refusal)
         else:
-            run = findings.added_to(run, calibration_of(of_frame(header, findings.key_frame)))
-            run.primary_angle_deg, run.secondary_angle_deg = angles_deg(header, findings.key_frame)
-            outlined.key_frames.append(_key_frame(index, header, findings))
-            outlined.pixels.append(loaded.frames[findings.key_frame].copy())
+            run.primary_angle_deg, run.secondary_angle_deg = angles_deg(header, _key_index(run))
+            outlined.key_frames.append(key)
+            outlined.pixels.append(loaded.frames[_key_index(run)].copy())
         outlined.runs.append(run)
         outlined.shapes.append(shape)
     return outlined
 
 
-def _key_frame(run: int, header: Dataset, findings: Findings) -> KeyFrame:
+def _pixels_digest(run: Run) -> str:
+    content = hashlib.sha256(repr((run.frames.shape, run.frame_ms)).encode())
+    for pixels in (run.frames,) if run.shutter is None else (run.frames, run.shutter):
+        content.update(np.ascontiguousarray(pixels).data)
+    return content.hexdigest()
+
+
+def _key_index(run: RunResult) -> int:
+    return (run.key_frame or 1) - 1
+
+
+def _is_calibrated_as(run: RunResult, header: Dataset) -> bool:
+    return calibration_of(of_frame(header, _key_index(run))) == run.calibration
+
+
+def _key_frame(run: int, header: Dataset, findings: analysis.Findings, digest: str) -> KeyFrame:
     return KeyFrame(
-        run=run,
-        sop_class=values.text(header, "SOPClassUID"),
-        sop_uid=values.text(header, "SOPInstanceUID"),
+        **_reference(run, header),
+        digest=digest,
         polygons=[(outline.category, outline.points.round(3).tolist()) for outline in findings.outlines],
         candidate_polygons=[outline.points.round(2).tolist() for outline in findings.figures.outlines],
         curves=findings.figures.curves,
-        history=PixelHistory.of(header),
     )
 
 
-def examination_of(outlined: Outlined, request: Request, manifest: AngioManifest, backend: str) -> Examination:
+def _reference(run: int, header: Dataset) -> dict[str, Any]:
+    sop_class, sop_uid = (values.text(header, keyword) for keyword in ("SOPClassUID", "SOPInstanceUID"))
+    return {"run": run, "sop_class": sop_class, "sop_uid": sop_uid, "history": PixelHistory.of(header)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFindings(Findings):
+    outlined: Outlined
+    report: AngioReport
+    stored: StoredAngio | None = None
+
+
+def findings_of(outlined: Outlined, manifest: AngioManifest, backend: str) -> RunFindings:
     selection = outlined.selection
     if selection.identity is None:
-        return Examination(AngioReport.rejected((*selection.notes, "The study holds no angiogram.")[0]))
-    result = AngioReport.of(outlined.runs, manifest, backend)
-    result.series, result.notes = _series_uses(outlined), [*selection.notes, *result.notes]
-    stored = StoredAngio(
-        result, AngioSource(identity=selection.identity, key_frames=outlined.key_frames), outlined.pixels
-    )
-    stored.save(request.folder)
-    basis = basis_of(stored)
-    same_images = request.previous is not None and request.previous.images == basis.images
-    return Examination(result, selection.identity, basis, same_images)
+        reason = (*selection.notes, "The study holds no angiogram.")[0]
+        return RunFindings(outlined=outlined, report=AngioReport.rejected(reason))
+    report = AngioReport.of(outlined.runs, manifest, backend)
+    report.series, report.notes = _series_uses(outlined), [*selection.notes, *report.notes]
+    source = AngioSource(identity=selection.identity, key_frames=outlined.key_frames)
+    stored = StoredAngio(report, source, outlined.pixels)
+    return RunFindings(outlined=outlined, report=report, stored=stored, **vars(standing_on(stored)))
 
 
-def basis_of(stored: StoredAngio) -> Basis:
-    images = digest(hashlib.sha256(frame.astype("<f4").tobytes()).hexdigest() for frame in stored.pixels)
+def standing_on(stored: StoredAngio) -> Findings:
+    digest = digest_of(hashlib.sha256(frame.astype("<f4").tobytes()).hexdigest() for frame in stored.pixels)
     runs = [(run.name, run.frames, run.primary_angle_deg, run.secondary_angle_deg) for run in stored.result.runs]
-    # A signature must not pass to figures that its reader never saw.
     figures = [(run.candidates, run.other_marks) for run in stored.result.runs if run.measured_frames]
-    contours = digest([images, *(key.polygons for key in stored.source.key_frames), *map(to_json, figures)])
+    contours = digest_of([digest, *(key.polygons for key in stored.source.key_frames), *map(to_json, figures)])
     calibrations = [run.calibration.model_dump_json() for run in stored.result.runs if run.calibration]
-    return Basis(images, contours, digest([stored.source.identity.as_filed, *runs, *calibrations]))
+    identity = stored.source.identity
+    facts = identity.as_filed, *runs, *calibrations
+    return Findings(series=(digest,), contours=(contours,), facts=facts, identity=identity)
 
 
 def write_annotations(outlined: Outlined, out: Path) -> None:

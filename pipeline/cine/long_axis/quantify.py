@@ -30,9 +30,12 @@ class LongAxisFindings:
     ends: Ends = UNSEEN
 
 
+NO_VIEWS = LongAxisFindings()
+
+
 def quantify_views(views: Sequence[View], cine: ImageSeries, segmented: Segmented) -> LongAxisFindings:
     if not views:
-        return LongAxisFindings()
+        return NO_VIEWS
     atria = measure_atria({view.kind: view.tracings for view in views})
     try:
         frame = StackFrame.of(segmented.contours)

@@ -35,7 +35,7 @@ def test_a_button_on_the_status_page_redirects_and_its_outcome_shows_once(tmp_pa
 def test_a_refusal_redirects_too(site, admin):
     job = site.study()
     assert "is already done" in admin.words(admin.submit(f"/jobs/{job.id}/cancel"))
-    assert "whole path" in admin.words(admin.submit("/status/bundle", analysis="toy", bundle="relative"))
+    assert "whole path" in admin.words(admin.submit("/status/bundle", exam="toy", bundle="relative"))
     assert admin.call(f"jobs/{job.id}/cancel").status_code == 409
 
 

@@ -1,0 +1,34 @@
+"""An angiogram's report, as the terminal shows it and as it goes to the PACS."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dicom_io.write.publication import OutputKind, Publication
+from node.exams.exam import Presentation
+from pipeline.angio.result import AngioReport
+from pipeline.report.model import Status
+
+if TYPE_CHECKING:
+    from dicom_io.write.writer import Output
+
+
+class AngioPresentation(Presentation):
+    def details(self, report: AngioReport) -> list[str]:
+        return [] if report.status is Status.REJECTED else [run.sentence for run in report.runs]
+
+    def prepare(self) -> None:
+        import dicom_io.write.angio.pictures
+        import dicom_io.write.angio.render  # noqa: F401
+
+    def render(
+        self, folder: Path, report: AngioReport, publication: Publication, kinds: Collection[OutputKind]
+    ) -> "list[Output]":
+        from dicom_io.write.angio.pictures import render_pictures
+        from dicom_io.write.angio.render import render_measurements
+        from dicom_io.write.angio.stored import StoredAngio
+
+        stored = replace(StoredAngio.load(folder), result=report)
+        measurements = render_measurements(stored, publication) if OutputKind.SR in kinds else []
+        return [*measurements, *render_pictures(stored, publication, kinds)]

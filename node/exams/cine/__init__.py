@@ -1,1 +1,0 @@
-"""Short-axis cine MRI, as the node runs it."""

@@ -1,0 +1,1 @@
+"""The ventricles' size and function, from the short-axis cine stack."""

@@ -1,0 +1,7 @@
+"""The part's name and those of its files, for code that must not load the libraries that read them."""
+
+FUNCTION = "function"
+SERIES_FILE = "series.packed"
+# What the networks drew on the phases that are measured, and on their own choice of phases if that is another.
+AUTOMATIC_FILE, AS_FOUND_FILE = "automatic.npz", "as_found.npz"
+CASE_FILES = ("result.json", "source.json", "views.npz")

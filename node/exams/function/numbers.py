@@ -1,0 +1,54 @@
+"""The numbers and the reasons of a result, as the reading room shows them."""
+
+import re
+from typing import Any
+
+from node.exams.editor import Remark
+from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED
+from pipeline.cine.measurement.measure import Measurements
+from pipeline.cine.result import CineReport
+from pipeline.imaging.contours import Contours, Phase
+
+LIVE = (
+    *("lv_edv_ml", "lv_esv_ml", "lv_sv_ml", "lv_ef_pct", "lv_mass_g"),
+    *("rv_edv_ml", "rv_esv_ml", "rv_sv_ml", "rv_ef_pct"),
+)
+STRAINS = ("lv_gcs_pct", "lv_grs_pct")
+
+
+def describe_findings(result: CineReport | None, automatic: Measurements) -> dict[str, Any]:
+    """Contours that cannot be right get no numbers."""
+    numbers = {
+        "numbers": [number_row(key, result, automatic) for key in LIVE],
+        "further_numbers": [number_row(key, result, {}) for key in STRAINS],
+    }
+    return numbers | {"incomplete": not result.volumes_complete, "curves_ml": result.curves_ml} if result else numbers
+
+
+def number_row(key: str, result: CineReport | None, automatic: Measurements) -> dict[str, Any]:
+    definition, twin = CATALOGUE[key], INDEXED.get(key)
+    row: dict[str, Any] = {"key": key, "name": definition.short}
+    if key in automatic:
+        row["automatic"] = definition.number(automatic[key])
+    if result is None or key not in result.measurements:
+        return row
+    value = result.measurements[key]
+    row |= {"value": value, "text": definition.text(value), "moved": value != automatic.get(key)}
+    if key in result.margins:
+        row["margin"] = definition.span(result.margins[key])
+    if twin and twin in result.measurements:
+        row["indexed"] = CATALOGUE[twin].number(result.measurements[twin])
+    if check := result.ranges.get(twin or key) or result.ranges.get(key):
+        row["verdict"] = check.verdict
+    return row
+
+
+def place_of(reason: str, contours: Contours) -> Remark:
+    """Reasons are sentences, in stored results too, so the image that one names is read from its words."""
+    slice_number = re.search(r"\bslices? (\d+)", reason, re.IGNORECASE)
+    phase_number = re.search(r"\bphase (\d+)", reason)
+    named = [phase for phase in Phase if re.search(rf"\bat ({phase.words}|{phase.name})\b", reason)]
+    phase = contours.phases[named[-1]] + 1 if named else None
+    if phase_number and not named:
+        phase = int(phase_number[1])
+    return Remark(reason, phase, int(slice_number[1]) if slice_number else None)

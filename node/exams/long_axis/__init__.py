@@ -1,0 +1,1 @@
+"""The two-, three- and four-chamber views."""

@@ -1,0 +1,84 @@
+"""An MR exam's report, as the dashboard and the terminal show it and as it goes to the PACS."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dicom_io.write.publication import OutputKind, Publication
+from node.exams.exam import Presentation
+from node.exams.mr.columns import LABEL_COLUMNS, labels
+from pipeline.cine.result import CineReport
+from pipeline.cine.wording import (
+    LONG_AXIS_HEADLINE,
+    READER_HEADLINE,
+    STRAIN_HEADLINE,
+    comparison_note,
+    pattern_headline,
+    quoted_all,
+)
+
+if TYPE_CHECKING:
+    from dicom_io.write.writer import Output
+
+
+class MrPresentation(Presentation):
+    headline = ("lv_edv_ml", "lv_esv_ml", "lv_ef_pct", "rv_edv_ml", "rv_esv_ml", "rv_ef_pct", "lv_mass_g")
+    label_columns = LABEL_COLUMNS
+
+    def keys_with_margins(self) -> Collection[str]:
+        from pipeline.cine.measurement.catalogue import INDEXED
+        from pipeline.cine.measurement.margins import DEFAULT_MARGINS
+
+        return {*DEFAULT_MARGINS, *(INDEXED[key] for key in DEFAULT_MARGINS if key in INDEXED)}
+
+    def labels(self, report: CineReport) -> dict[str, object]:
+        return labels(report)
+
+    def opinions(self, report: CineReport) -> dict[str, str]:
+        return opinions(report)
+
+    def earlier_study(self, report: CineReport) -> str | None:
+        return comparison_note(report)
+
+    def prepare(self) -> None:
+        import dicom_io.write.cine.pictures
+        import dicom_io.write.cine.render  # noqa: F401
+
+    def render(
+        self, folder: Path, report: CineReport, publication: Publication, kinds: Collection[OutputKind]
+    ) -> "list[Output]":
+        from dicom_io.write.cine.pictures import render_pictures
+        from dicom_io.write.cine.render import render_measurements
+        from dicom_io.write.cine.stored import StoredCine
+
+        stored = replace(StoredCine.load(folder), result=report)
+        measurements = render_measurements(stored, publication) if OutputKind.SR in kinds else []
+        return [*measurements, *render_pictures(stored, publication, kinds)]
+
+
+def opinions(result: CineReport) -> dict[str, str]:
+    shown = {"Closest pattern": pattern_headline(result)} if result.measurements else {}
+    if result.is_incomplete:
+        shown["Coverage"] = "INCOMPLETE: the volumes are too low by an unknown amount"
+    shown |= _beyond_volumes(result)
+    if note := comparison_note(result):
+        shown["Earlier study"] = note
+    if result.diagnosis and result.protocol:
+        shown |= {"Classifier": result.diagnosis.label.words, "Protocol": result.protocol.label.words}
+    if result.llm:
+        shown["LLM (never sent to the PACS)"] = result.llm.label.words if result.llm.label else "no usable answer"
+        shown["Narrative"] = result.narrative_source
+    return shown
+
+
+def _beyond_volumes(result: CineReport) -> dict[str, str]:
+    views = [each.view.words + ("" if each.measured else " (not used)") for each in result.long_axis]
+    shown = {
+        "Strain": ", ".join(quoted_all(result, STRAIN_HEADLINE)),
+        "Short-axis strain": (result.strain and result.strain.reason) or "",
+        "Long axis": ", ".join(quoted_all(result, LONG_AXIS_HEADLINE)),
+        "Long-axis views": ", ".join(views).replace(" view", "").capitalize(),
+        "Drawn by a reader": ", ".join(quoted_all(result, READER_HEADLINE)),
+    }
+    return {heading: words for heading, words in shown.items() if words}

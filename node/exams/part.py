@@ -1,0 +1,177 @@
+"""One reading within an exam. Its stages import what they need as they run, so that the listener stays small."""
+
+import hashlib
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from config.settings import Settings
+from dicom_io.identity import Identity
+from node.exams.correction import Correction
+from pipeline.catalogue import Measurement
+from pipeline.inference.selection import Choice
+from pipeline.report.model import Report
+
+if TYPE_CHECKING:
+    from dicom_io.study.inventory import Inventory
+
+log = logging.getLogger(__name__)
+
+
+def digest_of(parts: Iterable[object]) -> str:
+    return hashlib.sha256("\n".join(map(str, parts)).encode(errors="replace")).hexdigest()
+
+
+@dataclass(frozen=True)
+class Previous:
+    """The study's latest result."""
+
+    # None once its files have been removed.
+    folder: Path | None
+    digest: str
+    # The ids of the corrections that it holds.
+    applied: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    # Of every part, oldest first.
+    corrections: tuple[Correction, ...] = ()
+    previous: Previous | None = None
+    # Draw afresh, even where the previous result has contours for the same images.
+    renew: bool = False
+    # A folder of masks, to be measured instead of what the networks would draw.
+    contours: Path | None = None
+
+    @property
+    def previous_folder(self) -> Path | None:
+        return self.previous.folder if self.previous else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What the exam needs to know of a part's measuring. Each part adds what it measured."""
+
+    # The digests of the series that it was measured on.
+    series: tuple[str, ...] = ()
+    # Another digest of the first of those: a result that kept only some of its images has one of those alone.
+    known_as: str | None = None
+    # What a reader's mark on the result follows.
+    contours: tuple[object, ...] = ()
+    # Whatever else from the headers shows in the report.
+    facts: tuple[object, ...] = ()
+    # The ids of the corrections that stand, and what they come to.
+    applied: tuple[int, ...] = ()
+    changes: dict[str, Any] = field(default_factory=dict)
+    # An author, and the words that complete "who …".
+    credits: tuple[tuple[str, str], ...] = ()
+    # Say whose work has stopped counting. Each asks for review.
+    lapses: tuple[str, ...] = ()
+    # Only the exam's first part gives these. Without an identity, nothing is stored or sent.
+    identity: Identity | None = None
+    looks_unfinished: bool = False
+    # What a reader could choose instead: a key for each, and its name.
+    alternatives: dict[str, str] = field(default_factory=dict)
+
+
+Selection = TypeVar("Selection")
+Drawing = TypeVar("Drawing")
+Found = TypeVar("Found", bound=Findings)
+Answer = TypeVar("Answer")
+
+
+class Part(ABC, Generic[Selection, Drawing, Found]):
+    """What only some parts can do is in `abilities`."""
+
+    name: ClassVar[str]
+    # As a sentence names it, such as "the long-axis views".
+    title: ClassVar[str]
+    # The parts whose drawings it starts from. They come before it in the registry.
+    needs: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, settings: Settings, bundle: Path | None = None) -> None:
+        """`bundle` is the exam's, and None stands for the shipped one."""
+        self.settings, self.bundle = settings, bundle
+
+    @property
+    def catalogue(self) -> Mapping[str, Measurement]:
+        return {}
+
+    @property
+    def backend_choice(self) -> Choice:
+        return Choice(self.settings.analysis.backend, self.settings.analysis.threads, self.settings.engine_cache)
+
+    def in_words(self, correction: Correction) -> list[str]:
+        """What it does, for the reader who is about to send it."""
+        return [f"redrew {self.title}"]
+
+    @abstractmethod
+    def select(self, inventory: "Inventory") -> Selection: ...
+
+    @abstractmethod
+    def draw(self, selection: Selection | None, examination: "Examination") -> Drawing | None:
+        """Whatever is slow, unless the previous result has it. With no selection, that result is all there is."""
+
+    @abstractmethod
+    def measure(self, drawing: Drawing, examination: "Examination") -> Found:
+        """Applies the corrections. It runs no network and touches no file, so the reading room can call it too."""
+
+    @abstractmethod
+    def present(self, findings: Found, report: Report) -> Report:
+        """The report so far, with what this part has to say."""
+
+    @abstractmethod
+    def store(self, findings: Found, folder: Path, previous: Path | None) -> None:
+        """Keeps what it is rendered and corrected from. It may share files with the `previous` version's folder."""
+
+    @abstractmethod
+    def load(self, folder: Path) -> Drawing | None:
+        """Raises FileNotFoundError if the result has this part, and has kept too little to correct it."""
+
+
+AnyPart = Part[Any, Any, Any]
+
+
+@dataclass
+class Examination:
+    """One pass of an exam's parts over a study. Through it, each part sees the others' work."""
+
+    parts: Mapping[str, AnyPart]
+    request: Request
+    drawings: dict[str, Any] = field(default_factory=dict)
+    failed: set[str] = field(default_factory=set)
+    _findings: dict[str, Any] = field(default_factory=dict, init=False)
+
+    def corrections(self, part: str) -> list[Correction]:
+        return [each for each in self.request.corrections if each.part == part]
+
+    def after(self, more: Iterable[Correction]) -> "Examination":
+        """The same drawings, with further corrections."""
+        request = replace(self.request, corrections=(*self.request.corrections, *more))
+        return Examination(self.parts, request, self.drawings, set(self.failed))
+
+    def draw(self, name: str, select: Callable[[], Any]) -> None:
+        part = self.parts[name]
+        if all(needed in self.drawings for needed in part.needs):
+            drawing = self._alone(name, lambda: part.draw(select(), self))
+            self.drawings |= {} if drawing is None else {name: drawing}
+
+    def findings(self, name: str) -> Any:
+        """None if the exam lacks that part, or the part has failed."""
+        if name not in self._findings and name in self.drawings:
+            self._findings[name] = self._alone(name, lambda: self.parts[name].measure(self.drawings[name], self))
+        return self._findings.get(name)
+
+    def _alone(self, name: str, work: Callable[[], Answer]) -> Answer | None:
+        """No fault in a further part may cost the exam its first."""
+        if name == next(iter(self.parts)):
+            return work()
+        try:
+            return work()
+        except Exception:
+            log.exception("The part %s failed", name)
+            self.failed.add(name)
+            return None

@@ -1,0 +1,111 @@
+"""What a draft comes to. The reader is shown this report, and a signature stores this very report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from db.terms import NotAllowed
+from node.exams.abilities import Editable
+from node.exams.correction import Correction, InvalidChange
+from node.exams.editor import Draft, Editor, Remark
+from node.exams.exam import Examined
+from node.exams.part import Examination, digest_of
+from node.reading.opened import Opened, check_known
+from node.storage import copy_result, sync_folder
+from pipeline.errors import Rejection
+from pipeline.report.model import Status
+
+
+@dataclass(frozen=True)
+class Proposal:
+    opened: Opened
+    # None if the contours cannot be right, so that there are no numbers.
+    examined: Examined | None
+    corrections: Sequence[Correction] = ()
+    # Why it cannot be sent.
+    problems: Sequence[Remark] = ()
+    editors: Sequence[Editor] = ()
+    # What was measured, unless the report is the stored one.
+    examination: Examination | None = None
+    # The networks would not draw what was chosen, so the editors have the stored contours.
+    is_uncontoured: bool = False
+
+    @property
+    def digest(self) -> str:
+        """Of everything that is shown, so that nothing else can be sent in its name."""
+        if self.examined is None:
+            return ""
+        stands_on = self.opened.folder.name, self.examined.basis, *self.opened.request.corrections, *self.corrections
+        return digest_of([*stands_on, self.examined.report.model_dump_json()])
+
+    def store(self, folder: Path) -> None:
+        """All that the report is rendered from."""
+        if self.examination and self.examined:
+            self.opened.exam.store(self.examination, self.examined.report, folder)
+        else:
+            copy_result(self.opened.folder, folder)
+        sync_folder(folder)
+
+
+def propose(opened: Opened, changes: Mapping[str, Any]) -> Proposal:
+    """Raises InvalidChange for a malformed draft."""
+    exam, draft = opened.exam, Draft.read(changes)
+    check_known(exam, draft.choices)
+    try:
+        examination, corrections = opened.choosing(draft.choices)
+    except (InvalidChange, NotAllowed, Rejection) as refusal:
+        problem, editors = Remark(str(refusal), field="phases"), _editors(opened, opened.as_it_is(), Draft())
+        return Proposal(opened, None, problems=[problem], editors=editors, is_uncontoured=True)
+    editors = _editors(opened, examination, draft)
+    drawn = [each for editor in editors for each in editor.corrections]
+    problems = [each for editor in editors for each in editor.problems]
+    editable = exam.having(Editable)
+    canvases = {(name, digest) for name in editable for digest in ("", *_digests(editable[name], name, examination))}
+    if any(each.canvas not in canvases for each in draft.annotations):
+        problems.append(
+            Remark("A part of this draft is drawn on images that this result does not have. Reset all drops it.")
+        )
+    proposal = Proposal(opened, None, _joined(corrections, drawn), problems, editors)
+    if not all(problem.field for problem in problems):
+        return proposal
+    if not (proposal.corrections or any(each.pending for each in opened.request.corrections)):
+        return replace(proposal, examined=as_it_stands(opened).examined)
+    examination = examination.after(drawn)
+    examined = exam.report_on(examination)
+    if examined.report.status is Status.REJECTED:
+        return replace(proposal, problems=[*problems, Remark(examined.report.reasons[0])])
+    if misplaced := [each for editor in editors for each in editor.problems_in(examined.report)]:
+        return replace(proposal, problems=[*problems, *misplaced])
+    examined = replace(examined, report=exam.compare(examined.report, opened.earlier))
+    return replace(proposal, examined=examined, examination=examination)
+
+
+def as_it_stands(opened: Opened) -> Proposal:
+    """With no correction to apply. It needs none of the result's drawings."""
+    stored = opened.stored
+    report = opened.exam.compare(stored.report, opened.earlier) if opened.is_stale else stored.report
+    return Proposal(opened, replace(stored, report=report))
+
+
+def _joined(chosen: Sequence[Correction], drawn: Sequence[Correction]) -> list[Correction]:
+    """What is chosen for a part goes with what is drawn on it, so that the two stand or lapse together."""
+    by_part, joined = {each.part: each for each in chosen}, []
+    for each in drawn:
+        if first := by_part.pop(each.part, None):
+            each = replace(each, changes=first.changes | each.changes, annotations=first.annotations + each.annotations)
+        joined.append(each)
+    return [*by_part.values(), *joined]
+
+
+def _editors(opened: Opened, examination: Examination, draft: Draft) -> list[Editor]:
+    editable = opened.exam.having(Editable)
+    return [
+        part.editor(examination, draft, opened.reader)
+        for name, part in editable.items()
+        if name in examination.drawings
+    ]
+
+
+def _digests(part: Editable, name: str, examination: Examination) -> list[str]:
+    return list(part.series(examination.drawings[name])) if name in examination.drawings else []

@@ -1,0 +1,127 @@
+"""What the reading room's page is given: a proposal in words and numbers, and the pixels to draw on."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from node.exams.abilities import Chooses, Editable, Suggests
+from node.exams.correction import InvalidChange
+from node.exams.editor import Remark
+from node.exams.part import Examination, digest_of
+from node.reading.opened import Opened
+from node.reading.proposal import Proposal
+from pipeline.errors import Rejection
+from pipeline.imaging.annotation import CanvasId
+from pipeline.imaging.series import ImageSeries
+from pipeline.report.model import Report
+
+_CHOICES = TypeAdapter(dict[str, Any])
+
+
+def describe(proposal: Proposal, changes: Mapping[str, Any], known_sheet: str | None) -> dict[str, Any]:
+    """The sheet is the part that drawing does not change, and is left out if the page has it."""
+    opened, editors = proposal.opened, proposal.editors
+    report = proposal.examined.report if proposal.examined else None
+    shown: dict[str, Any] = {"problems": _remarks(proposal.problems), "digest": proposal.digest}
+    if proposal.is_uncontoured:
+        # A page that has only just opened still needs images, to choose other phases on.
+        return shown | {"uncontoured": True} | ({} if known_sheet else {"sheet": _sheet(proposal, changes, "")})
+    shown |= _merged(editor.describe(report) for editor in editors) | {
+        "cautions": _remarks(each for editor in editors for each in editor.cautions(report)),
+        "changes": [words for each in proposal.corrections for words in opened.exam.parts[each.part].in_words(each)],
+    }
+    if report:
+        shown |= {
+            "report": report.model_dump(mode="json"),
+            "earlier_study": opened.exam.presentation.earlier_study(report),
+            "reasons": _remarks(_placed(reason, proposal) for reason in report.reasons),
+            "conclusion": starting_text(report),
+        }
+    if (key := digest_of(editor.sheet_key for editor in editors)) != known_sheet:
+        shown["sheet"] = _sheet(proposal, changes, key)
+    return shown
+
+
+def starting_text(report: Report) -> str:
+    """Of the findings alone, so that the page can tell whether they have changed under a signed conclusion."""
+    return report.narrative if report.signature else report.draft_conclusion
+
+
+def _sheet(proposal: Proposal, changes: Mapping[str, Any], key: str) -> dict[str, Any]:
+    opened = proposal.opened
+    stored = _all_series(opened, opened.as_it_is())
+    first = {key for part in opened.exam.having(Chooses).values() for key in part.first_choices}
+
+    def source_of(canvas: CanvasId) -> str:
+        """Images that the result has not kept are found again by the choices that led to them."""
+        choices = (
+            [] if canvas in stored else [json.dumps({key: changes[key] for key in sorted(first & changes.keys())})]
+        )
+        return "" if canvas == next(iter(stored)) else ":".join([*canvas, *choices])
+
+    described = _merged(editor.sheet(source_of) for editor in proposal.editors)
+    return described | {"key": key, "conclusion": starting_text(opened.stored.report)}
+
+
+def _placed(reason: str, proposal: Proposal) -> Remark:
+    """The first part takes whatever no other knows."""
+    return next(filter(None, (editor.place_of(reason) for editor in reversed(proposal.editors))), Remark(reason))
+
+
+def _remarks(remarks: Iterable[Remark]) -> list[dict[str, Any]]:
+    return [asdict(each) for each in remarks]
+
+
+def _merged(shares: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    whole: dict[str, Any] = {}
+    for key, value in (item for share in shares for item in share.items()):
+        whole[key] = whole[key] + value if key in whole else value
+    return whole
+
+
+def sets_a_worker_going(source: str) -> bool:
+    return source.count(":") > 1
+
+
+def pixels(opened: Opened, source: str, phase: int | None, slice_number: int | None) -> bytes:
+    """Every slice of a phase, or every phase of a slice, as little-endian 16-bit numbers."""
+    examination, canvas = _found(opened, source)
+    series = _all_series(opened, examination)[canvas]
+    phases, slices = series.pixels.shape[:2]
+    if phase and not slice_number and phase <= phases:
+        return series.in_16_bits(series.pixels[phase - 1]).tobytes()
+    if slice_number and not phase and slice_number <= slices:
+        return series.in_16_bits(series.pixels[:, slice_number - 1]).tobytes()
+    raise InvalidChange(f"Ask for one phase of {phases}, or for one slice of {slices}.")
+
+
+def suggestion(opened: Opened, source: str, phase: int, points: Sequence[tuple[float, float]]) -> list[Any]:
+    examination, canvas = _found(opened, source)
+    if (part := opened.exam.having(Suggests).get(canvas.part)) is None:
+        raise InvalidChange("source: Nothing is suggested on these images.")
+    return part.suggest(examination, canvas.digest, phase, points)
+
+
+def _found(opened: Opened, source: str) -> tuple[Examination, CanvasId]:
+    """No source stands for the first part's images. Raises Rejection."""
+    part, digest, choices = [*source.split(":", 2), "", ""][:3]
+    try:
+        examination = opened.choosing(_CHOICES.validate_json(choices))[0] if choices else opened.as_it_is()
+    except ValidationError:
+        raise InvalidChange("source: Give one as the sheet does.") from None
+    canvases = _all_series(opened, examination)
+    if (canvas := CanvasId(part, digest) if source else next(iter(canvases))) not in canvases:
+        raise Rejection("This result has no such images.")
+    return examination, canvas
+
+
+def _all_series(opened: Opened, examination: Examination) -> dict[CanvasId, ImageSeries]:
+    return {
+        CanvasId(name, digest): series
+        for name, part in opened.exam.having(Editable).items()
+        if name in examination.drawings
+        for digest, series in part.series(examination.drawings[name]).items()
+    }
