@@ -3,7 +3,7 @@
 pydicom builds every sequence of undefined length that it passes, and inflates a deflated object whole.
 """
 
-import math
+import re
 import struct
 from collections.abc import Collection, Iterator
 from typing import Literal
@@ -11,17 +11,18 @@ from typing import Literal
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import BaseTag
 from pydicom.uid import UID
-from pydicom.valuerep import EXPLICIT_VR_LENGTH_32
+from pydicom.valuerep import EXPLICIT_VR_LENGTH_32, STANDARD_VR
 
 from dicom_io.limits import MAX_ELEMENTS
 from dicom_io.study.files import TooLarge, Unreadable
 
-PIXEL_DATA, END_OF_SEQUENCE, ITEM_GROUP = 0x7FE00010, 0xFFFEE0DD, 0xFFFE
+PIXEL_DATA, ITEM, END_OF_SEQUENCE, ITEM_GROUP = 0x7FE00010, 0xFFFEE000, 0xFFFEE0DD, 0xFFFE
 UNDEFINED_LENGTH = 0xFFFFFFFF
 LARGEST_HEADER_VALUE = 4096
 # Compressed pixels are always little endian (PS3.5 A.4).
 END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 CUT_SHORT = "it is malformed or cut short"
+_FUTURE_VR = re.compile("[A-Z]{2}")
 
 Elements = dict[BaseTag, RawDataElement]
 # Of an element: how many sequences it lies in, its tag, its VR if that is explicit, and its length.
@@ -73,8 +74,8 @@ class _Stream:
 def read_elements(blocks: Iterator[bytes], syntax: UID, wanted: Collection[int]) -> Elements:
     """The wanted elements of the top level, and the pixel data without its value. Raises Unreadable."""
     stream, found = _Stream(blocks), {}
-    implicit, little = syntax.is_implicit_VR, syntax.is_little_endian
-    for depth, tag, vr, length in _heads(stream, implicit, "little" if little else "big"):
+    little = syntax.is_little_endian
+    for depth, tag, vr, length in _heads(stream, "little" if little else "big"):
         value = None
         if depth == 0 and tag in wanted:
             if length > LARGEST_HEADER_VALUE:
@@ -84,7 +85,7 @@ def read_elements(blocks: Iterator[bytes], syntax: UID, wanted: Collection[int])
             stream.skip(length)
         if depth == 0 and (tag in wanted or tag == PIXEL_DATA):
             key = BaseTag(tag)
-            found[key] = RawDataElement(key, vr, length, value, 0, implicit, little)
+            found[key] = RawDataElement(key, vr, length, value, 0, vr is None, little)
         if depth == 0 and tag == PIXEL_DATA and length == UNDEFINED_LENGTH:
             # Damaged fragments are the decoder's to find, so that the result can name their slice.
             stream.find(END_OF_FRAGMENTS)
@@ -93,13 +94,13 @@ def read_elements(blocks: Iterator[bytes], syntax: UID, wanted: Collection[int])
     return found
 
 
-def _heads(stream: _Stream, implicit: bool, order: Literal["little", "big"]) -> Iterator[_Head]:
+def _heads(stream: _Stream, order: Literal["little", "big"]) -> Iterator[_Head]:
     """The caller takes or skips each value of a defined length. Those of undefined length are entered."""
     layout = struct.Struct("<HHL" if order == "little" else ">HHL")
-    # Some writers switch to implicit VR inside a sequence, and one of unknown VR always does (PS3.5 6.2.2).
-    depth, implicit_from = 0, 0 if implicit else math.inf
+    # For the data set and each open sequence: whether VRs are implicit there. None until an item's first element shows.
+    implicit: list[bool | None] = [None]
     for _ in range(MAX_ELEMENTS):
-        head = stream.read(layout.size)
+        head, depth = stream.read(layout.size), len(implicit) - 1
         # Some senders pad an object with zeros.
         if len(head) < layout.size or not any(head):
             if depth:
@@ -107,18 +108,20 @@ def _heads(stream: _Stream, implicit: bool, order: Literal["little", "big"]) -> 
             return
         group, element, length = layout.unpack(head)
         tag, vr = group << 16 | element, None
-        if group != ITEM_GROUP and depth < implicit_from:
-            if b"AA" <= head[4:6] <= b"ZZ":
-                vr = head[4:6].decode("latin-1")
-                length = int.from_bytes(stream.take(4) if vr in EXPLICIT_VR_LENGTH_32 else head[6:], order)
-            elif depth:
-                implicit_from = depth
         if tag == END_OF_SEQUENCE:
-            if depth == implicit_from and not implicit:
-                implicit_from = math.inf
-            depth = max(depth - 1, 0)
+            del implicit[max(depth, 1) :]
             continue
+        if tag == ITEM and depth:
+            implicit[-1] = implicit[-2] or None
+        elif group != ITEM_GROUP and not implicit[-1]:
+            written = head[4:6].decode("latin-1")
+            # A sequence of unknown VR is implicit inside (PS3.5 6.2.2), and some writers switch without that excuse.
+            # The place of the VR then holds a length, which may look like letters.
+            implicit[-1] = not (written in STANDARD_VR or (implicit[-1] is False and _FUTURE_VR.fullmatch(written)))
+            if not implicit[-1]:
+                vr = written
+                length = int.from_bytes(stream.take(4) if vr in EXPLICIT_VR_LENGTH_32 else head[6:], order)
         yield depth, tag, vr, length
         if length == UNDEFINED_LENGTH and group != ITEM_GROUP:
-            depth += 1
+            implicit.append(implicit[-1] or None)
     raise TooLarge(f"it has over {MAX_ELEMENTS:,} elements, which is the limit")

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydicom import Dataset, uid
+from pydicom.filereader import read_dataset
 from pynetdicom.dsutils import encode
 
 from dicom_io.study import elements, files, incoming
@@ -88,6 +89,67 @@ def test_a_sequence_of_unknown_vr_is_implicit_inside():
     sequence = struct.pack("<HH2s2xLHHL", 7, 0x1000, b"UN", 0xFFFFFFFF, 0xFFFE, 0xE000, 0xFFFFFFFF) + inside
     sequence += struct.pack("<HHLHHL", 0xFFFE, 0xE00D, 0, 0xFFFE, 0xE0DD, 0)
     assert inspect_image(sequence + WHOLE, EXPLICIT).Rows == 144
+
+
+PLAIN_VRS, UNDEFINED = ("LO", "SH", "UT", "OB", "UN"), 0xFFFFFFFF
+# Most of these lengths begin with a capital letter, and the last with two.
+LENGTHS = st.sampled_from([0, 2, 66, 70, 88, 90, 0x146, 0x6146, 0x4146])
+# An element is its VR and its length, or a sequence: its VR, whether its length is undefined, and its items.
+ELEMENTS = st.recursive(
+    st.tuples(st.sampled_from(PLAIN_VRS), LENGTHS),
+    lambda inner: st.tuples(
+        st.sampled_from(["SQ", "UN"]),
+        st.booleans(),
+        st.lists(st.tuples(st.booleans(), st.lists(inner, max_size=3)), max_size=3),
+    ),
+    max_leaves=8,
+)
+
+
+def written(drawn, implicit, first=0x1000):
+    content = b""
+    for number, (vr, *rest) in enumerate(drawn, start=first):
+        if len(rest) == 1:
+            # pydicom takes any two capitals at the start of an item for a VR.
+            length = 70 if number == 0x1000 and rest[0] == 0x4146 else rest[0]
+            value = b"X" * length
+        else:
+            value = b"".join(item(written(inner, implicit or vr == "UN"), open_ended) for open_ended, inner in rest[1])
+            value, length = (value + marker(0xE0DD, 0), UNDEFINED) if rest[0] else (value, len(value))
+        size = (
+            struct.pack("<H" if vr in ("LO", "SH") else "<2xL", length) if not implicit else struct.pack("<L", length)
+        )
+        content += struct.pack("<HH", 0x11, number) + (b"" if implicit else vr.encode()) + size + value
+    return content
+
+
+def marker(element, length):
+    return struct.pack("<HHL", 0xFFFE, element, length)
+
+
+def item(content, open_ended):
+    return (
+        marker(0xE000, UNDEFINED) + content + marker(0xE00D, 0)
+        if open_ended
+        else marker(0xE000, len(content)) + content
+    )
+
+
+@settings(max_examples=200)
+@given(st.lists(ELEMENTS, max_size=4), st.booleans(), st.booleans())
+def test_generated_data_sets_are_parsed_as_pydicom_parses_them(drawn, implicit, mislabelled):
+    ends = [Dataset(), Dataset()]
+    ends[0].Modality, ends[1].SeriesInstanceUID, ends[1].Rows = "MR", "1.2.3", 7
+    content = encode(ends[0], implicit, True) + written(drawn, implicit) + encode(ends[1], implicit, True)
+    syntax = uid.ImplicitVRLittleEndian if implicit != mislabelled else EXPLICIT
+    theirs = read_dataset(io.BytesIO(content), syntax.is_implicit_VR, True)
+    wanted = {*ends[0].keys(), *ends[1].keys()}
+    ours = Dataset(elements.read_elements(iter([content]), syntax, wanted))
+    assert (
+        [ours[tag].value for tag in sorted(wanted)]
+        == [theirs[tag].value for tag in sorted(wanted)]
+        == ["MR", "1.2.3", 7]
+    )
 
 
 def test_a_name_is_read_in_its_character_set():
