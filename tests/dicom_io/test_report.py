@@ -41,7 +41,6 @@ STANDARD_CODES = {
     "Left ventricular peak ejection rate": "DCM 122616",
     "Right ventricular peak filling rate": "DCM 122618",
     "Left ventricular mass": "LN 18087-7",
-    "Left ventricular end-diastolic diameter": "LN 29436-3",
     "Body surface area": "LN 8277-6",
     "Heart rate": "LN 8867-4",
 }

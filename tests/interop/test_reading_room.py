@@ -27,7 +27,7 @@ pytestmark = pytest.mark.slow
 
 PASSWORD = "correct horse battery"
 LVEF, RVEF = "8811-2", "8818-7"
-LONG_AXIS_CODES = {"la_volume_ml": "79981-7", "ra_area_cm2": "80075-5", "tapse_mm": "77903-3", "lv_gls_pct": "130671"}
+LONG_AXIS_CODES = {"la_volume_ml": "122408", "ra_area_cm2": "RAA4CH", "tapse_mm": "TAPSE", "lv_gls_pct": "130670"}
 
 
 @pytest.fixture(scope="module")

@@ -26,7 +26,7 @@ from tests.support.dicom_checks import number, texts
 from tests.support.studies import changed, repainted
 
 pytestmark = pytest.mark.slow
-LA_VOLUME, RA_AREA, TAPSE = "79981-7", "80075-5", "77903-3"
+LA_VOLUME, RA_AREA, TAPSE = "122408", "RAA4CH", "TAPSE"
 DRAWN = ("la_volume_ml", "ra_area_cm2", "tapse_mm")
 PHANTOM = replace(studies.SMALL_EXAM, phases=10)
 VIEWS = [PhantomView.named(PHANTOM, name) for name in ("2ch", "4ch")]

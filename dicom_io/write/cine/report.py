@@ -77,8 +77,11 @@ VIEW_CODES = {
 }
 IMAGE_VIEW, METHOD = Code("111031", "DCM", "Image View"), ours("METHOD", "Method")
 SYSTOLE, DIASTOLE = Code("111973004", "SCT", "Systole"), Code("90892000", "SCT", "Diastole")
-# Several measurements share a standard code, and these tell them apart.
+MEASURED_BY = Code("370129005", "SCT", "Measurement Method")
+# What a measurement's code leaves open. Several share a standard code, and these tell them apart.
 QUALIFIERS = {
+    **dict.fromkeys(BIPLANE, (MEASURED_BY, Code("125207", "DCM", "Method of Disks, Biplane"))),
+    **dict.fromkeys(("la_volume_ml", "la_volume_ml_m2"), (MEASURED_BY, Code("125204", "DCM", "Area-Length Biplane"))),
     **{key: (CYCLE_POINT, part) for key, part in zip(STRAIN_RATES, (SYSTOLE, DIASTOLE) * 2, strict=True)},
     **{keys[view]: (IMAGE_VIEW, code) for view, code in VIEW_CODES.items() for keys in (GLS_BY_VIEW, MAPSE_BY_VIEW)},
 }

@@ -70,7 +70,10 @@ _PER_AREA = {Unit.ML: Unit.ML_PER_M2, Unit.G: Unit.G_PER_M2, Unit.L_PER_MIN: Uni
 
 
 def _define(key: str, name: str, short: str, unit: Unit, formula: str, code: str, digits: int | None = None) -> None:
-    """A code without a scheme is one of ours. Stored reports carry these codes, so one is never reused."""
+    """A code without a scheme is one of ours. Stored reports carry these codes, so one is never reused.
+
+    The LOINC codes of DICOM's echo templates are not used. Their full names say ultrasound, and importers believe them.
+    """
     scheme, _, value = code.rpartition(" ")
     digits = _DIGITS.get(unit, 1) if digits is None else digits
     CATALOGUE[key] = Measurement(key, name, short, unit, digits, formula, Concept(scheme or PRIVATE_SCHEME, value))
@@ -149,12 +152,12 @@ _plain(
     "lv_sphericity_ratio", "LV sphericity index", Unit.RATIO, "Widest cavity diameter / cavity length, at ED", "LVSI"
 )
 _ACROSS = "From mid-septum to the lateral wall, a quarter of the way from base to apex"
-_define("lv_edd_mm", "Left ventricular end-diastolic diameter", "LVEDD", Unit.MM, f"{_ACROSS}, at ED", "LN 29436-3")
-_define("lv_esd_mm", "Left ventricular end-systolic diameter", "LVESD", Unit.MM, f"{_ACROSS}, at ES", "LN 29438-9")
+_define("lv_edd_mm", "Left ventricular end-diastolic diameter", "LVEDD", Unit.MM, f"{_ACROSS}, at ED", "LVEDD")
+_define("lv_esd_mm", "Left ventricular end-systolic diameter", "LVESD", Unit.MM, f"{_ACROSS}, at ES", "LVESD")
 
 _plain("wall_max_mm", "maximal wall thickness", Unit.MM, "Thickest 15° sector of any slice at ED", "WTMAX")
 _plain("wall_max_segment", "segment of the thickest wall", Unit.RATIO, "Its AHA number, 1 to 16", "WTMAXSEG", digits=0)
-_plain("wall_septal_mm", "septal thickness", Unit.MM, "The septum on LVEDD's line", "LN 18154-5")
+_plain("wall_septal_mm", "septal thickness", Unit.MM, "The septum on LVEDD's line", "WTSEPT")
 _plain("wall_lateral_mm", "lateral wall thickness", Unit.MM, "The lateral wall on LVEDD's line", "WTLAT")
 _plain("wall_mean_mm", "mean wall thickness", Unit.MM, "Mean over all rays at ED", "WTMEAN")
 _plain("wall_variance_mm2", "wall thickness variance", Unit.MM2, "Variance over all rays at ED", "WTVAR", digits=2)
@@ -203,30 +206,31 @@ for _segment, _key in zip(SEGMENTS, SEGMENT_STRAIN, strict=True):
     _plain(_key, f"{_segment} circumferential strain", Unit.PERCENT, "At the phase of peak GCS", "DCM 130677", 0)
 
 _MEAN = "Mean over the long-axis views"
-_define("lv_gls_pct", "Global longitudinal strain", "GLS", Unit.PERCENT, _MEAN, "DCM 130671")
+_define("lv_gls_pct", "Global longitudinal strain", "GLS", Unit.PERCENT, _MEAN, "DCM 130670")
 _define("mapse_mm", "Mitral annular plane systolic excursion", "MAPSE", Unit.MM, _MEAN, "DCM 125327")
 for _view, _words in VIEWS.items():
     _formula = "Shortening of the endocardium, from the annulus over the apex to the annulus"
-    _plain(GLS_BY_VIEW[_view], f"{_words} longitudinal strain", Unit.PERCENT, _formula, "DCM 130671")
+    _plain(GLS_BY_VIEW[_view], f"{_words} longitudinal strain", Unit.PERCENT, _formula, "DCM 130670")
     _plain(MAPSE_BY_VIEW[_view], f"{_words} MAPSE", Unit.MM, "The annulus's travel towards the apex", "DCM 125327")
 _FROM_VALVE = "From the middle of the mitral annulus to the apex"
-_plain("lv_length_ed_mm", "LV end-diastolic length", Unit.MM, f"{_FROM_VALVE}, at ED", "LN 18077-8")
-_plain("lv_length_es_mm", "LV end-systolic length", Unit.MM, f"{_FROM_VALVE}, at ES", "LN 18076-0")
+_plain("lv_length_ed_mm", "LV end-diastolic length", Unit.MM, f"{_FROM_VALVE}, at ED", "LVLED")
+_plain("lv_length_es_mm", "LV end-systolic length", Unit.MM, f"{_FROM_VALVE}, at ES", "LVLES")
 _DISCS = "Method of discs on the two- and four-chamber views"
-_plain("lv_biplane_edv_ml", "biplane LVEDV", Unit.ML, f"{_DISCS}, at ED", "LN 79996-5")
-_plain("lv_biplane_esv_ml", "biplane LVESV", Unit.ML, f"{_DISCS}, at ES", "LN 80001-1")
-_plain("lv_biplane_ef_pct", "biplane LVEF", Unit.PERCENT, "100 × (1 − biplane LVESV / biplane LVEDV)", "LN 79991-6")
+_plain("lv_biplane_edv_ml", "biplane LVEDV", Unit.ML, f"{_DISCS}, at ED", "BPLVEDV")
+_plain("lv_biplane_esv_ml", "biplane LVESV", Unit.ML, f"{_DISCS}, at ES", "BPLVESV")
+_plain("lv_biplane_ef_pct", "biplane LVEF", Unit.PERCENT, "100 × (1 − biplane LVESV / biplane LVEDV)", "BPLVEF")
 
 _AREA_LENGTH = "8 × two-chamber area × four-chamber area / (3π × the shorter length)"
-_define("la_volume_ml", "Left atrial volume", "LA volume", Unit.ML, _AREA_LENGTH, "LN 79981-7", digits=0)
-_index("la_volume_ml", "LN 79982-5")
-for _view, _code in (("2ch", "LN 79973-4"), ("4ch", "LN 79974-2")):
+_define("la_volume_ml", "Left atrial volume", "LA volume", Unit.ML, _AREA_LENGTH, "DCM 122408", digits=0)
+_index("la_volume_ml", "LAVI")
+for _view in ("2ch", "4ch"):
+    _code = f"LAA{_view.upper()}"
     _plain(f"la_area_{_view}_cm2", f"{VIEWS[_view]} LA area", Unit.CM2, "As a reader drew it, at its largest", _code)
     _formula, _code = "From the middle of the mitral annulus to the roof", f"LAL{_view.upper()}"
     _plain(f"la_length_{_view}_mm", f"{VIEWS[_view]} LA length", Unit.MM, _formula, _code, digits=0)
-_define("ra_area_cm2", "Right atrial area", "RA area", Unit.CM2, "As a reader drew it, at its largest", "LN 80075-5")
+_define("ra_area_cm2", "Right atrial area", "RA area", Unit.CM2, "As a reader drew it, at its largest", "RAA4CH")
 _TAPSE = "Between a reader's marks on the lateral tricuspid annulus at ED and at ES"
-_define("tapse_mm", "Tricuspid annular plane systolic excursion", "TAPSE", Unit.MM, _TAPSE, "LN 77903-3")
+_define("tapse_mm", "Tricuspid annular plane systolic excursion", "TAPSE", Unit.MM, _TAPSE, "TAPSE")
 
 _FUNCTION = ("lv_sv_ml", "rv_sv_ml", "lv_ef_pct", "rv_ef_pct", "lv_mass_g")
 PAPER_FEATURES = (
