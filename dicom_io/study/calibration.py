@@ -14,10 +14,13 @@ PIXEL_MM, MAGNIFICATION = (0.03, 0.8), (1.05, 2.5)
 def calibration_of(frame: Dataset) -> Calibration | None:
     """The detector's own spacing is never used alone: the beam spreads, so a vessel would be about 40% too wide."""
     detector, stated = _spacing(frame, "ImagerPixelSpacing"), _spacing(frame, "PixelSpacing")
-    # PS3.3 10.7.1.2: without its type, Pixel Spacing may be the detector's or hold at an unknown depth.
     method = values.text(frame, "PixelSpacingCalibrationType").upper()
     if stated and detector and math.isclose(stated, detector, rel_tol=0.01):
         stated = None
+    # PS3.3 10.7.1.1: one that differs from the detector's has been calibrated, whether or not its type says how. The
+    # beam only spreads, so any other ratio comes from an archive that has resized the image.
+    if not method and stated and detector and 1 < detector / stated <= MAGNIFICATION[1]:
+        method = "GEOMETRY"
     magnification = _magnification(frame)
     sources = (
         (CalibrationKind.OBJECT, stated if method == "FIDUCIAL" else None),
