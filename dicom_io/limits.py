@@ -8,6 +8,7 @@ MAX_FRAMES = 10_000
 MAX_ELEMENTS = 10_000_000
 MAX_SIDE_PIXELS = 4096
 MAX_IMAGES_PER_STUDY = 50_000
+MAX_UNZIPPED_BYTES = 16 * 1024**3
 # How much of an object is handled at a time, so that its size does not show in the memory used.
 BLOCK_BYTES = 1 << 18
 
@@ -23,6 +24,7 @@ CAPTURE_CLASSES = (
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 )
 
+HTJ2K_SYNTAXES = (uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K)
 # Only what can be decoded exactly, so that a sender converts the rest. In order of preference.
 TRANSFER_SYNTAXES = (
     uid.ExplicitVRLittleEndian,
@@ -37,6 +39,7 @@ TRANSFER_SYNTAXES = (
     uid.JPEGLSNearLossless,
     uid.JPEG2000,
     uid.JPEGBaseline8Bit,
+    *HTJ2K_SYNTAXES,
 )
 
 

@@ -14,7 +14,14 @@ from pydicom.pixels.utils import pixel_array
 from pydicom.tag import Tag
 
 from dicom_io import values
-from dicom_io.limits import BLOCK_BYTES, CAPTURE_CLASSES, MAX_DECODED_BYTES, size_fault
+from dicom_io.limits import (
+    BLOCK_BYTES,
+    CAPTURE_CLASSES,
+    HTJ2K_SYNTAXES,
+    MAX_DECODED_BYTES,
+    TRANSFER_SYNTAXES,
+    size_fault,
+)
 from pipeline.about import NAME
 from pipeline.errors import Rejection
 
@@ -99,6 +106,23 @@ def pixel_size_fault(header: Dataset) -> str | None:
     return size_fault(rows, columns, frames, samples * max(bits // 8, 1))
 
 
+def compression_fault(header: Dataset) -> str | None:
+    """Only files can have one, since the node accepts no such syntax."""
+    syntax = uid.UID(values.text(getattr(header, "file_meta", header), "TransferSyntaxUID"))
+    if not syntax or syntax in TRANSFER_SYNTAXES:
+        return None
+    if syntax == uid.JPEGExtended12Bit and values.integer(header, "BitsStored") == 8:
+        return None
+    name = "an unknown transfer syntax" if syntax.name == syntax else syntax.name
+    return f"its pixels are in {name}, which cannot be decoded, so it must be exported uncompressed"
+
+
+def shows_negative(header: Dataset) -> bool:
+    """Whether a viewer shows its highest values darkest. A header that says so in both ways means it once."""
+    photometric, shape = values.text(header, "PhotometricInterpretation"), values.text(header, "PresentationLUTShape")
+    return photometric == "MONOCHROME1" or shape == "INVERSE"
+
+
 def is_our_own(header: Dataset) -> bool:
     """Holds even after a PACS has given the object new UIDs."""
     return values.text(header, "Manufacturer") == NAME and "ORIGINAL" not in values.texts(header, "ImageType")
@@ -112,7 +136,11 @@ def read_frames(path: Path, described: str) -> NDArray[np.generic]:
     """The stored values, as frame, row, column."""
     try:
         dataset = read_object(path, only=NEEDED_TO_DECODE)
-        return pixel_array(dataset).reshape(-1, dataset.Rows, dataset.Columns)
+        plugin = ""
+        if dataset.file_meta.TransferSyntaxUID in HTJ2K_SYNTAXES:
+            # Pillow's JPEG 2000 decoder reads these too, though pydicom does not offer them to it.
+            dataset.file_meta.TransferSyntaxUID, plugin = uid.JPEG2000, "pillow"
+        return pixel_array(dataset, decoding_plugin=plugin).reshape(-1, dataset.Rows, dataset.Columns)
     except MemoryError:
         raise
     except Exception as error:  # So do the decoders.

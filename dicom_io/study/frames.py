@@ -10,7 +10,7 @@ from pathlib import Path
 from pydicom import Dataset, uid
 
 from dicom_io import values
-from dicom_io.study.files import pixel_size_fault
+from dicom_io.study.files import compression_fault, pixel_size_fault, shows_negative
 from dicom_io.study.functional_groups import flattened
 from dicom_io.study.mr_signal import Scale, Signal, signal_of
 from dicom_io.study.plane import NOWHERE, Plane, plane_of
@@ -87,7 +87,7 @@ class Frame:
 
 def frames_of(path: Path, header: Dataset) -> list[Frame]:
     """Of an MR image. An object that is at fault as a whole gives one frame, which says why."""
-    fault = pixel_size_fault(header)
+    fault = pixel_size_fault(header) or compression_fault(header)
     if not values.text(header, "PhotometricInterpretation").startswith("MONOCHROME"):
         fault = fault or "it is not a greyscale image"
     per_frame = values.value(header, "PerFrameFunctionalGroupsSequence")
@@ -149,7 +149,7 @@ def _frame(path: Path, index: int, header: Dataset, fault: str | None) -> Frame:
         tagged=values.text(header, "Tagging") in ("GRID", "LINE"),
         signal=signal_of(header, kinds, sequence, description, rescale),
         rescale=rescale,
-        inverted=values.text(header, "PhotometricInterpretation") == "MONOCHROME1",
+        inverted=shows_negative(header),
         padding=_padding(header),
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydicom import Dataset
 
 from dicom_io import values
-from dicom_io.study.files import pixel_size_fault, read_frames
+from dicom_io.study.files import compression_fault, pixel_size_fault, read_frames, shows_negative
 from dicom_io.study.functional_groups import flattened
 from pipeline.angio.analysis import Run
 from pipeline.angio.preprocessing import Mask
@@ -23,15 +23,18 @@ def load_run(path: Path, header: Dataset) -> Run:
     """Raises Rejection, with the reason to skip it."""
     if fault := pixel_size_fault(header):
         raise Rejection(f"It is too large: {fault}.")
-    photometric = values.text(header, "PhotometricInterpretation")
-    if not photometric.startswith("MONOCHROME"):
+    if fault := compression_fault(header):
+        raise Rejection(f"{fault[0].upper()}{fault[1:]}.")
+    if not values.text(header, "PhotometricInterpretation").startswith("MONOCHROME"):
         raise Rejection("It is not a greyscale image.")
     if OTHER_BODY_PARTS.search(values.text(header, "BodyPartExamined").upper()):
         raise Rejection("Its header names a body part other than the heart.")
-    frames = read_frames(path, "the run")
+    frames, first = read_frames(path, "the run"), of_frame(header, 0)
     # Inverting the bits reverses signed and unsigned values alike, with no overflow.
-    frames = np.invert(frames) if photometric == "MONOCHROME1" else frames
-    return Run(frames, _shutter(of_frame(header, 0), frames.shape[1:]), _frame_ms(header))
+    frames = (
+        np.invert(frames) if shows_negative(header) != ((values.number(first, "RescaleSlope") or 1) < 0) else frames
+    )
+    return Run(frames, _shutter(first, frames.shape[1:]), _frame_ms(header))
 
 
 def of_frame(header: Dataset, frame: int) -> Dataset:

@@ -167,6 +167,13 @@ FORMS = {
     "1024 pixels of 12 bits": (lambda frames: run_of(enlarged(frames)), 2, 0),
     "signed": (lambda frames: run_of(frames.astype(np.int16) - 100), 1, 0),
     "MONOCHROME1": (lambda frames: run_of(255 - frames, PhotometricInterpretation="MONOCHROME1"), 1, 0),
+    "an inverse shape": (lambda frames: run_of(255 - frames, PresentationLUTShape="INVERSE"), 1, 0),
+    "MONOCHROME1, with its inverse shape": (
+        lambda frames: run_of(255 - frames, PhotometricInterpretation="MONOCHROME1", PresentationLUTShape="INVERSE"),
+        1,
+        0,
+    ),
+    "a falling rescale": (lambda frames: run_of(255 - frames, RescaleSlope=-1, RescaleIntercept=255), 1, 0),
     "in a wide border": (lambda frames: run_of(np.pad(frames, ((0, 0), (150, 40), (150, 260)))), 1, 150),
     "behind a shutter": (
         lambda frames: run_of(

@@ -84,7 +84,7 @@ def test_each_transfer_syntax_is_accepted_and_stored_as_it_came(syntax, node, tm
 
 def test_a_syntax_that_cannot_be_decoded_is_not_accepted(node):
     (image,) = studies.phantom()[:1]
-    image.file_meta.TransferSyntaxUID = uid.HTJ2KLossless
+    image.file_meta.TransferSyntaxUID = uid.JPEGExtended12Bit
     assert not node.associate([image]).accepted_contexts
 
 
