@@ -11,6 +11,7 @@ from pipeline.cine.quality.checks import Quality, check_quality
 from pipeline.cine.quality.lookalikes import refuse_by_anatomy, refuse_by_images
 from pipeline.cine.quality.physiology import without_impossible
 from pipeline.cine.result import Diagnosis
+from pipeline.cine.segmentation.righting import segment_righted
 from pipeline.cine.segmented import AS_FOUND, ChosenPhases, Segmented
 from pipeline.cine.strain.measure import measure_strain
 from pipeline.cine.strain.summary import StrainSummary
@@ -35,7 +36,7 @@ class Findings:
 def segment(cine: ImageSeries, models: Models, chosen: ChosenPhases = AS_FOUND) -> Segmented:
     """Raises Rejection for anything but a short-axis cine of a heart."""
     refuse_by_images(cine)
-    segmented = models.segmenter.segment(cine, chosen)
+    segmented = segment_righted(cine, lambda shown: models.segmenter.segment(shown, chosen))
     refuse_by_anatomy(cine, segmented)
     return replace(segmented, software=Software(bundle=models.manifest.identity, backend=models.backend))
 

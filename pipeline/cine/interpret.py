@@ -80,11 +80,11 @@ def interpret(findings: Findings, cine: ImageSeries, body: Body, person: Person,
             key: value
             for key, value in findings.measurements.items()
             # Thirds of a ventricle whose end is missing are not its base, middle and apex.
-            if key not in segments or (cine.geometry.anterior and quality.complete)
+            if key not in segments or (masks.can_name_walls and quality.complete)
         },
         # What a missing slice or an impossible contour takes away is unknown, and no margin covers it.
         margins=findings.margins if quality.supports_diagnosis else {},
-        unoriented_segments=segments if quality.complete and not cine.geometry.anterior else {},
+        unoriented_segments=segments if quality.complete and not masks.can_name_walls else {},
         software=findings.software,
         diagnosis=findings.diagnosis if labelled else None,
         protocol=site.protocol.decide(findings.measurements) if labelled else None,

@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 
 from pipeline.imaging.arrays import Labels, Values
 from pipeline.imaging.geometry import Geometry, apical_normal
+from pipeline.imaging.lie import Lie, odd_lie
 
 MARGIN_MM = 20.0
 # Most whole hearts narrow more than this, and a stack that stops in mid-ventricle widens less. Beyond it the header is
 # wrong, or the heart points to the right.
 PLAIN_NARROWING = 0.3
+MIN_SLICES_FOR_LIE = 3
 
 
 class Structure(IntEnum):
@@ -86,12 +88,41 @@ class Contours:
     @cached_property
     def base_first(self) -> bool:
         """The geometry decides where there is one, unless the heart plainly narrows the other way."""
-        narrowing = _narrowing(np.sum([self.areas_mm2(structure)[Phase.ED] for structure in Structure], axis=0))
         placement = self.geometry.placement
-        if placement is None or abs(narrowing) > PLAIN_NARROWING:
-            return narrowing >= 0
-        towards_apex = apical_normal(*np.reshape(placement.orientation, (2, 3)))
-        return bool(np.subtract(placement.origins[-1], placement.origins[0]) @ towards_apex >= 0)
+        if placement is None or abs(self._narrowing) > PLAIN_NARROWING:
+            return self._narrowing >= 0
+        across, down = self.as_usual(np.reshape(placement.orientation, (2, 3)))
+        rising = self.as_usual(np.subtract(placement.origins[-1], placement.origins[0]))
+        return bool(rising @ apical_normal(across, down) >= 0)
+
+    @cached_property
+    def _narrowing(self) -> float:
+        return _narrowing(np.sum([self.areas_mm2(structure)[Phase.ED] for structure in Structure], axis=0))
+
+    @cached_property
+    def odd_lie(self) -> Lie | None:
+        """None if the heart lies as hearts do, or if nothing says how it lies."""
+        placement, lv_areas = self.geometry.placement, self.areas_mm2(Structure.LV)[Phase.ED]
+        if placement is None or np.count_nonzero(lv_areas) < MIN_SLICES_FOR_LIE:
+            return None
+        down, across = placement.array_axes
+        rising = np.cross(down, across)
+        rising *= np.sign(rising @ np.subtract(placement.origins[-1], placement.origins[0]))
+        to_rv, both = None, self.labels[Phase.ED, lv_areas * self.areas_mm2(Structure.RV)[Phase.ED] > 0]
+        if len(both):
+            rv, lv = (np.argwhere(both == cavity)[:, 1:].mean(axis=0) for cavity in (Structure.RV, Structure.LV))
+            step = (rv - lv) * self.geometry.pixel_mm @ (down, across)
+            to_rv = step / max(float(np.linalg.norm(step)), 1e-6)
+        return odd_lie(rising if self._narrowing >= 0 else -rising, abs(self._narrowing) > PLAIN_NARROWING, to_rv)
+
+    def as_usual(self, directions: Values) -> Values:
+        """The header's directions as they would be if the heart lay as hearts do."""
+        return np.asarray(directions @ self.odd_lie.to_usual.T) if self.odd_lie else directions
+
+    @property
+    def can_name_walls(self) -> bool:
+        """Nothing in a short-axis slice tells the anterior wall from the inferior one. Only the header does."""
+        return self.geometry.placement is not None and not self.odd_lie
 
     def around_heart(self, images: NDArray[Any]) -> NDArray[Any]:
         """The rows and columns within MARGIN_MM of anything drawn, of any array on this grid."""

@@ -84,7 +84,7 @@ class Heart:
 
     def _angle(self, plane: ImagePlane, septum: Values) -> float:
         anterior = np.cross(self.frame.towards_apex, septum)
-        anterior *= 1 if anterior @ ANTERIOR_WALL > 0 else -1
+        anterior *= 1 if self._stack.as_usual(anterior) @ ANTERIOR_WALL > 0 else -1
         line = np.cross(self.frame.towards_apex, plane.normal)
         return float(np.degrees(np.arctan2(line @ anterior, line @ septum)) % 180)
 

@@ -12,7 +12,7 @@ NOTE = (
     "the plane of each slice, so it reads high where the wall curves towards the apex. A grey segment with a dash "
     "is one where the same piece of wall could not be found at both ED and ES."
 )
-UNORIENTED = "The input does not say how the patient lay, so the anterior and inferior walls cannot be told apart."
+UNORIENTED = "It is not known how the patient lay, so the anterior and inferior walls cannot be told apart."
 
 
 def bullseye_page(result: CineReport) -> Page:

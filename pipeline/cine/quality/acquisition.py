@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.cine.measurement.rates import is_cut_short
 from pipeline.cine.segmented import Cycle, Segmented
+from pipeline.imaging.contours import Contours
 from pipeline.imaging.series import ImageSeries
 
 
@@ -12,6 +13,14 @@ def lost_slices(cine: ImageSeries, segmented: Segmented) -> Iterator[str]:
     drawings = filter(None, (segmented.contours, segmented.automatic))
     if beside := [index for masks in drawings for index in cine.times.beside_dropped if masks.labels[:, index].any()]:
         yield f"The heart reaches slice {beside[0] + 1}, and a slice next to it could not be used."
+
+
+def odd_lie(masks: Contours) -> Iterator[str]:
+    if lie := masks.odd_lie:
+        cause = "The patient position that was entered at the scanner may be wrong"
+        if lie.is_mirrored:
+            cause = "It is a mirror image, as in dextrocardia, or else the patient position is wrong"
+        yield f"The heart does not lie as hearts usually do. {cause}. No wall is named."
 
 
 def unfinished_systole(cine: ImageSeries, cycle: Cycle | None) -> Iterator[str]:

@@ -113,6 +113,7 @@ def check_quality(
     impossible = tuple(broken_physiology(measurements))
     doubtful = (
         *ends.reasons,
+        *acquisition.odd_lie(masks),
         *_coarse_stack(masks),
         *_misplaced_phases(masks, segmented.cycle),
         *(sentence for name, sentence in raised.items() if name not in UNCOVERED),
