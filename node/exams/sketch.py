@@ -15,7 +15,7 @@ from pipeline.formats.pixels import load_pixels, save_pixels
 from pipeline.imaging.annotation import Annotation, Shape
 from pipeline.imaging.geometry import Geometry
 from pipeline.imaging.series import ImageSeries, Times
-from pipeline.report.model import Quoted, Report, Section, Status
+from pipeline.report.model import Finding, Quoted, Report, Section, Status
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,12 +95,11 @@ class SketchedPart(Part[Sequence[ImageSeries], Sequence[Sketch], SketchFindings]
         values, catalogue = findings.values, self.catalogue
         numbers = [Quoted(key=key, name=catalogue[key].short, text=catalogue[key].text(values[key])) for key in values]
         title = self.title.removeprefix("the ")
+        said = [Finding(key=f"{self.name}_{place}", text=text) for place, text in enumerate(self.sentences(values), 1)]
         section = Section(
-            part=self.name, title=title[0].upper() + title[1:], numbers=numbers, sentences=self.sentences(values)
+            key=self.name, part=self.name, title=title[0].upper() + title[1:], numbers=numbers, findings=said
         )
-        return report.model_copy(
-            update={"measurements": report.measurements | values, "sections": [*report.sections, section]}
-        )
+        return report.model_copy(update={"measurements": report.measurements | values}).with_section(section)
 
     def store(self, findings: SketchFindings, folder: Path, previous: Path | None) -> None:
         stored = []

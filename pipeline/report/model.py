@@ -1,6 +1,7 @@
 """Everything that is said of an exam. It is stored as `result.json`, and every output renders it."""
 
 import unicodedata
+from collections.abc import Collection
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +15,10 @@ RESULT_FILE = "result.json"
 # Where `cinenode analyze` moves it before measuring edited masks in their own folder.
 PREVIOUS_RESULT_FILE = "result.previous.json"
 DO_NOT_USE = "Do not use its contours or its numbers."
+
+# Any other section comes between these, in the order in which its part added it.
+FIRST_SECTIONS = ("technique", "lv", "rv", "atria", "strain", "long_axis", "distances")
+LAST_SECTIONS = ("comparison", "other", "pattern")
 
 
 class Status(StrEnum):
@@ -48,13 +53,31 @@ class Quoted(BaseModel):
     text: str
 
 
-class Section(BaseModel):
-    """What a part says, if the report has no keys of its own for that."""
+class Finding(BaseModel):
+    """Generated, and never edited. No two in a report have one key."""
 
+    key: str
+    text: str
+
+
+class Section(BaseModel):
+    key: str
     part: str
     title: str
     numbers: list[Quoted] = []
-    sentences: list[str] = []
+    findings: list[Finding] = []
+    # The reader's own, and never rewritten.
+    comment: str = ""
+
+    @property
+    def sentences(self) -> list[str]:
+        return [finding.text for finding in self.findings]
+
+    def without(self, keys: Collection[str]) -> Self:
+        """A reader's comment outlasts the rest, since it may say why that is missing."""
+        if self.key in keys:
+            return self.model_copy(update={"numbers": [], "findings": []})
+        return self.model_copy(update={"findings": [each for each in self.findings if each.key not in keys]})
 
 
 class Signature(BaseModel):
@@ -87,6 +110,8 @@ class Report(BaseModel):
     margins: dict[str, tuple[float, float]] = {}
     narrative: str = ""
     sections: list[Section] = []
+    # The keys of the sections and findings that a reader has left out. None unless a reader has chosen.
+    left_out: list[str] | None = None
     series: list[SeriesUse] = []
     software: Software = Software()
     signature: Signature | None = None
@@ -114,6 +139,31 @@ class Report(BaseModel):
 
     def with_corrections(self, sentences: list[str]) -> Self:
         return self.model_copy(update={"corrections": sentences, "notes": [*sentences, *self.notes]})
+
+    def with_section(self, section: Section) -> Self:
+        """It takes the place of one that has its key."""
+        sections = {each.key: each for each in (*self.sections, section)}
+        order = [*FIRST_SECTIONS, *(key for key in sections if key not in LAST_SECTIONS), *LAST_SECTIONS]
+        return self.model_copy(update={"sections": sorted(sections.values(), key=lambda each: order.index(each.key))})
+
+    def leaving_out(self, keys: Collection[str]) -> Self:
+        """Without those sections and findings, or anything derived from them."""
+        whole = [section for section in self.sections if section.key in keys]
+        gone = {*keys, *(finding.key for section in whole for finding in section.findings)}
+        rest, numbers = self._without(gone), {number.key for section in whole for number in section.numbers}
+        sections = (section.without(gone) for section in rest.sections)
+        return rest.model_copy(
+            update={
+                "measurements": {key: value for key, value in rest.measurements.items() if key not in numbers},
+                "margins": {key: margin for key, margin in rest.margins.items() if key not in numbers},
+                "sections": [each for each in sections if each.numbers or each.findings or each.comment],
+                "left_out": sorted(set(keys)),
+            }
+        )
+
+    def _without(self, keys: Collection[str]) -> Self:
+        """An exam's report removes what its own fields hold of these. With a section's key come its findings'."""
+        return self
 
     def premises(self) -> dict[str, object]:
         """What it rests on or says, beside its numbers and reasons, each under the sentence that tells of a change."""

@@ -22,7 +22,7 @@ from pipeline.angio.phantom import phantom_run
 from pipeline.angio.result import AngioReport, Candidate, RunResult
 from pipeline.cine.result import CineReport
 from pipeline.report import screens
-from pipeline.report.model import Quoted, Section, Signature, Status
+from pipeline.report.model import Finding, Quoted, Section, Signature, Status
 from tests.support import needs, studies
 from tests.support.dicom_checks import validator_errors
 from tests.support.rendered import as_read, pdf_pages, sheets
@@ -32,10 +32,11 @@ pytestmark = pytest.mark.slow
 NAME = "Yamada^Tarou=山田^太郎=ياسمين"
 SIGNATURE = Signature(reader="zoë", at=datetime(2026, 3, 4, tzinfo=UTC), conclusion="طبيعي\n左心室正常。 \U000f0000")
 FLOW = Section(
+    key="flow",
     part="flow",
     title="Aortic flow",
     numbers=[Quoted(key="forward_ml", name="Forward volume", text="77.3 mL")],
-    sentences=["No backward flow is seen."],
+    findings=[Finding(key="backward_flow", text="No backward flow is seen.")],
 )
 
 
