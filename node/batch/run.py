@@ -24,12 +24,15 @@ from node.batch.record import DICTIONARY_FILE, MASK_FILES, SUMMARY_FILE, Record,
 from node.console import say
 from node.exams.abilities import Readiness
 from node.exams.exam import Exam
+from node.exams.part import Request
 from node.exams.registry import all_exams
 from node.exams.table import CASE, Table
 from node.jobs import worker_process
 from node.jobs.faults import Hindrance
 from node.jobs.workers import WorkerFault, Workers
 from pipeline.errors import Rejection, UserError
+from pipeline.formats import EXPORT_ADVICE, OTHER_MASK_FORMATS
+from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.report.model import Report, Status
 
 WORKER_BYTES, MOST_WORKERS = 1_500_000_000, 8
@@ -41,6 +44,7 @@ class Options:
     drawn: Path | None = None
     pictures: bool = True
     resume: bool = False
+    labels: LabelOrder = OUR_ORDER
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,7 @@ class _Batch:
         self._painting = ThreadPoolExecutor(1)
         # There are as many threads as workers, so each thread warms one.
         self._warmed: set[tuple[int, str]] = set()
-        self._method = method_of(settings, options.pictures, bool(options.drawn))
+        self._method = method_of(settings, options.pictures, bool(options.drawn), options.labels)
         self.table = Table(self._exams, CASE)
 
     def stop(self) -> None:
@@ -188,6 +192,8 @@ class _Batch:
         try:
             if not path.exists():
                 raise Rejection("There is no such file or folder.")
+            if path.name.lower().endswith(OTHER_MASK_FORMATS) and path.is_file():
+                raise Rejection(f"{path.name} is in a format that is not read. {EXPORT_ADVICE}")
             chosen, inventory = [each for each in self._exams.values() if each.takes_file(path)], None
             if not chosen:
                 inventory = self._workers.run(first.name, tasks.inventory_of_input, path)
@@ -213,8 +219,8 @@ class _Batch:
         folder.mkdir(exist_ok=True)
         try:
             with tempfile.TemporaryDirectory(dir=self._work) as name:
-                scratch = Path(name)
-                result, identity = self._workers.run(exam.name, tasks.examine, source, scratch, folder, contours)
+                scratch, request = Path(name), Request(contours=contours, labels=self._options.labels)
+                result, identity = self._workers.run(exam.name, tasks.examine, source, scratch, folder, request)
                 if identity:
                     self._render(exam, scratch, result, folder, as_dicom=not isinstance(source, Path))
         except (UserError, WorkerFault) as fault:

@@ -8,7 +8,7 @@ import typer
 
 from node.cli.common import change
 from node.console import DEFAULT_CONFIG, ConfigFile, read_settings, say
-from node.exams.command_parts import Name, Out, check_name, train_extra, training_progress
+from node.exams.command_parts import Labels, Name, Out, check_name, order_of, train_extra, training_progress
 
 if TYPE_CHECKING:
     from config.settings import Settings
@@ -50,6 +50,7 @@ def adapt(
         Path | None, typer.Option(metavar="DIR", help="Start from this bundle, and not from the current one.")
     ] = None,
     name: Name = "adapted",
+    labels: Labels = None,
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Teach a bundle how your readers draw, and report whether that helped. The same command again resumes."""
@@ -74,7 +75,7 @@ def adapt(
         if data is None:
             _export(settings, data := Path(scratch), "trained on the signed cases")
         (part,) = exam.having(Adapts).values()
-        identity = part.adapt(data, out, name, 60 * minutes, report, say)
+        identity = part.adapt(data, out, name, 60 * minutes, report, say, order_of(labels))
     say(f"The bundle {identity} is in {out / 'bundle'}. Read {out / 'report.html'} before you make it current.")
     if on_a_node:
         learning.install_bundle(DataFolder(settings.data_dir), exam.name, out / "bundle", identity)
