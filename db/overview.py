@@ -7,13 +7,13 @@ from datetime import date, datetime, timedelta
 from statistics import median
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, exists, func, or_, select
+from sqlalchemy import ColumnElement, Select, exists, func, or_, select, true
 from sqlalchemy.orm import Session, aliased
 
 from db import search_text, stoppages
 from db.models import UNFINISHED, UNSETTLED, Artifact, Delivery, DeliveryState, Job, JobState, ResultVersion, Study, now
 
-ATTENTION = "attention"
+ATTENTION, REVIEW = "attention", "review"
 RECENT, BASELINE = timedelta(days=7), timedelta(days=90)
 # The worst state comes first.
 DELIVERY_ORDER = ("failed", "retrying", "held", "pending", "uncommitted", "cancelled", "sent")
@@ -29,22 +29,56 @@ class Search:
     # Paging by id stays quick however deep it goes, and does not shift as new jobs come.
     before: int | None = None
     limit: int = 50
+    # One row for each exam of a study, and not one for each job.
+    folded: bool = False
 
     def narrow(self, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
-        """`query` must join Job, Study and ResultVersion."""
+        """By the study alone. `query` must join Study."""
         for term, days in search_text.terms(self.text):
             query = query.where(_matches(term, days))
         if self.first_day:
             query = query.where(Study.study_date >= self.first_day)
         if self.last_day:
             query = query.where(Study.study_date <= self.last_day)
+        return query
+
+    @property
+    def is_folded(self) -> bool:
+        """A verdict is on the study as it stands, so it never finds a version that has been replaced."""
+        return self.folded or self.show not in ("", ATTENTION, *JobState)
+
+    def rows(self, *columns: Any) -> Select[*tuple[Any, ...]]:
+        """Of Job, Study and ResultVersion. A folded row has the last job that matches, and the result that stands."""
+        query = self.narrow(select(*columns).select_from(Job).join(Study, Job.study)).where(self._takes(Job))
+        if not self.is_folded:
+            return query.outerjoin(ResultVersion, Job.result)
+        later = aliased(Job)
+        query = query.where(~exists().where(_of_one_exam(later, Job), later.id > Job.id, self._takes(later)))
+        query = query.outerjoin(ResultVersion, _of_one_exam(ResultVersion, Job) & ResultVersion.current)
+        if self.show in ("", ATTENTION, *JobState):
+            return query
+        has_verdict = ResultVersion.verdict == self.show
+        return query.where(has_verdict | _open_amendment().exists() if self.show == REVIEW else has_verdict)
+
+    def _takes(self, job: type[Job]) -> ColumnElement[bool]:
         if self.show == ATTENTION:
             stuck = select(Artifact.result_id).join(Delivery).where(stoppages.is_stopped())
-            wanting = Job.result_id.in_(stuck) | Job.result_id.in_(outdated_results()) | Job.id.in_(forgotten())
-            return query.where(Job.id.in_(unresolved_failures()) | wanting)
-        if self.show in set(JobState):
-            return query.where(Job.state == JobState(self.show))
-        return query.where(ResultVersion.verdict == self.show) if self.show else query
+            wanting = job.result_id.in_(stuck) | job.result_id.in_(outdated_results()) | job.id.in_(forgotten())
+            return job.id.in_(unresolved_failures()) | wanting
+        if self.show == JobState.FAILED and self.folded:
+            return job.id.in_(unresolved_failures())
+        return job.state == JobState(self.show) if self.show in set(JobState) else true()
+
+
+def _of_one_exam(one: type[Job | ResultVersion], other: type[Job]) -> ColumnElement[bool]:
+    return (one.study_id == other.study_id) & (one.exam == other.exam)
+
+
+def _open_amendment() -> Select[int]:
+    """The version of a draft amendment to the job's exam, if one waits for a reader."""
+    draft = aliased(ResultVersion)
+    waits = draft.latest & draft.amends.is_not(None) & ~draft.current & ~draft.dismissed
+    return select(draft.version).where(_of_one_exam(draft, Job), waits).correlate(Job)
 
 
 def _matches(term: str, days: set[date]) -> ColumnElement[bool]:
@@ -81,7 +115,9 @@ def outdated_results() -> Select[int]:
 
 def list_jobs(session: Session, search: Search) -> list[dict[str, Any]]:
     columns = (
-        *(Job.id, Job.state, Job.reason, Job.created_at, Job.finished_at, Job.backfill, Job.result_id),
+        *(Job.id, Job.state, Job.reason, Job.created_at, Job.finished_at, Job.backfill, Job.study_id, Job.exam),
+        ResultVersion.id.label("result_id"),
+        _open_amendment().scalar_subquery().label("amendment"),
         *(Study.patient_name, Study.patient_id, Study.accession_number, Study.study_date, Study.images),
         *(
             ResultVersion.verdict.label("verdict"),
@@ -92,12 +128,29 @@ def list_jobs(session: Session, search: Search) -> list[dict[str, Any]]:
             ResultVersion.amends,
         ),
     )
-    query = search.narrow(select(*columns).join(Study, Job.study).outerjoin(ResultVersion, Job.result))
+    query = search.rows(*columns)
     if search.before:
         query = query.where(Job.id < search.before)
     rows = [dict(row) for row in session.execute(query.order_by(Job.id.desc()).limit(search.limit)).mappings()]
     deliveries = delivery_summaries(session, {row["result_id"] for row in rows} - {None})
-    return [row | {"delivery": deliveries.get(row.pop("result_id"))} for row in rows]
+    versions = _versions(session, {row["study_id"] for row in rows}) if search.is_folded else None
+    for row in rows:
+        row["delivery"], exam = deliveries.get(row.pop("result_id")), (row.pop("study_id"), row.pop("exam"))
+        if versions is not None:
+            row["versions"] = versions[exam]
+    return rows
+
+
+def _versions(session: Session, study_ids: Collection[int]) -> dict[tuple[int, str], list[dict[str, Any]]]:
+    """By study and exam, newest first, each with the job that made it."""
+    maker = select(func.min(Job.id)).where(Job.result_id == ResultVersion.id).scalar_subquery().label("job")
+    own = ResultVersion.version, ResultVersion.current, ResultVersion.latest, ResultVersion.amends
+    query = select(ResultVersion.study_id, ResultVersion.exam, *own, ResultVersion.signed_by, maker)
+    query = query.add_columns(ResultVersion.verdict.label("verdict")).where(ResultVersion.study_id.in_(study_ids))
+    versions = defaultdict(list)
+    for row in map(dict, session.execute(query.order_by(ResultVersion.version.desc())).mappings()):
+        versions[row.pop("study_id"), row.pop("exam")].append(row)
+    return versions
 
 
 def delivery_state(state: DeliveryState, tried: bool) -> str:
