@@ -129,6 +129,15 @@ def retry_failed(session: Session, destinations: Collection[str]) -> int:
     return make_pending(session.scalars(select(Delivery).where(troubled, Delivery.destination.in_(destinations))).all())
 
 
+def try_now(session: Session, destination: str) -> int:
+    """Ends the wait of what has failed and would be tried again later."""
+    waiting = (Delivery.destination == destination) & (Delivery.state == DeliveryState.PENDING)
+    deliveries = session.scalars(select(Delivery).where(waiting, Delivery.due_at > now())).all()
+    for delivery in deliveries:
+        delivery.due_at = now()
+    return len(deliveries)
+
+
 def set_paused(session: Session, destination: str, paused: bool) -> None:
     pause = session.scalar(select(Pause).where(Pause.destination == destination))
     if paused and not pause:

@@ -73,6 +73,8 @@ class Stoppage:
     destination: str = ""
     objects: int = 0
     since: datetime | None = None
+    # Of objects that are being tried again.
+    next_try: datetime | None = None
 
 
 def of_health(health: Mapping[str, bool]) -> list[Stoppage]:
@@ -93,14 +95,15 @@ def find(session: Session, destinations: Collection[str], result_id: int | None 
     last_tried = func.max(case((Delivery.attempts > 0, Delivery.id)))
     # One that was never tried can only say that another failed.
     telling = func.coalesce(last_tried, func.max(Delivery.id))
-    groups = select(Delivery.destination, reason, func.count(), func.min(Delivery.queued_at), telling)
+    times = func.min(Delivery.queued_at), func.min(Delivery.due_at)
+    groups = select(Delivery.destination, reason, func.count(), *times, telling)
     by_reason: dict[str, list[Stoppage]] = defaultdict(list)
-    for name, why, count, since, telling_id in session.execute(
+    for name, why, count, since, due_at, telling_id in session.execute(
         groups.where(scope).group_by(Delivery.destination, "reason").order_by(Delivery.destination)
     ).all():
         if why and not (why == Reason.STALLED and _took_something_lately(session, name)):
             error = session.scalar(select(Delivery.message).where(Delivery.id == telling_id))
-            by_reason[why].append(_stoppage(Reason(why), name, count, since, error))
+            by_reason[why].append(_stoppage(Reason(why), name, count, since, error, due_at))
     if result_id is None:
         # The next result will not leave either, so a pause counts even while nothing waits.
         idle = paused(session).intersection(destinations) - {each.destination for each in by_reason[Reason.PAUSED]}
@@ -155,8 +158,15 @@ def _took_something_lately(session: Session, destination: str) -> bool:
 
 
 def _stoppage(
-    reason: Reason, destination: str, count: int, since: datetime | None = None, error: str | None = None
+    reason: Reason,
+    destination: str,
+    count: int,
+    since: datetime | None = None,
+    error: str | None = None,
+    due_at: datetime | None = None,
 ) -> Stoppage:
     objects = {0: "nothing", 1: "1 object"}.get(count, f"{count:,} objects")
     text = _SENTENCES[reason].format(to=destination, objects=objects, error=error or "")
-    return Stoppage(reason.value, text.strip(), destination, count, since)
+    if next_try := due_at if reason is Reason.RETRYING else None:
+        text = f"{text.strip()} The next try is at {next_try.astimezone():%H:%M:%S}."
+    return Stoppage(reason.value, text.strip(), destination, count, since, next_try)

@@ -1,10 +1,13 @@
 """What a form does, it does once, and after asking where it should."""
 
+import re
+from datetime import timedelta
+
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from db import accounts
-from db.models import Delivery, DeliveryState, Hold, Job, Role
+from db.models import Delivery, DeliveryState, Hold, Job, Role, now
 from tests.support.archive import Archive
 from tests.support.still_dashboard import StillDashboard, one_image
 
@@ -19,7 +22,7 @@ def test_a_button_on_the_status_page_redirects_and_its_outcome_shows_once(tmp_pa
         said = {
             "echo": "PACS answered in",
             "pause": "PACS is paused.",
-            "resume": "results again",
+            "resume": "no longer paused",
             "release": "released",
         }
         for action, outcome in said.items():
@@ -30,6 +33,31 @@ def test_a_button_on_the_status_page_redirects_and_its_outcome_shows_once(tmp_pa
             assert outcome in admin.words(answer)
             assert outcome not in admin.words(answer)
     site.database.engine.dispose()
+
+
+def test_a_good_echo_ends_the_wait_for_the_next_try_and_a_bad_one_does_not(tmp_path):
+    with Archive() as archive:
+        site = StillDashboard(tmp_path, destinations=[archive.destination()])
+        admin, later = site.browser("ann"), now() + timedelta(minutes=15)
+
+        def due_after_echo():
+            with site.database.write() as session:
+                session.execute(update(Delivery).values(state=DeliveryState.PENDING, attempts=9, due_at=later))
+            assert f"The next try is at {later.astimezone():%H:%M:%S}." in admin.words("/status")
+            admin.call("destinations/PACS/echo")
+            with site.database.read() as session:
+                return {each.due_at <= now() for each in session.scalars(select(Delivery))}
+
+        site.study()
+        assert due_after_echo() == {True}
+    assert due_after_echo() == {False}
+    site.database.engine.dispose()
+
+
+def test_every_part_of_the_status_page_keeps_itself_up_to_date(admin):
+    sections = re.findall(r"<section[^>]*>", admin.get("/status").text)
+    assert '<section id="bundles" data-live>' in sections
+    assert all("data-live" in each for each in sections)
 
 
 def test_a_refusal_redirects_too(site, admin):
