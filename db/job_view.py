@@ -18,11 +18,14 @@ def describe(session: Session, job: Job) -> dict[str, Any]:
     others = (
         select(Job.id, Job.state, Job.reason).where(Job.study_id == study.id, Job.id != job.id).order_by(Job.id.desc())
     )
+    signers = select(ResultVersion.signed_by).where(ResultVersion.study_id == study.id, ResultVersion.signed_by > "")
     marks = select(Mark).where(Mark.study_id == study.id, Mark.exam == job.exam)
     exchanges = session.scalars(select(LlmExchange).where(LlmExchange.job_id == job.id).order_by(LlmExchange.id))
     return fields(job, "id state reason created_at finished_at due_at attempts backfill") | {
         "pipeline": job.exam,
         "versions": _versions(session, job),
+        # Of any of the study's exams.
+        "study_signed_by": session.scalars(signers.distinct().order_by(ResultVersion.signed_by)).all(),
         "corrections": _corrections(session, job),
         "marks": [fields(mark, "at author wrong") for mark in session.scalars(marks.order_by(Mark.id))],
         "study": fields(

@@ -1,5 +1,6 @@
 """What a form does, it does once, and after asking where it should."""
 
+import html
 import re
 from datetime import timedelta
 
@@ -128,3 +129,16 @@ def test_the_login_leads_to_no_other_site(log_in):
 def test_a_jobs_result_comes_before_its_deliveries(site, admin):
     page = admin.words(f"/jobs/{site.study().id}")
     assert page.index("Result, version 1") < page.index("Deliveries") < page.index("Timeline")
+
+
+def test_the_question_before_a_deletion_names_the_patient_and_any_signed_report(site, admin):
+    job = site.study(PatientName='Doe^"Jo"', PatientID="P7", StudyDate="20240229")
+
+    def question():
+        return html.unescape(re.search(r'/delete" data-confirm="([^"]*)"', admin.get(f"/jobs/{job.id}").text)[1])
+
+    assert question().startswith('Delete the study of Doe, "Jo" (ID P7, 2024-02-29) from')
+    assert "signed" not in question()
+    admin.call(f"jobs/{job.id}/sign", conclusion="Normal.").raise_for_status()
+    site.settle()
+    assert "The report that ann signed goes too" in question()
