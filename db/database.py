@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,7 @@ class Database:
         self.rewriting = False
         if self._sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
+            event.listen(self.engine, "first_connect", partial(_spill_into, Path(str(url.database)).absolute().parent))
 
     def migrate(self, describe_result: DescribeResult) -> None:
         with self._writer, self.engine.connect() as connection, self._without_cascades(connection), connection.begin():
@@ -115,6 +117,12 @@ class Database:
                     connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
                 finally:
                     connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * BUSY_S}")
+
+
+def _spill_into(folder: Path, connection: sqlite3.Connection, _: object) -> None:
+    """VACUUM copies the whole database to a temporary file, and a large sort its rows. It holds for the process."""
+    quoted = str(folder).replace("'", "''")
+    connection.execute(f"PRAGMA temp_store_directory = '{quoted}'")
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:

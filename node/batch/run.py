@@ -30,6 +30,7 @@ from node.exams.table import CASE, Table
 from node.jobs import worker_process
 from node.jobs.faults import Hindrance
 from node.jobs.workers import WorkerFault, Workers
+from node.workplaces import workplace
 from pipeline.errors import Rejection, UserError
 from pipeline.formats import EXPORT_ADVICE, OTHER_MASK_FORMATS
 from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
@@ -70,7 +71,7 @@ def analyze_all(
         raise UserError(f"--contours needs a folder that holds a folder of masks for each case, and {drawn} is none.")
     sources, output = [Source(path) for path in inputs], OutputFolder(out)
     folders, settings = CaseFolders(sources, out), sized_for(len(inputs), settings)
-    with output.workplace() as work:
+    with workplace(out) as work:
         batch = _Batch(settings, ready, options, len(inputs) == 1 and _cores() > 1, output, folders, work)
         threads = ThreadPoolExecutor(settings.analysis.workers)
         try:
