@@ -1,15 +1,29 @@
 """What readers have drawn and written but not yet sent. Each has a draft of their own, so none can spoil another's."""
 
+import json
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint, select
+from sqlalchemy import JSON, Dialect, ForeignKey, TypeDecorator, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
+from db.json_text import well_formed
 from db.models import Base, Job, JobState, ResultVersion, now
 from db.terms import NotAllowed
 
 CHANGED_ELSEWHERE = "You have changed this draft in another window."
+
+
+class PlainJson(TypeDecorator[Any]):
+    """Earlier versions stored half surrogates, and Python's parser takes NaN. Neither can be sent back."""
+
+    impl = JSON
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        return json.loads(well_formed(json.dumps(value).encode()), parse_constant=lambda _: None)
+
+    process_result_value = process_bind_param
 
 
 class DraftRow(Base):
@@ -20,7 +34,7 @@ class DraftRow(Base):
     author: Mapped[str]
     at: Mapped[datetime]
     # As the page keeps it.
-    content: Mapped[dict[str, Any]]
+    content: Mapped[dict[str, Any]] = mapped_column(PlainJson)
     # How often it has been saved, and by which open page last.
     revision: Mapped[int]
     page: Mapped[str]
