@@ -71,7 +71,8 @@ def move_in(made: Path, folder: Path, new: Record, in_place: bool) -> Path | Non
         raise InTheWay(_in_the_way(folder, sorted(foreign)))
 
     new.written = {name: {file_digest(path) or ""} for name, path in files.items()}
-    new.written |= {name: old.written[name] for name in read & old.written.keys()}
+    # A guess that we wrote a mask must not become a licence to delete it.
+    new.written |= {name: old.written[name] if old.place else set() for name in read & old.written.keys()}
     leaving, displaced = set(ours), set[str]()
     if in_place:
         leaving -= {PREVIOUS_RESULT_FILE, *([RESULT_FILE] if keeps_result else [])}

@@ -303,3 +303,10 @@ def test_a_mask_that_was_edited_in_an_old_folder_stays_and_can_be_measured(old_f
     assert run(out, first)[0].is_skipped
     assert run(out, first, drawn=out)[0].result.status == "ok"
     assert (old_folder / MASK).read_text() == "edited"
+
+
+def test_a_mask_of_an_old_folder_that_was_measured_in_place_is_never_taken_for_ours(old_folder, first, out):
+    (old_folder / MASK).write_text("edited, and copied with no trace of when")
+    os.utime(old_folder / "result.json")
+    run(out, first, drawn=out)
+    assert run(out, first)[0].is_skipped
