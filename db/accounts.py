@@ -17,7 +17,7 @@ from db.terms import NotAllowed
 
 MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 10, 1024
 LOGIN_LIFETIME = timedelta(hours=12)
-LOGGED_IN = "login"
+LOGGED_IN, FAILED_LOGIN = "login", "failed login"
 # One of OWASP's equivalent settings for scrypt, at 32 MiB.
 SCRYPT_COST, SCRYPT_BLOCK, SCRYPT_LANES = 2**15, 8, 3
 
@@ -49,7 +49,17 @@ def add_account(session: Session, name: str, role: Role, password_hash: str) -> 
         raise NotAllowed("An account's name has up to 64 letters, digits and the marks . @ - _")
     if find_account(session, name):
         raise NotAllowed(f"There is already an account named {name}.")
+    if _has_history(session, name):
+        raise NotAllowed(
+            f"A removed account was named {name}, and its signatures and history stay under that name. Choose another."
+        )
     session.add(Account(name=name, role=role, password_hash=password_hash))
+
+
+def _has_history(session: Session, name: str) -> bool:
+    """Signatures, drafts and the trail know people by name. Whatever an account did is in the trail for ever."""
+    own = select(AuditEntry.id).where(AuditEntry.who == name, AuditEntry.action != FAILED_LOGIN)
+    return session.scalar(own.limit(1)) is not None
 
 
 def set_password(session: Session, account: Account, password_hash: str, but_for: str = "") -> None:

@@ -41,7 +41,7 @@ class Gate:
             if account and account.password_hash == checked:
                 token = accounts.start_login(session, account.id)
             # What was typed as a name may be a password, so an unknown one is not kept.
-            action = accounts.LOGGED_IN if token else "failed login"
+            action = accounts.LOGGED_IN if token else accounts.FAILED_LOGIN
             accounts.audit(session, name if account else "(unknown)", address_of(request), action)
         if token is None:
             raise HTTPException(401, "The name or the password is wrong.")

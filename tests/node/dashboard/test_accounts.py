@@ -145,3 +145,13 @@ def test_the_command_line_keeps_the_last_administrator_too(site, admin, tmp_path
     reader = site.browser("bob", Role.READER)
     assert [run("role", "bob", "administrator").exit_code, run("remove", "ann").exit_code] == [0, 0]
     assert (is_in(admin), is_in(reader), roles(site.browser("bob"))) == (False, False, {"bob": "administrator"})
+
+
+def test_a_removed_accounts_name_is_not_given_again_unless_it_was_never_used(site, admin, bob):
+    admin.call("accounts/eve/add", password=PASSWORD).raise_for_status()
+    log_in(site, "eve", "wrong")
+    for name in ("bob", "eve"):
+        admin.call(f"accounts/{name}/remove").raise_for_status()
+    assert "removed account was named bob" in admin.call("accounts/BOB/add", password=ANOTHER).json()["detail"]
+    admin.call("accounts/eve/add", password=ANOTHER).raise_for_status()
+    assert roles(admin).keys() == {"ann", "eve"}
