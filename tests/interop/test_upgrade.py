@@ -1,13 +1,11 @@
-"""What the released version stored opens whole. That version itself, taken from git, writes it."""
+"""What each released version stored opens whole. That version itself, taken from git, writes it."""
 
-import io
-import json
-import os
+import re
 import subprocess
-import tarfile
 from collections import namedtuple
+from dataclasses import replace
 
-import httpx
+import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -15,86 +13,46 @@ from sqlalchemy import func, select, text
 
 from config.settings import Settings
 from db import accounts, jobs
-from db.models import AuditEntry, Base
+from db.models import AuditEntry, Base, Role
+from dicom_io.write.cine.stored import StoredCine
 from node.exams.exam import Exam
 from node.exams.registry import MR
-from tests.support import needs, studies
+from node.jobs import learning
+from node.web import reading
+from node.web.access import User
+from tests.support import studies
 from tests.support.archive import Archive
-from tests.support.dicom_checks import texts
-from tests.support.processes import wait_for
-from tests.support.running_node import RunningNode
+from tests.support.dicom_checks import number, seg_labels, texts
+from tests.support.reading_node import WithoutPictures, tiny_exam
+from tests.support.released import PASSWORD, Released, bundle_of, check_out, node_of, row_counts
+from tests.support.segs import seg_of, without
 from tests.support.still_node import StillNode
-from tests.support.studies import changed
+from tests.support.studies import changed, flat
 
 pytestmark = pytest.mark.slow
-RELEASED = "aec3841"
-PASSWORD = "correct horse battery"
 Row = namedtuple("Row", "id")
-TABLES = ("studies", "instances", "jobs", "events", "results", "measurements", "artifacts", "deliveries", "audit")
 
 
 @pytest.fixture(scope="module")
-def released(tmp_path_factory, request):
-    """Its code. Its bundle is cut down to the scout, for time."""
-    folder = tmp_path_factory.mktemp("released")
-    archived = subprocess.run(["git", "archive", RELEASED], cwd=request.config.rootpath, capture_output=True)
-    if archived.returncode:
-        needs.missing(f"commit {RELEASED} in the git history")
-    with tarfile.open(fileobj=io.BytesIO(archived.stdout)) as files:
-        files.extractall(folder, filter="data")
-    path = folder / "pipeline" / "cine" / "bundle" / "manifest.json"
-    manifest = json.loads(path.read_text())
-    manifest["segmenter"] |= {"members": {"scout": 1.0}, "mirrored_views": 1}
-    path.write_text(json.dumps(manifest))
-    return folder
+def first_release(tmp_path_factory):
+    return check_out("aec3841", tmp_path_factory.mktemp("released"))
 
 
-class Released:
-    """A running node of that version, seen through its API alone."""
-
-    def __init__(self, node):
-        self.node, self.clients = node, {}
-
-    def log_in(self, name, role):
-        added = self.node.command("accounts", "add", name, "--role", role, input=PASSWORD, env=self.node.env)
-        assert added.returncode == 0, added.stderr
-        client = self.clients[name] = httpx.Client(base_url=f"{self.node.url}/api", trust_env=False, timeout=60)
-        token = client.post("login", json={"name": name, "password": PASSWORD}).json()["token"]
-        client.headers["Authorization"] = f"Bearer {token}"
-
-    def finished(self, job_id, delivered=True):
-        def ended():
-            job = self.clients["ann"].get(f"jobs/{job_id}").json()
-            states = {row["state"] for row in job.get("deliveries", [])}
-            return job.get("state") == "done" and (states == {"sent"} or not delivered) and job
-
-        return wait_for(ended, lambda: self.node.log, 300)
-
-    def take(self, study, delivered=True):
-        self.node.send(study)
-        return self.finished(self.clients["ann"].get("jobs").json()["jobs"][0]["id"], delivered)
-
-    def post(self, who, path, **changes):
-        return self.clients[who].post(path, json=changes).raise_for_status().json()
-
-
-def row_counts(database):
-    with database.read() as session:
-        return {table: session.scalar(text(f"SELECT count(*) FROM {table}")) for table in TABLES}
+@pytest.fixture(scope="module")
+def second_release(tmp_path_factory):
+    return check_out("77004fe", tmp_path_factory.mktemp("released"))
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
-def test_a_data_folder_a_database_and_a_bundle_of_the_released_version_open_whole(engine, released, tmp_path, request):
+def test_a_data_folder_a_database_and_a_bundle_of_the_first_release_open_whole(
+    engine, first_release, tmp_path, request
+):
     database = {"url": request.getfixturevalue("postgres")[0]} if engine == "postgresql" else {}
-    bundle = released / "pipeline" / "cine" / "bundle"
+    bundle = bundle_of(first_release)
     reissued, marked, unsent = (studies.phantom(PatientID="ONE", StudyDate=f"202{year}0101") for year in (0, 1, 2))
-    # With this, `python -m node` does not look in the working directory first.
-    env = os.environ | {"PYTHONPATH": str(released), "PYTHONSAFEPATH": "1"}
     with (
         Archive() as archive,
-        RunningNode(
-            tmp_path, env=env, cine={"bundle": bundle}, database=database, destinations=[archive.destination()]
-        ) as node,
+        node_of(first_release, tmp_path, database=database, destinations=[archive.destination()]) as node,
     ):
         old = Released(node)
         old.log_in("ann", "administrator")
@@ -149,4 +107,108 @@ def test_a_data_folder_a_database_and_a_bundle_of_the_released_version_open_whol
     assert "Reissued by ann, who set ES to phase 4." in respelt.result.document["notes"]
     new.mark(respelt)
     assert "marked as wrong" in new.view(Row(waiting["id"]))["result"]["outdated"]
+    new.database.engine.dispose()
+
+
+def without_an_rv(sheet, nth=0):
+    with_rv = [number for number, image in enumerate(sheet["images"][1], 1) if image["start"]["rv"]]
+    return {"phase": sheet["measured_phases"][1], "slice": with_rv[nth], "border": "rv", "outlines": []}
+
+
+def another_lv(sheet):
+    view = sheet["views"][-1]
+    es = view["measured_phases"][1]
+    return {"view": view["digest"], "what": "lv", "phase": es, "points": view["automatic"][es - 2]}
+
+
+def numbers_in(shown):
+    return {each["key"]: each.get("value") for each in shown["numbers"] + shown["further_numbers"]}
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
+def test_the_second_releases_signatures_corrections_drafts_and_cases_open_whole(
+    engine, second_release, tmp_path, request
+):
+    database = {"url": request.getfixturevalue("postgres")[0]} if engine == "postgresql" else {}
+    whole, undone, on_its_way, cancelled = flat(tiny_exam()), *(tiny_exam()[0] for _ in range(3))
+    with Archive() as archive:
+        destinations = [archive.destination()]
+        with node_of(second_release, tmp_path, database=database, destinations=destinations) as node:
+            old = Released(node)
+            old.log_in("ann", "administrator")
+            old.log_in("bob", "reader")
+
+            def preview(job, **changes):
+                return old.post("ann", f"read/{job['id']}/preview", changes=changes)
+
+            def send(who, job, conclusion, **changes):
+                return old.post(who, f"read/{job['id']}/send", changes=changes, conclusion=conclusion)["job"]
+
+            sheet = preview(first := old.take(whole))["sheet"]
+            mended = old.finished(send("bob", first, None, drawn=[without_an_rv(sheet)], weight_kg=90))
+            drawn = {"drawn": [without_an_rv(sheet, 1)], "traced": [another_lv(sheet)]}
+            signed = old.finished(send("ann", mended, "Ann's words.", **drawn))
+            unsent = {"drawn": [without_an_rv(sheet, 2)], "traced": [another_lv(sheet) | {"points": []}], "sex": "F"}
+            draft = {"content": {"changes": unsent, "written": "Bob's words."}, "revision": 0, "page": "page"}
+            old.clients["bob"].put(f"read/{signed['id']}/draft", json=draft).raise_for_status()
+            drafted = numbers_in(preview(signed, **unsent))
+
+            before_seg = old.take(undone)
+            ours, images = seg_labels(archive.held(undone, "SEG")[-1], archive.held(undone, "MR"))
+            node.send([seg := seg_of(without(ours, np.flatnonzero((ours == 1).any(axis=(1, 2)))[0], 1), images)])
+            restored = old.finished(send("ann", old.finished(before_seg["id"] + 1), "Undone.", from_automatic=True))
+
+            waiting, void = old.take(on_its_way), old.take(cancelled)
+            for worker in node.workers():
+                worker.suspend()
+            late = {"drawn": [without_an_rv(preview(waiting)["sheet"])]}
+            seen = numbers_in(preview(waiting, **late))
+            send("ann", waiting, "On its way.", **late)
+            old.post("ann", f"jobs/{send('ann', void, 'Cancelled.')}/cancel")
+        before = row_counts(node.database)
+        node.database.engine.dispose()
+
+    settings = Settings(data_dir=tmp_path, cine={"bundle": bundle_of(second_release)})
+    cine = Exam(replace(MR, presentation=WithoutPictures()), settings)
+    new = StillNode(node.settings.data_dir, cine, database=database, destinations=destinations)
+    new.catch_up()
+    assert row_counts(new.database) == before | {"jobs": before["jobs"] + 1}
+    assert cine.first.models.manifest.identity == signed["result"]["document"]["software"]["bundle"]
+    with new.database.read() as session:
+        assert compare_metadata(MigrationContext.configure(session.connection()), Base.metadata) == []
+        assert learning.export_cases(session, new.settings, tmp_path / "cases") == 2
+    assert len(list(tmp_path.glob("cases/training/*/long_axis/masks/*.png"))) == 1
+    now = new.view(Row(signed["id"]))
+    assert (now["result"]["document"], now["result"]["override"]) == (
+        signed["result"]["document"],
+        signed["result"]["override"],
+    )
+    assert [(each["author"], each["changes"], each["state"]) for each in now["corrections"]] == [
+        (each["author"], each["changes"], "stands") for each in signed["corrections"]
+    ]
+
+    content = reading.opening(User("bob", Role.READER, "", "", new), signed["id"])["draft"]["content"]
+    assert (content["written"], content["changes"].keys()) == ("Bob's words.", {"annotations", "sex"})
+    assert numbers_in(new.preview(Row(signed["id"]), "bob", **content["changes"])).items() >= drafted.items()
+    credits = " ".join(new.preview(Row(signed["id"]), "eve", sex="F")["report"]["corrections"])
+    for author, nth in (("bob", 0), ("ann", 1)):
+        assert re.search(
+            rf"{author}, who [^.]*redrew the RV on slice {without_an_rv(sheet, nth)['slice']} at ES", credits
+        )
+
+    new.settle()
+    (report,) = new.pacs.having("SR")
+    assert ("On its way." in texts(report), number(report, "8824-5")) == (True, seen["rv_esv_ml"])
+    assert not new.take(changed(cancelled, PatientName="New^Name")).result.signed_by
+
+    new.take(changed([seg], PatientName="New^Name"))
+    assert [each["signed_by"] for each in new.view(Row(restored["id"]))["versions"]] == ["ann", None, None]
+
+    labels = StoredCine.load(
+        new.data.results / next(each.folder for each in new.results() if each.signed_by)
+    ).views.labels
+    respelt = new.take(changed(whole, PatientName="New^Name")).result
+    assert (respelt.version, respelt.latest, "Ann's words." in texts(new.pacs.having("SR")[-1])) == (4, True, True)
+    assert respelt.document["measurements"] == signed["result"]["document"]["measurements"]
+    assert np.array_equal(StoredCine.load(new.data.results / respelt.folder).views.labels, labels)
     new.database.engine.dispose()
