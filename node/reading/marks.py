@@ -29,9 +29,9 @@ def mark(session: Session, data: DataFolder, result: ResultVersion, author: str,
 
 def recover(session: Session, data: DataFolder, study: Study) -> list[str]:
     """Makes again those of a study's marks that the database lacks, and says which."""
-    files = data.marks_of(study.uid).glob("*.json")
-    known = set(session.scalars(select(Mark.at).where(Mark.study_id == study.id)))
-    lost = [each for each in (_Kept.model_validate_json(path.read_bytes()) for path in files) if each.at not in known]
-    for each in sorted(lost, key=lambda each: each.at):
+    last = session.scalar(select(Mark.at).where(Mark.study_id == study.id).order_by(Mark.at.desc()).limit(1))
+    kept = (_Kept.model_validate_json(path.read_bytes()) for path in data.marks_of(study.uid).glob("*.json"))
+    lost = sorted((each for each in kept if last is None or each.at > last), key=lambda each: each.at)
+    for each in lost:
         corrections.mark(session, study.id, **dict(each))
     return [f"{each.author} {'marked a result as wrong' if each.wrong else 'took a mark off'}." for each in lost]
