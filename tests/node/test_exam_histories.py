@@ -8,6 +8,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+import hypothesis
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -64,11 +65,13 @@ class History(RuleBasedStateMachine):
         self.signed, self.void = {}, set()
         self.seen, self.segs, self.unsigned_jobs, self.drafts, self.authors = None, [], set(), {}, []
 
-    @initialize(with_views=st.booleans())
-    def begin(self, with_views):
+    @initialize(with_views=st.booleans(), edit=st.none() | EDITS)
+    def begin(self, with_views, edit):
         self.has_views = with_views
         self.send_study()
         self.node.settle()
+        if edit:
+            self.sign("ann", edit)
 
     @property
     def latest(self):
@@ -264,4 +267,5 @@ class History(RuleBasedStateMachine):
 
 
 TestHistory = pytest.mark.slow(History.TestCase)
-TestHistory.settings = settings(max_examples=10, stateful_step_count=10)
+# Shrinking a failure would take hours.
+TestHistory.settings = settings(max_examples=10, stateful_step_count=10, phases=[hypothesis.Phase.generate])

@@ -17,6 +17,7 @@ from db import signed_cases, worklist
 from db.models import ResultVersion
 from db.results import job_of
 from dicom_io.write.publication import MEASUREMENTS
+from dicom_io.write.writer import plain
 from node.exams.exam import Exam
 from node.exams.function.part import Function
 from node.exams.long_axis.part import LongAxis
@@ -26,7 +27,7 @@ from pipeline.bundles import read_manifest
 from pipeline.cine.manifest import CineManifest
 from pipeline.cine.phantom.long_axis import PhantomView
 from tests.support import studies
-from tests.support.dicom_checks import content_items, texts
+from tests.support.dicom_checks import content_items
 from tests.support.examining import SCRATCH
 from tests.support.light_bundle import light_bundle
 from tests.support.still_node import StillNode
@@ -132,27 +133,20 @@ def back_up(still):
 
 
 def says_what_was_shown(sr, shown, catalogue):
-    """Whether an SR holds this report's numbers, comparison, reasons and findings, and no others."""
-    words, items = texts(sr), [each for each in content_items(sr) if each.ValueType == "NUM"]
+    """Asserts that an SR holds this report's numbers, comparison, reasons and findings, and no others."""
     stated = {}
-    for item in items:
-        stated.setdefault(
-            item.ConceptNameCodeSequence[0].CodeMeaning, float(item.MeasuredValueSequence[0].NumericValue)
-        )
-    numbers = {key: stated.get(catalogue[key].name) for key in (*MR.presentation.headline, "bsa_m2", "la_volume_ml")}
-    differences = {name: value for name, value in stated.items() if name.startswith("Difference in")}
+    for item in content_items(sr):
+        is_number = item.ValueType == "NUM"
+        value = float(item.MeasuredValueSequence[0].NumericValue) if is_number else item.get("TextValue")
+        stated.setdefault(item.ConceptNameCodeSequence[0].CodeMeaning, []).append(value)
+    for key in (*MR.presentation.headline, "bsa_m2", "la_volume_ml"):
+        assert stated.get(catalogue[key].name, [None])[0] == shown["measurements"].get(key), key
     changes = (shown["comparison"] or {"changes": {}})["changes"]
-    by_name = {each.ConceptNameCodeSequence[0].CodeMeaning: each for each in content_items(sr)}
-    reasons = [
-        each.TextValue
-        for each in content_items(sr)
-        if each.ConceptNameCodeSequence[0].CodeMeaning in ("Reason", "Cleared by the signature")
-    ]
-    findings = shown["narrative"].replace("²", "2").replace("“", '"').replace("”", '"')
-    return (
-        numbers == {key: shown["measurements"].get(key) for key in numbers}
-        and differences == {f"Difference in {catalogue[key].short}": value for key, value in changes.items()}
-        and sorted(reasons) == sorted(shown["reasons"] + shown["cleared_reasons"])
-        and findings.endswith(by_name["Impression"].TextValue[by_name["Impression"].TextValue.index("The left") :])
-        and all(each in words for each in shown["corrections"])
-    )
+    differences = {name: values[0] for name, values in stated.items() if name.startswith("Difference in")}
+    assert differences == {f"Difference in {catalogue[key].short}": value for key, value in changes.items()}
+    reasons = [*stated.get("Reason", ()), *stated.get("Cleared by the signature", ())]
+    assert sorted(reasons) == sorted(map(plain, shown["reasons"] + shown["cleared_reasons"]))
+    assert {plain(each) for each in shown["corrections"]} <= set(stated.get("What changed", ()))
+    (findings,) = stated["Impression"]
+    assert plain(shown["narrative"]).endswith(findings[findings.index("The left") :])
+    return True
