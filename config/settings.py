@@ -92,6 +92,18 @@ class CineSettings(Section):
     ranges_confirmed: bool = False
 
 
+class Change(Section):
+    """The least difference from an earlier study that a report calls a change."""
+
+    ef_points: float = Field(10, ge=1, le=100)
+    # Of the earlier value. A share such as 0.15 would make everything a change, so it is refused.
+    volume_pct: float = Field(15, ge=1, le=100)
+    mass_pct: float = Field(15, ge=1, le=100)
+    gls_pct: float = Field(15, ge=1, le=100)
+    # A fall in LVEF that is a change, and ends under this, leads the worklist.
+    urgent_under_ef_pct: float = Field(50, ge=1, le=100)
+
+
 class AngioSettings(Section):
     # It misses many lesions, so a site has to ask for it.
     enabled: bool = False
@@ -199,6 +211,7 @@ class Settings(Section):
     database: Database = Database()
     analysis: AnalysisSettings = AnalysisSettings()
     cine: CineSettings = CineSettings()
+    change: Change = Change()
     angio: AngioSettings = AngioSettings()
     llm: Llm | None = None
     results: Results = Results()

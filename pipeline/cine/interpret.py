@@ -1,7 +1,6 @@
 """Reads findings in the light of who was scanned, and of the site's own ranges and protocol."""
 
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from pipeline.body import Body
 from pipeline.cine.analysis import Findings
-from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED, REGIONAL
+from pipeline.cine.measurement.catalogue import INDEXED, REGIONAL
 from pipeline.cine.measurement.measure import Measurements, measure
 from pipeline.cine.measurement.rates import volume_curves
 from pipeline.cine.quality.physiology import without_impossible
@@ -17,7 +16,7 @@ from pipeline.cine.ranges import Ranges, read_ranges
 from pipeline.cine.reasoning.audit import audit
 from pipeline.cine.reasoning.narrative import write_narrative
 from pipeline.cine.reasoning.protocol import Protocol, read_protocol
-from pipeline.cine.result import CineReport, Comparison, EditedContour, RangeCheck, StackSummary, Subject, Verdict
+from pipeline.cine.result import CineReport, EditedContour, RangeCheck, StackSummary, Subject, Verdict
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.contours import DrawnBy, Phase, Structure
 from pipeline.imaging.series import ImageSeries
@@ -125,32 +124,6 @@ def automatic_measurements(cine: ImageSeries, segmented: Segmented) -> Measureme
         return {}
     measurements = without_impossible(measure(cine, segmented.automatic, Body()))
     return {key: measurements[key] for key in COMPARED if key in measurements}
-
-
-def compared_with(result: CineReport, before: CineReport, study_date: date) -> CineReport:
-    """Leaves the result as it is when the volumes of either study are incomplete."""
-    earlier = before.measurements
-    keys = [key for key in COMPARED if key in earlier and key in result.measurements]
-    if not (result.volumes_complete and before.volumes_complete and keys):
-        return result
-    comparison = Comparison(
-        study_date=study_date,
-        earlier={key: earlier[key] for key in keys},
-        changes={key: CATALOGUE[key].rounded(result.measurements[key] - earlier[key]) for key in keys},
-        same_bundle=before.software.bundle == result.software.bundle,
-        beyond_margins=[key for key in keys if _margins_part(result, before, key)] if result.margins else None,
-    )
-    return result.model_copy(update={"comparison": comparison})
-
-
-def _margins_part(result: CineReport, before: CineReport, key: str) -> bool:
-    if key not in result.margins:
-        return False
-    low, high = result.margins[key]
-    # A result that was stored without margins is taken to have had margins as wide as today's.
-    shift = before.measurements[key] - result.measurements[key]
-    earlier_low, earlier_high = before.margins.get(key, (low + shift, high + shift))
-    return low > earlier_high or high < earlier_low
 
 
 def _edited(segmented: Segmented) -> list[EditedContour]:

@@ -75,8 +75,21 @@ class Comparison(BaseModel):
     earlier: dict[str, float]
     changes: dict[str, float]
     same_bundle: bool
-    # The measurements whose two margins do not overlap. Only these have changed. None if there were no margins.
+    earlier_signed: bool = False
+    # The measurements whose difference reaches its threshold. None in a result that was judged by its margins.
+    changed: list[str] | None = None
+    # By measurement: points of an EF, and otherwise a percentage of the earlier value.
+    thresholds: dict[str, float] = {}
+    # The measurements whose two margins do not overlap. None if there were no margins.
     beyond_margins: list[str] | None = None
+
+    @property
+    def called_changes(self) -> list[str]:
+        return (self.beyond_margins or []) if self.changed is None else self.changed
+
+    @property
+    def judged_by(self) -> str:
+        return "margins" if self.changed is None else "threshold"
 
 
 class StackSummary(BaseModel):

@@ -83,11 +83,12 @@ def what_changed(result: CineReport) -> list[str]:
 def remarks(result: CineReport) -> list[str]:
     """The notes, without those that `what_changed` gives."""
     notes = [note for note in result.notes if note not in (result.corrections or [])]
-    return [*notes, *filter(None, [result.strain.reason if result.strain else None, comparison_note(result)])]
+    return [*notes, *filter(None, [result.strain.reason if result.strain else None, margins_comparison(result)])]
 
 
-def comparison_note(result: CineReport) -> str | None:
-    if (comparison := result.comparison) is None:
+def margins_comparison(result: CineReport) -> str | None:
+    """For a result that was stored before there were thresholds, and so has no section for its comparison."""
+    if (comparison := result.comparison) is None or comparison.changed is not None:
         return None
     caveat = "" if comparison.same_bundle else " That study was measured with another model bundle."
     since = f"the study of {comparison.study_date:%d %B %Y}"

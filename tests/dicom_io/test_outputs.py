@@ -14,7 +14,7 @@ from dicom_io.write.cine.report import AHA_CODES
 from dicom_io.write.compression import read_uncompressed
 from dicom_io.write.publication import Publication, Reference, SrTitle
 from pipeline.about import NOTICE
-from pipeline.cine.interpret import compared_with
+from pipeline.cine.follow_up import compared_with
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.measurement.wall import SEGMENTS
 from pipeline.report.model import Software

@@ -15,7 +15,7 @@ from dicom_io.write.cine.render import render_measurements
 from dicom_io.write.pdf import printed_name
 from dicom_io.write.publication import OutputKind, Publication
 from node.exams.correction import Correction
-from pipeline.cine.interpret import compared_with
+from pipeline.cine.follow_up import compared_with
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from tests.support import studies
 from tests.support.dicom_checks import content_items, texts
@@ -103,7 +103,7 @@ def test_a_margin_stands_beside_its_value_and_codes_are_the_standard_s(stored):
 
 
 @pytest.mark.slow
-def test_the_report_calls_only_a_difference_beyond_the_margins_a_change(stored):
+def test_the_report_calls_only_a_difference_beyond_its_threshold_a_change(stored):
     now = stored.result.measurements
     earlier = {"lv_ef_pct": now["lv_ef_pct"] - 40, "rv_ef_pct": now["rv_ef_pct"] - 3}
     before = stored.result.model_copy(update={"measurements": earlier, "margins": {}})

@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from pipeline.body import Body
-from pipeline.cine.interpret import Person, Site, compared_with
+from pipeline.cine.follow_up import compared_with
+from pipeline.cine.interpret import Person, Site
 from pipeline.cine.quality.checks import Quality
 from pipeline.cine.ranges import SHIPPED_RANGES, read_ranges
 from pipeline.cine.reasoning.classifier import feature_table

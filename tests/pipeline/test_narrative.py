@@ -6,7 +6,8 @@ import pytest
 
 from pipeline.body import Body
 from pipeline.cine import wording
-from pipeline.cine.interpret import Person, compared_with
+from pipeline.cine.follow_up import compared_with
+from pipeline.cine.interpret import Person
 from pipeline.cine.measurement.catalogue import SEGMENT_THICKENING, SEGMENT_THICKNESS
 from pipeline.cine.quality.checks import Quality
 from pipeline.cine.reasoning.audit import audit
@@ -41,20 +42,6 @@ def test_the_narrative_says_when_a_margin_crosses_the_limit_of_normal(person, mo
     assert "LVEF" not in margin_sentence(far)
     assert audit(near.narrative, near) == []
     assert audit(f"{far.narrative} {sentence}", far)
-
-
-@pytest.mark.parametrize(
-    ("earlier_has_margins", "gap", "changed"), [(1, 0.1, 1), (1, -0.1, 0), (0, 0.2, 1), (0, -0.2, 0)]
-)
-def test_a_difference_is_a_change_only_beyond_the_margins(earlier_has_margins, gap, changed, normal):
-    low, high = normal.margins["lv_edv_ml"]
-    shift = high - low + gap
-    before = normal.model_copy(deep=True)
-    before.measurements["lv_edv_ml"] += shift
-    before.margins = before.margins | {"lv_edv_ml": (low + shift, high + shift)} if earlier_has_margins else {}
-    compared = compared_with(normal, before, date(2020, 2, 3))
-    assert compared.comparison.beyond_margins == (["lv_edv_ml"] if changed else [])
-    assert ("LVEDV has fallen" if changed else "none is called a change") in wording.comparison_note(compared)
 
 
 @pytest.mark.parametrize("name", ["NOR", "DCM", "HCM", "MINF"])

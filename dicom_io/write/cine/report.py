@@ -168,8 +168,8 @@ def _with_margins(writer: Writer, result: CineReport, keys: Sequence[str]) -> It
 
 def _difference(writer: Writer, comparison: Comparison, key: str) -> hd.sr.Measurement:
     definition = CATALOGUE[key]
-    if key in (comparison.beyond_margins or []):
-        standing = ours("BEYOND", "A change, beyond the margins")
+    if key in comparison.called_changes:
+        standing = ours("BEYOND", f"A change, beyond the {comparison.judged_by}")
     else:
         standing = ours("WITHIN", "Not called a change")
     name = ours(f"D-{definition.code.value}", f"Difference in {definition.short}")

@@ -14,6 +14,7 @@ from node.exams.function.choices import CONTOURS, OF_THE_BODY, OF_THE_IMAGES, ch
 from node.exams.function.files import CASE_FILES, FUNCTION, SERIES_FILE
 from node.exams.part import Examination, Findings, Part
 from pipeline.catalogue import Measurement
+from pipeline.cine.follow_up import Thresholds, compared_with, uncompared
 from pipeline.cine.result import CineReport
 from pipeline.exchange import Exchange
 from pipeline.formats import INFO_FILE
@@ -88,6 +89,10 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
 
         return read_protocol(self.settings.cine.protocol)
 
+    @property
+    def _thresholds(self) -> Thresholds:
+        return Thresholds(**self.settings.change.model_dump())
+
     @cached_property
     def _cluster(self) -> Cluster | None:
         address = self.settings.analysis.scheduler_address
@@ -153,12 +158,10 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         return stored_findings(folder)
 
     def compare(self, report: Report, earlier: Earlier | None) -> Report:
-        from pipeline.cine.interpret import compared_with
-
-        alone = cast(CineReport, report).model_copy(update={"comparison": None})
-        return (
-            compared_with(alone, CineReport.model_validate(earlier.document), earlier.study_date) if earlier else alone
-        )
+        alone = uncompared(cast(CineReport, report))
+        if earlier is None:
+            return alone
+        return compared_with(alone, CineReport.model_validate(earlier.document), earlier.study_date, self._thresholds)
 
     def ask_llm(self, report: Report) -> tuple[Report, list[Exchange]]:
         if self.agent is None:

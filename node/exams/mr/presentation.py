@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from dicom_io.write.publication import OutputKind, Publication
 from node.exams.exam import Presentation
 from node.exams.mr.columns import LABEL_COLUMNS, labels
+from pipeline.cine.follow_up import comparison_note
 from pipeline.cine.result import CineReport
 from pipeline.cine.wording import (
     LONG_AXIS_HEADLINE,
     READER_HEADLINE,
     STRAIN_HEADLINE,
-    comparison_note,
     pattern_headline,
     quoted_all,
 )

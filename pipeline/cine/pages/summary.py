@@ -77,8 +77,8 @@ def _tables(result: CineReport) -> list[Block]:
     ]
     if result.ranges or result.oversized:
         facts.append("▲ above, ▼ below the normal range")
-    if result.comparison and result.comparison.beyond_margins:
-        facts.append("* a change, beyond the margins")
+    if result.comparison and result.comparison.called_changes:
+        facts.append(f"* a change, beyond the {result.comparison.judged_by}")
     return [
         Table(WIDTHS, rows(VOLUMES), _head(result, "Left ventricle")),
         Columns([None, 370], beside),
@@ -123,7 +123,7 @@ def _difference(result: CineReport, key: str) -> Text | None:
     if result.comparison is None or (difference := result.comparison.changes.get(key)) is None:
         return None
     words = f"{difference:+.1f}".replace("-", "−")
-    if key in (result.comparison.beyond_margins or []):
+    if key in result.comparison.called_changes:
         return Text(f"*{words}", 19, "alert", bold=True, align="end")
     return Text(words, 19, "faint", align="end")
 

@@ -1,0 +1,156 @@
+"""What has changed since the patient's last study, by the site's thresholds."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from pipeline.catalogue import Unit
+from pipeline.cine.measurement.catalogue import CATALOGUE
+from pipeline.cine.result import CineReport, Comparison
+from pipeline.cine.wording import listed, margins_comparison
+from pipeline.report.model import Finding, Section
+
+COMPARISON = "comparison"
+EJECTION_FRACTIONS = ("lv_ef_pct", "rv_ef_pct")
+VOLUMES = ("lv_edv_ml", "lv_esv_ml", "rv_edv_ml", "rv_esv_ml")
+MASS, GLS = "lv_mass_g", "lv_gls_pct"
+FOLLOWED = ("lv_ef_pct", "lv_edv_ml", "lv_esv_ml", MASS, GLS, "rv_ef_pct", "rv_edv_ml", "rv_esv_ml")
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The least difference that is a change. Each percentage is of the earlier value."""
+
+    ef_points: float = 10
+    volume_pct: float = 15
+    mass_pct: float = 15
+    gls_pct: float = 15
+    # A fall in LVEF that ends under this cannot wait its turn.
+    urgent_under_ef_pct: float = 50
+
+    def by_key(self) -> dict[str, float]:
+        shares = dict.fromkeys(VOLUMES, self.volume_pct) | {MASS: self.mass_pct, GLS: self.gls_pct}
+        return dict.fromkeys(EJECTION_FRACTIONS, self.ef_points) | shares
+
+
+USUAL = Thresholds()
+
+
+def compared_with(
+    result: CineReport, before: CineReport, study_date: date, thresholds: Thresholds = USUAL
+) -> CineReport:
+    """Leaves the result as it is when the volumes of either study are incomplete."""
+    earlier = {key: before.measurements[key] for key in FOLLOWED if key in before.measurements}
+    if not (result.volumes_complete and before.volumes_complete):
+        return result
+    comparison = Comparison(
+        study_date=study_date,
+        earlier=earlier,
+        changes={},
+        same_bundle=before.software.bundle == result.software.bundle,
+        earlier_signed=before.signature is not None,
+        # Numbers that cannot be right have no margins, and are not judged.
+        thresholds=thresholds.by_key() if result.margins else {},
+        beyond_margins=[key for key in earlier if _margins_part(result, before, key)] if result.margins else None,
+    )
+    return _judged(result, comparison)
+
+
+def compared_again(result: CineReport) -> CineReport:
+    """For a result that has lost or changed some of its measurements since it was compared."""
+    comparison = result.comparison
+    return _judged(result, comparison) if comparison and comparison.changed is not None else result
+
+
+def uncompared(result: CineReport) -> CineReport:
+    sections = [section for section in result.sections if section.key != COMPARISON]
+    return result.model_copy(update={"comparison": None, "sections": sections})
+
+
+def _judged(result: CineReport, comparison: Comparison) -> CineReport:
+    earlier = {key: value for key, value in comparison.earlier.items() if key in result.measurements}
+    if not earlier:
+        return uncompared(result)
+    changes = {key: CATALOGUE[key].rounded(result.measurements[key] - value) for key, value in earlier.items()}
+    limits = {key: comparison.thresholds[key] for key in earlier if key in comparison.thresholds}
+    beyond = comparison.beyond_margins
+    comparison = comparison.model_copy(
+        update={
+            "earlier": earlier,
+            "changes": changes,
+            "thresholds": limits,
+            "changed": [key for key, limit in limits.items() if _is_change(key, changes[key], earlier[key], limit)],
+            "beyond_margins": beyond and [key for key in beyond if key in earlier],
+        }
+    )
+    result = result.model_copy(update={"comparison": comparison})
+    comment = next((section.comment for section in result.sections if section.key == COMPARISON), "")
+    # One finding, so that a reader cannot keep "nothing else has changed" and leave out what has.
+    finding = Finding(key="change", text=" ".join(_sentences(result, comparison)))
+    return result.with_section(
+        Section(key=COMPARISON, part="function", title="Comparison", findings=[finding], comment=comment)
+    )
+
+
+def _is_change(key: str, difference: float, earlier: float, threshold: float) -> bool:
+    least = threshold if key in EJECTION_FRACTIONS else round(threshold / 100 * abs(earlier), 6)
+    return bool(difference) and abs(difference) >= least
+
+
+def _margins_part(result: CineReport, before: CineReport, key: str) -> bool:
+    if key not in result.margins:
+        return False
+    low, high = result.margins[key]
+    # A result that was stored without margins is taken to have had margins as wide as today's.
+    shift = before.measurements[key] - result.measurements[key]
+    earlier_low, earlier_high = before.margins.get(key, (low + shift, high + shift))
+    return low > earlier_high or high < earlier_low
+
+
+def urgent_fall(result: CineReport, thresholds: Thresholds) -> str | None:
+    """Such a fall can stop a patient's chemotherapy."""
+    comparison, key = result.comparison, "lv_ef_pct"
+    if comparison is None or key not in (comparison.changed or ()) or comparison.changes[key] > 0:
+        return None
+    before, now = (CATALOGUE[key].text(values[key]) for values in (comparison.earlier, result.measurements))
+    if result.measurements[key] >= thresholds.urgent_under_ef_pct:
+        return None
+    return f"LVEF has fallen from {before} to {now} since {comparison.study_date:%d %B %Y}."
+
+
+def comparison_note(result: CineReport) -> str | None:
+    if (comparison := result.comparison) is None or comparison.changed is None:
+        return margins_comparison(result)
+    return " ".join(_sentences(result, comparison))
+
+
+def _sentences(result: CineReport, comparison: Comparison) -> list[str]:
+    since = f"the {'' if comparison.earlier_signed else 'unsigned '}study of {comparison.study_date:%d %B %Y}"
+    caveat = [] if comparison.same_bundle else ["That study was measured with another model bundle."]
+    if not comparison.thresholds:
+        return [
+            f"Differences are from {since}. None is judged, since some numbers cannot be right.",
+            *caveat,
+        ]
+    moves = [_move(key, comparison.earlier[key], result.measurements[key]) for key in comparison.changed or ()]
+    if not moves:
+        return [f"No difference from {since} reaches the threshold for a change.", _thresholds(comparison), *caveat]
+    return [f"Since {since}, {listed(moves)}.", _thresholds(comparison), *caveat]
+
+
+def _move(key: str, before: float, now: float) -> str:
+    # Strain is negative, so that a rise in it would read as the opposite of what it is.
+    up, down = ("weakened", "strengthened") if key == GLS else ("risen", "fallen")
+    unit = CATALOGUE[key].unit
+    symbol = unit.symbol if unit is Unit.PERCENT else f" {unit.symbol}"
+    return f"{CATALOGUE[key].short} has {up if now > before else down} from {before:.0f}{symbol} to {now:.0f}{symbol}"
+
+
+def _thresholds(comparison: Comparison) -> str:
+    limits = comparison.thresholds
+    points = [f"{limits[key]:g} points of EF" for key in EJECTION_FRACTIONS if key in limits][:1]
+    by_share: dict[float, list[str]] = {}
+    for keys, name in ((VOLUMES, "a volume"), ((MASS,), "the mass"), ((GLS,), "GLS")):
+        for key in [key for key in keys if key in limits][:1]:
+            by_share.setdefault(limits[key], []).append(name)
+    shares = [f"{share:g}% of {listed(names).replace(' and ', ' or ')}" for share, names in by_share.items()]
+    return f"A change is at least {', or '.join([*points, *shares])}."
