@@ -33,10 +33,6 @@ def save_pixels(pixels: Floats, path: Path, same_as: Path | None = None) -> None
         _write(pixels, file)
 
 
-def has_pixels(path: Path) -> bool:
-    return path.exists()
-
-
 def load_pixels(path: Path) -> Floats:
     with path.open("rb") as file:
         return _read(file, np.float32)

@@ -137,7 +137,7 @@ def test_high_throughput_jpeg_2000_is_read_exactly(signed, tmp_path):
     if signed:
         images = changed(images, PixelRepresentation=1, PixelData=lambda each: (pixels_of(each) - 50).tobytes())
     packed = encoded(images, uid.HTJ2KLossless, lambda pixels: imagecodecs.htj2k_encode(pixels, reversible=True))
-    assert loaded(packed, tmp_path / "packed").fingerprint == loaded(images, tmp_path / "plain").fingerprint
+    assert loaded(packed, tmp_path / "packed").series.digest() == loaded(images, tmp_path / "plain").series.digest()
 
 
 def test_a_syntax_that_cannot_be_decoded_is_named_and_not_called_damage(tmp_path):
@@ -149,7 +149,7 @@ def test_a_syntax_that_cannot_be_decoded_is_named_and_not_called_damage(tmp_path
 def test_an_inverse_shape_is_read_as_a_viewer_shows_it(tmp_path):
     images = flat(tiny_stack())
     negatives = [
-        loaded(repainted(images, lambda pixels, _: 8191 - pixels, **values), tmp_path / str(n)).fingerprint
+        loaded(repainted(images, lambda pixels, _: 8191 - pixels, **values), tmp_path / str(n)).series.digest()
         for n, values in enumerate([{"PresentationLUTShape": "INVERSE"}, {"PhotometricInterpretation": "MONOCHROME1"}])
     ]
     assert negatives[0] == negatives[1]
