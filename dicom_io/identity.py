@@ -86,9 +86,13 @@ class Identity(BaseModel):
         return cls.of(header)
 
     @classmethod
-    def nobody(cls) -> "Identity":
+    def nobody(cls, sex: str = "", age_months: int | None = None) -> "Identity":
         """For input that is not DICOM, and so names no patient."""
-        return cls.of(Dataset())
+        header = Dataset()
+        header.PatientSex = sex
+        if age_months is not None:
+            header.PatientAge = f"{age_months:03d}M" if age_months < 24 else f"{age_months // 12:03d}Y"
+        return cls.of(header)
 
     @property
     def as_filed(self) -> str:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,22 @@ from pipeline.formats.nifti_grid import FileGrid
 from pipeline.formats.text import read_text
 from pipeline.imaging.series import ImageSeries
 
-KEYS = ("ed", "es", "group", "height", "weight", "nbframe", "patient")
+KEYS = ("ed", "es", "group", "height", "weight", "nbframe", "patient", "sex", "age")
+# Other names for the last two.
+SEX, AGE = (re.compile(rf"^\W*(patient('?s)?[ _]?)?({word})(?![a-z])", re.I) for word in ("sex|gender", "age"))
+SEXES = {"M": ("m", "male", "man"), "F": ("f", "female", "woman", "w"), "O": ("o", "other", "d")}
+MONTHS_IN = {
+    "years": 12,
+    "yrs": 12,
+    "yo": 12,
+    "months": 1,
+    "mos": 1,
+    "weeks": 12 / 52,
+    "wks": 12 / 52,
+    "days": 12 / 365,
+}
+MAX_AGE_YEARS = 130
+NOT_GIVEN = ("", "nan", "na", "n/a", "none", "null", "unknown", "u", "-")
 UNITS = {"Height": ("cm", "m"), "Weight": ("kg",)}
 # A key, perhaps its unit in brackets, whatever a person or a spreadsheet puts after that, and the value.
 ENTRY = re.compile(r"""["']?(?P<key>[A-Za-z]+)\s*(?:[(\[](?P<unit>\w+)[)\]])?["']?[\s:=,;\uff1a]*(?P<value>.*)""")
@@ -29,6 +44,9 @@ class Patient:
     grid: FileGrid
     frames: tuple[int, int]  # ED and ES, as the files count them
     group: str | None
+    # M, F, O or empty.
+    sex: str
+    age_months: int | None
 
 
 def read_patient(folder: Path) -> Patient:
@@ -43,7 +61,27 @@ def read_patient(folder: Path) -> Patient:
         raise Rejection("The images hold a single slice, and a stack is needed.")
     cine = ImageSeries(np.stack([ed.voxels, es.voxels]), ed.grid.geometry, given_frames=frames)
     body = Body.from_recorded(_number(info, "Height"), _number(info, "Weight"))
-    return Patient(cine, body, ed.grid, frames, info.get("group", "").upper() or None)
+    sex, age_months, notes = _sex(info.get("sex", "")), _age_months(info.get("age", "")), list(body.notes)
+    for key, is_read, example in (("sex", bool(sex), "M or F"), ("age", age_months is not None, "54 or 8 months")):
+        if not is_read and info.get(key, "").lower() not in NOT_GIVEN:
+            notes.append(f"The {key} in {INFO_FILE} is not understood, and was left out. Write it as {example}.")
+    group = info.get("group", "").upper() or None
+    return Patient(cine, replace(body, notes=tuple(notes)), ed.grid, frames, group, sex, age_months)
+
+
+def _sex(written: str) -> str:
+    """Numbers are not read, since cohorts disagree on which is which."""
+    return next((sex for sex, words in SEXES.items() if written.lower() in words), "")
+
+
+def _age_months(written: str) -> int | None:
+    """Anonymisers write the oldest as ">89" or "90+"."""
+    if not (found := re.fullmatch(r">?\s*(\d{1,3}(?:[.,]\d+)?)\s*\+?\s*([a-z]*)\.?(?: old)?", written.lower())):
+        return None
+    factor = next((months for unit, months in MONTHS_IN.items() if unit.startswith(found[2])), None)
+    number = float(found[1].replace(",", "."))
+    # A plain 0 is what an export writes for no age.
+    return int(number * factor) if factor and 0 < number * factor <= 12 * MAX_AGE_YEARS else None
 
 
 def read_info(path: Path) -> dict[str, str]:
@@ -54,7 +92,7 @@ def read_info(path: Path) -> dict[str, str]:
         raise Rejection(str(error)) from error
     info: dict[str, str] = {}
     for number, line in enumerate(lines, start=1):
-        text = line.partition("#")[0].strip()
+        text = AGE.sub("Age", SEX.sub("Sex", line.partition("#")[0].strip()))
         entry = ENTRY.fullmatch(text)
         if entry is None or entry["key"].lower() not in KEYS or _names_a_size(entry["value"]):
             if _names_a_size(text) and re.search(r"\d", text):
@@ -75,7 +113,7 @@ def _names_a_size(text: str) -> bool:
 
 def _number(info: dict[str, str], key: str) -> float | None:
     text = info.get(key.lower(), "")
-    if text.lower() in ("", "nan", "na", "n/a", "none", "null", "unknown", "-"):
+    if text.lower() in NOT_GIVEN:
         return None
     # A comma before three digits might separate thousands.
     found = re.fullmatch(r"([-+]?\d+(?:\.\d*|,\d{1,2})?(?:e[-+]?\d+)?)\s*([a-z]*)", text.lower())

@@ -120,6 +120,23 @@ def test_info_cfg_as_people_type_it(info, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("info", "sex", "months", "left_out"),
+    [
+        ("Sex: F\nAge: 54", "F", 648, 0),
+        ("gender = male\nAge (years): 17,9", "M", 214, 0),
+        ("Patient's Sex: M\nPatientAge: 054Y", "M", 648, 0),
+        ('"Sex","f"\nAge: 8 months', "F", 8, 0),
+        ("Sex: unknown\nAge: >89\nAgent: Gd\nImage: 3", "", 1068, 0),
+        ("Sex: 1\nAge: 50-59", "", None, 2),
+        ("Age: 1970", "", None, 1),
+    ],
+)
+def test_the_sex_and_age_in_info_cfg_are_used_or_said_to_be_left_out(info, sex, months, left_out, tmp_path):
+    patient = read_patient(write_patient(tmp_path / "p", TINY, info=info))
+    assert (patient.sex, patient.age_months, len(patient.body.notes)) == (sex, months, left_out)
+
+
+@pytest.mark.parametrize(
     ("info", "message"),
     [
         ("Heigth: 169", "Line 4"),

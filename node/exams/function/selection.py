@@ -87,14 +87,14 @@ def select_stacks(inventory: Inventory) -> CineSelection:
 
 def select_research_file(source: Path) -> CineSelection:
     def load() -> CineInput:
-        nobody = CineSource(identity=Identity.nobody())
         if not source.is_dir():
             series, grid = nifti.read_cine(source)
-            return CineInput(series, nobody, grid)
+            return CineInput(series, CineSource(identity=Identity.nobody()), grid)
         patient = acdc.read_patient(source)
-        body = {"height": patient.body.height_cm, "weight": patient.body.weight_kg, "notes": list(patient.body.notes)}
+        body, nobody = patient.body, Identity.nobody(patient.sex, patient.age_months)
+        recorded = CineSource(identity=nobody, height=body.height_cm, weight=body.weight_kg, notes=list(body.notes))
         series, grid = nifti.placed(patient.cine, patient.grid)
-        return CineInput(series, nobody.model_copy(update=body), grid)
+        return CineInput(series, recorded, grid)
 
     return CineSelection([Option(load)])
 
