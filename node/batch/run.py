@@ -24,16 +24,12 @@ from node.batch.record import DICTIONARY_FILE, MASK_FILES, SUMMARY_FILE, Record,
 from node.console import say
 from node.exams.abilities import Readiness
 from node.exams.exam import Exam
-from node.exams.part import Request
 from node.exams.registry import all_exams
 from node.exams.table import CASE, Table
 from node.jobs import worker_process
 from node.jobs.faults import Hindrance
 from node.jobs.workers import WorkerFault, Workers
-from node.workplaces import workplace
 from pipeline.errors import Rejection, UserError
-from pipeline.formats import EXPORT_ADVICE, OTHER_MASK_FORMATS
-from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.report.model import Report, Status
 
 WORKER_BYTES, MOST_WORKERS = 1_500_000_000, 8
@@ -45,7 +41,6 @@ class Options:
     drawn: Path | None = None
     pictures: bool = True
     resume: bool = False
-    labels: LabelOrder = OUR_ORDER
 
 
 @dataclass(frozen=True)
@@ -71,7 +66,7 @@ def analyze_all(
         raise UserError(f"--contours needs a folder that holds a folder of masks for each case, and {drawn} is none.")
     sources, output = [Source(path) for path in inputs], OutputFolder(out)
     folders, settings = CaseFolders(sources, out), sized_for(len(inputs), settings)
-    with workplace(out) as work:
+    with output.workplace() as work:
         batch = _Batch(settings, ready, options, len(inputs) == 1 and _cores() > 1, output, folders, work)
         threads = ThreadPoolExecutor(settings.analysis.workers)
         try:
@@ -122,7 +117,7 @@ class _Batch:
         self._painting = ThreadPoolExecutor(1)
         # There are as many threads as workers, so each thread warms one.
         self._warmed: set[tuple[int, str]] = set()
-        self._method = method_of(settings, options.pictures, bool(options.drawn), options.labels)
+        self._method = method_of(settings, options.pictures, bool(options.drawn))
         self.table = Table(self._exams, CASE)
 
     def stop(self) -> None:
@@ -149,9 +144,9 @@ class _Batch:
                 exam = self._exams[str(old.analysis)]
                 result = exam.report_type.read(folder)
                 return Case(folder.name, exam, result, self._row_of(old, folder), from_earlier_run=True)
-        with tempfile.TemporaryDirectory(dir=self._work) as name:
+        with tempfile.TemporaryDirectory(dir=self._work) as name, tempfile.TemporaryDirectory(dir=self._work) as zipped:
             made = Path(name)
-            return self._stored(source, made, *self._cases_of(source, made))
+            return self._stored(source, made, *self._cases_of(source, made, Path(zipped)))
 
     def _contours(self, source: Source) -> Path | None:
         return self._options.drawn and self._folders.masks_of(source, self._options.drawn)
@@ -187,14 +182,13 @@ class _Batch:
     def _skipped(self, case: Case, why: str) -> Case:
         return replace(case, result=case.exam.report_type.rejected(why), row={}, is_skipped=True)
 
-    def _cases_of(self, source: Source, made: Path) -> tuple[str | None, list[Case]]:
+    def _cases_of(self, source: Source, made: Path, unzip_to: Path) -> tuple[str | None, list[Case]]:
         """With what they were made from, as it was before the masks were read."""
         first, path = next(iter(self._exams.values())), source.path
         try:
             if not path.exists():
                 raise Rejection("There is no such file or folder.")
-            if path.name.lower().endswith(OTHER_MASK_FORMATS) and path.is_file():
-                raise Rejection(f"{path.name} is in a format that is not read. {EXPORT_ADVICE}")
+            path = self._workers.run(first.name, tasks.unwrapped_input, path, unzip_to)
             chosen, inventory = [each for each in self._exams.values() if each.takes_file(path)], None
             if not chosen:
                 inventory = self._workers.run(first.name, tasks.inventory_of_input, path)
@@ -203,7 +197,7 @@ class _Batch:
             contours, basis = self._contours(source), self._basis(source)
             if contours and not (chosen := [each for each in chosen if each.kind.takes_contours]):
                 raise Rejection("Only a cine can be measured from masks, and this input is none.")
-        except (Rejection, WorkerFault) as fault:
+        except (UserError, WorkerFault) as fault:
             return None, [self._refuse(first, made, fault)]
         # A study that suits several exams has the first one's results in its folder, and the others' below it.
         folders = [made, *(made / exam.name for exam in chosen[1:])]
@@ -220,8 +214,8 @@ class _Batch:
         folder.mkdir(exist_ok=True)
         try:
             with tempfile.TemporaryDirectory(dir=self._work) as name:
-                scratch, request = Path(name), Request(contours=contours, labels=self._options.labels)
-                result, identity = self._workers.run(exam.name, tasks.examine, source, scratch, folder, request)
+                scratch = Path(name)
+                result, identity = self._workers.run(exam.name, tasks.examine, source, scratch, folder, contours)
                 if identity:
                     self._render(exam, scratch, result, folder, as_dicom=not isinstance(source, Path))
         except (UserError, WorkerFault) as fault:

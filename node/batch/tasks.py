@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from dicom_io.identity import Identity
 from dicom_io.study.inventory import Inventory, take_inventory
+from dicom_io.study.wrappers import unwrapped
 from dicom_io.write.publication import PICTURES, OutputKind, Publication
 from node.exams.exam import Exam
 from node.exams.part import Request
@@ -24,13 +25,19 @@ def whole_input(source: Path) -> Path:
     return source.parent if source.name.upper() == "DICOMDIR" else source
 
 
+def unwrapped_input(_: Exam, source: Path, scratch: Path) -> Path:
+    return unwrapped(source, scratch)
+
+
 def inventory_of_input(_: Exam, source: Path) -> Inventory:
     folder = whole_input(source)
     return take_inventory(sorted(path for path in folder.rglob("*") if path.is_file()) if folder.is_dir() else [source])
 
 
-def examine(exam: Exam, source: Input, scratch: Path, out: Path, request: Request) -> tuple[Report, Identity | None]:
-    examined = exam.examine(source, request, scratch, out)
+def examine(
+    exam: Exam, source: Input, scratch: Path, out: Path, contours: Path | None
+) -> tuple[Report, Identity | None]:
+    examined = exam.examine(source, Request(contours=contours), scratch, out)
     return exam.ask_llm(examined.report)[0], examined.identity
 
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from dicom_io.study.inventory import Inventory
     from dicom_io.study.segs import Seg
     from node.exams.editor import Draft, Editor
-    from pipeline.imaging.label_order import LabelOrder
     from pipeline.imaging.series import ImageSeries
     from pipeline.training.loop import OnProgress
 
@@ -159,14 +158,7 @@ class KeepsCases(Protocol):
 @runtime_checkable
 class Adapts(Protocol):
     def adapt(
-        self,
-        cases: Path,
-        out: Path,
-        name: str,
-        budget_s: float,
-        report: "OnProgress",
-        say: Callable[[str], None],
-        labels: "LabelOrder",
+        self, cases: Path, out: Path, name: str, budget_s: float, report: "OnProgress", say: Callable[[str], None]
     ) -> str:
         """Trains the exam's bundle further on labelled cases, into `out`/bundle. Gives the new bundle's identity."""
 

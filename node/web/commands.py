@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import HTTPException
 from sqlalchemy.orm import Session
 
-from db import accounts, audit_trail, jobs, outbox, stoppages
+from db import accounts, audit_trail, jobs, outbox
 from db.models import DeliveryState, Hold, Job, ResultVersion, Role
 from db.terms import NotAllowed
 from node.delivery.courier import transport_for
@@ -149,18 +149,13 @@ def act_on_destination(user: User, name: str, action: DestinationAction) -> tupl
     if (destination := next((each for each in settings.destinations if each.label == name), None)) is None:
         raise HTTPException(404, "There is no such destination.")
     if action is DestinationAction.ECHO:
-        answers, outcome = _timed(name, transport_for(settings, destination).probe)
-        with user.node.database.write() as session:
-            if answers and name not in stoppages.paused(session) and outbox.try_now(session, name):
-                outcome += " What was waiting for it is being tried now."
-        return answers, outcome
+        return _timed(name, transport_for(settings, destination).probe)
     with user.node.database.write() as session:
         if action is DestinationAction.RELEASE:
             outcome = f"{outbox.release(session, name)} objects were released to {name}."
         else:
             outbox.set_paused(session, name, action is DestinationAction.PAUSE)
-            resumed = "no longer paused, and whatever waits for it is being tried now"
-            outcome = f"{name} is {'paused' if action is DestinationAction.PAUSE else resumed}."
+            outcome = f"{name} is {'paused' if action is DestinationAction.PAUSE else 'receiving results again'}."
         accounts.audit(session, user.name, user.address, action, detail=outcome)
     return True, outcome
 

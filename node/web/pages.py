@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -113,7 +112,7 @@ def log_out(user: LoggedIn) -> Response:
 
 @router.get("/")
 def queue(request: Request, user: LoggedIn, search: reads.Searched) -> Response:
-    return render(request, "queue", search=search, **reads.queue(request, user, replace(search, folded=True)))
+    return render(request, "queue", search=search, **reads.queue(request, user, search))
 
 
 @router.get("/jobs/{job_id}")

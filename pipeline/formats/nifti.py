@@ -3,6 +3,8 @@
 import logging
 import math
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
@@ -31,12 +33,25 @@ class Volume:
     grid: FileGrid
 
 
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, ValueError, zlib.error, ImageFileError, HeaderDataError) as error:
+        raise Rejection(f"{path.name} cannot be read as NIfTI: {error}") from error
+
+
+def shape_of(path: Path) -> tuple[int, ...]:
+    """Without the axes of length 1 that some writers pad it with."""
+    with _reading(path):
+        shape = cast(nib.Nifti1Image, nib.load(path)).shape
+    return (*shape[:3], *(length for length in shape[3:] if length != 1))
+
+
 def read_array(path: Path, dimensions: int) -> tuple[Floats, nib.Nifti1Header]:
     """The voxels in the file's own order, and the header as it was written."""
-    try:
-        image = cast(nib.Nifti1Image, nib.load(path))
-        # Some writers pad the shape with axes of length 1.
-        shape = (*image.shape[:3], *(length for length in image.shape[3:] if length != 1))
+    with _reading(path):
+        image, shape = cast(nib.Nifti1Image, nib.load(path)), shape_of(path)
         if len(shape) != dimensions:
             raise Rejection(f"{path.name} has {len(shape)} dimensions, and {dimensions} are needed.")
         if math.prod(shape) > MAX_VOXELS:
@@ -47,8 +62,6 @@ def read_array(path: Path, dimensions: int) -> tuple[Floats, nib.Nifti1Header]:
         # nibabel's own reading turns a voxel size of 0 into 1 mm.
         with ImageOpener(str(path)) as file:
             written = image.header_class.from_fileobj(file, check=False)
-    except (OSError, EOFError, ValueError, zlib.error, ImageFileError, HeaderDataError) as error:
-        raise Rejection(f"{path.name} cannot be read as NIfTI: {error}") from error
     if not np.isfinite(voxels).all():
         raise Rejection(f"{path.name} holds values that are not numbers.")
     header = image.header.copy()

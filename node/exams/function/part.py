@@ -17,7 +17,7 @@ from pipeline.catalogue import Measurement
 from pipeline.cine.follow_up import Thresholds, compared_with, uncompared
 from pipeline.cine.result import CineReport
 from pipeline.exchange import Exchange
-from pipeline.formats import INFO_FILE
+from pipeline.formats import INFO_FILE, is_nifti
 from pipeline.report.model import Report
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from pipeline.cine.reasoning.llm import Agent
     from pipeline.cine.reasoning.protocol import Protocol
     from pipeline.cine.segmented import ChosenPhases, Segmented
-    from pipeline.imaging.label_order import LabelOrder
     from pipeline.imaging.series import ImageSeries
     from pipeline.training.loop import OnProgress
 
@@ -116,12 +115,11 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
 
     def draw(self, selection: "CineSelection | None", examination: Examination) -> "DrawnStack | NoStack":
         from node.exams.function import drawing, kept, masks
-        from pipeline.imaging.label_order import OUR_ORDER
 
         request = examination.request
         selection = selection or kept.reopen(cast(Path, request.previous_folder))
         if request.contours:
-            return masks.drawn_from_masks(selection, request.contours, request.labels or OUR_ORDER)
+            return masks.drawn_from_masks(selection, request.contours)
         return drawing.draw(selection, examination.corrections(self.name), request, self.run_networks)
 
     def run_networks(self, series: "ImageSeries", chosen: "ChosenPhases") -> "Segmented":
@@ -218,7 +216,7 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
     # Other ways in, and out.
 
     def takes_file(self, source: Path) -> bool:
-        return source.name.lower().endswith((".nii", ".nii.gz")) or (source / INFO_FILE).is_file()
+        return is_nifti(source) or (source / INFO_FILE).is_file()
 
     def select_file(self, source: Path) -> "CineSelection":
         from node.exams.function.selection import select_research_file
@@ -237,20 +235,13 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         write_case(case, out, patient)
 
     def adapt(
-        self,
-        cases: Path,
-        out: Path,
-        name: str,
-        budget_s: float,
-        report: "OnProgress",
-        say: Callable[[str], None],
-        labels: "LabelOrder",
+        self, cases: Path, out: Path, name: str, budget_s: float, report: "OnProgress", say: Callable[[str], None]
     ) -> str:
         from pipeline.bundles import read_manifest
         from pipeline.cine.manifest import CineManifest
         from pipeline.cine.training.adapt import Adaptation, adapt
 
-        adapted = adapt(Adaptation(cases, out, self.bundle, name, budget_s, labels), report, say)
+        adapted = adapt(Adaptation(cases, out, self.bundle, name, budget_s), report, say)
         return read_manifest(CineManifest, adapted).identity
 
     def demonstration(self) -> "tuple[list[Dataset], dict[str, float]]":
