@@ -11,6 +11,8 @@ from pipeline.cine.analysis import Findings
 from pipeline.cine.measurement.catalogue import INDEXED, REGIONAL
 from pipeline.cine.measurement.measure import Measurements, measure
 from pipeline.cine.measurement.rates import volume_curves
+from pipeline.cine.motion.propose import wall_motion_of
+from pipeline.cine.motion.summary import Scores
 from pipeline.cine.quality.physiology import without_impossible
 from pipeline.cine.ranges import Ranges, read_ranges
 from pipeline.cine.reasoning.audit import audit
@@ -56,7 +58,10 @@ class Site:
         return cls(read_protocol(protocol), read_ranges(ranges), ranges_confirmed)
 
 
-def interpret(findings: Findings, cine: ImageSeries, body: Body, person: Person, site: Site) -> CineReport:
+def interpret(
+    findings: Findings, cine: ImageSeries, body: Body, person: Person, site: Site, scored: Scores | None = None
+) -> CineReport:
+    """`scored` is a reader's wall motion."""
     quality, masks = findings.quality, findings.segmented.contours
     ed_number, es_number = cine.given_frames or (masks.phases[Phase.ED] + 1, masks.phases[Phase.ES] + 1)
     labelled = quality.supports_diagnosis and person.may_be_judged
@@ -92,6 +97,7 @@ def interpret(findings: Findings, cine: ImageSeries, body: Body, person: Person,
         subject=Subject(sex=person.sex, age_years=person.age_years, height_cm=body.height_cm, weight_kg=body.weight_kg),
         long_axis=findings.long_axis.views,
         strain=findings.strain,
+        wall_motion=wall_motion_of(masks, labelled, scored or {}),
         valve_plane=findings.long_axis.valve_plane,
         edited=_edited(findings.segmented),
         stack=StackSummary(

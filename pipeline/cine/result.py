@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from pipeline.cine.long_axis.summary import ValvePlane, ViewSummary
+from pipeline.cine.motion.summary import WallMotion
 from pipeline.cine.patterns import Pattern
 from pipeline.cine.strain.summary import StrainSummary
 from pipeline.report.model import Report, Signature, Status
@@ -139,6 +140,7 @@ class CineReport(Report):
     long_axis: list[ViewSummary] = []
     valve_plane: ValvePlane | None = None
     strain: StrainSummary | None = None
+    wall_motion: WallMotion | None = None
     edited: list[EditedContour] = []
     # The main measurements of the networks' own contours, if those have been edited.
     automatic_measurements: dict[str, float] = {}

@@ -171,14 +171,14 @@ class Legend:
 
 @dataclass(frozen=True)
 class Bullseye:
-    """The 16 AHA segments, seen from the apex."""
+    """The AHA segments, seen from the apex: 16 of them, or 17 with the apex itself."""
 
     title: str
-    # In the AHA's order, each value and how it is printed. None where it was not measured.
-    segments: Sequence[tuple[float, str] | None]
-    # The values at the ends of the colour scale, and those that are marked on it.
-    ends: tuple[float, float]
-    ticks: Sequence[int]
+    # In the AHA's order, each value or light ink, and what is printed on it. None where it was not measured.
+    segments: Sequence[tuple[float | str, str] | None]
+    # The values at the ends of the colour scale, and those that are marked on it. Inks need no scale.
+    ends: tuple[float, float] = (0, 1)
+    ticks: Sequence[int] = ()
     # Whether the anterior wall can be told from the inferior.
     oriented: bool = True
     radius: int = 300

@@ -194,13 +194,18 @@
       let span = if index < 12 { 60deg } else { 90deg }
       let (outer, angle) = (radius - calc.quo(index, 6) * ring-width, 90deg + calc.rem(index, 6) * span)
       let arc(reach) = range(-8, 9).map(step => at(reach, angle + span * step / 16))
-      let (fill, ink, number) = if segment == none { (luma(96), white, "–") } else {
+      let (fill, ink, number) = if segment == none { (luma(96), white, "–") } else if type(segment.first()) == str {
+        (colour(segment.first()), black, segment.last())
+      } else {
         let shade = share(segment.first())
         (shades.sample(shade * 100%), if shade > 0.55 { black } else { white }, segment.last())
       }
-      let corners = arc(outer) + arc(outer - ring-width).rev()
+      let is-apex = index == 16
+      let corners = if is-apex { range(48).map(step => at(radius - 3 * ring-width, step * 7.5deg)) } else {
+        arc(outer) + arc(outer - ring-width).rev()
+      }
       place(top + left, polygon(fill: fill, stroke: 3 * px + colour("paper"), ..corners))
-      let (x, y) = at(outer - ring-width / 2, angle)
+      let (x, y) = at(if is-apex { 0pt } else { outer - ring-width / 2 }, angle)
       put(x, y - 5 * px, center, text(24 * px, ink, number))
       if it.oriented { put(x, y + 18 * px, center, text(13 * px, ink, str(index + 1))) }
     }
@@ -209,10 +214,12 @@
       put(..at(radius + 22 * px, angle * 1deg), center, rotate(turn * 1deg, faint(20, name)))
     }
   })
-  block(width: 460 * px, height: 46 * px, {
-    rect(width: 100%, height: 22 * px, fill: shades)
-    for value in it.ticks { put(share(value) * 460 * px, 38 * px, center, faint(16, str(value))) }
-  })
+  if it.ticks != () {
+    block(width: 460 * px, height: 46 * px, {
+      rect(width: 100%, height: 22 * px, fill: shades)
+      for value in it.ticks { put(share(value) * 460 * px, 38 * px, center, faint(16, str(value))) }
+    })
+  }
 }))
 
 // ---- Pages

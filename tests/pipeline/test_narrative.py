@@ -8,14 +8,13 @@ from pipeline.body import Body
 from pipeline.cine import wording
 from pipeline.cine.follow_up import compared_with
 from pipeline.cine.interpret import Person
-from pipeline.cine.measurement.catalogue import SEGMENT_THICKENING, SEGMENT_THICKNESS
 from pipeline.cine.quality.checks import Quality
 from pipeline.cine.reasoning.audit import audit
 from pipeline.cine.reasoning.narrative import margin_sentence
 from pipeline.cine.reasoning.regions import motion_sentence, thickest_sentence
 from tests.support.hearts import result_for
 
-GRADES = ("preserved", "reduced", "borderline", "dilated", "normal", "small", "thickened", "increased", "poor")
+GRADES = ("preserved", "reduced", "borderline", "dilated", "normal", "small", "thickened", "increased", "kinesis")
 
 
 @pytest.fixture(scope="module")
@@ -74,34 +73,14 @@ def test_the_narrative_names_the_wall_that_was_drawn_weak_and_gives_the_sizes(no
     weak = result_for("MINF", models)
     assert motion_sentence(weak) in weak.narrative
     assert "anterior" in motion_sentence(weak)
-    assert "infer" not in motion_sentence(weak)
-    assert "Wall motion" not in normal.narrative
+    assert "inferior" not in motion_sentence(weak)
+    assert "No regional wall motion abnormality is seen." in normal.narrative
     assert thickest_sentence(normal) in normal.narrative
     for name, key in (("LVEDD", "lv_edd_mm"), ("LVESD", "lv_esd_mm"), ("septal thickness", "wall_septal_mm")):
         assert f"{name} {normal.measurements[key]} mm" in normal.narrative
 
 
-@pytest.mark.parametrize(
-    ("poor", "oriented", "words"),
-    [
-        ([8], True, ""),
-        ([4, 10, 15], True, "in the basal, mid and apical inferior wall."),
-        ([7, 8, 13, 14], True, "in the anterior (mid, apical), anteroseptal (mid) and septal (apical) walls."),
-        ([7, 8, 9, 14], False, "in the anterior or inferior (mid) and septal (mid, apical) walls."),
-        (range(1, 17), True, "throughout the LV."),
-        (range(1, 16), True, "throughout the LV, except in part of the apical lateral wall."),
-    ],
-)
-def test_poor_segments_are_named_by_wall_as_far_as_the_orientation_allows(poor, oriented, words, normal):
-    segments = dict.fromkeys(SEGMENT_THICKNESS, 8.0)
-    segments |= {key: 5.0 if number in poor else 50.0 for number, key in enumerate(SEGMENT_THICKENING, start=1)}
-    result = normal.model_copy(update={"measurements" if oriented else "unoriented_segments": segments})
-    assert motion_sentence(result) == (words and f"Wall motion is poor {words}")
-
-
-def test_a_segment_that_was_not_measured_or_a_thick_one_that_gains_is_not_poor(normal):
-    segments = dict.fromkeys(SEGMENT_THICKNESS, 20.0) | dict.fromkeys(SEGMENT_THICKENING[6:], 15.0)
-    assert motion_sentence(normal.model_copy(update={"measurements": segments | {"wall_max_segment": 9.0}})) == ""
+def test_the_thickest_wall_is_named(normal):
     named = normal.model_copy(update={"measurements": {"wall_max_segment": 9.0}})
     assert thickest_sentence(named) == "The thickest part is in the mid inferoseptal wall."
 

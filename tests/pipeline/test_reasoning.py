@@ -145,7 +145,7 @@ def test_a_faithful_text_in_other_words_is_used_and_the_warning_stays(models):
     assert (final.narrative_source, final.llm.label, final.diagnosis.label) == ("llm", "HCM", "DCM")
     body = faithful(result).removesuffix(f" {conclusion(result)}")
     assert final.narrative == " ".join([REVIEW_CAUTION, body, *fixed_sentences(result), conclusion(result)])
-    assert "Wall motion is poor" in final.narrative
+    assert "global hypokinesis" in final.narrative
     assert [(each.request["temperature"], each.request["max_tokens"]) for each in exchanges] == [(0.1, 1024)] * 3 + [
         (0.3, 900)
     ]

@@ -6,6 +6,7 @@ import highdicom as hd
 from pydicom import Dataset
 from pydicom.sr.coding import Code
 
+from dicom_io.write.cine.wall_motion import SEGMENT_CODES, wall_motion_items
 from dicom_io.write.publication import SrTitle
 from dicom_io.write.structured_report import (
     HAS_PROPERTIES,
@@ -35,7 +36,6 @@ from pipeline.cine.measurement.catalogue import (
     SEGMENT_THICKNESS,
     STRAIN_RATES,
 )
-from pipeline.cine.measurement.wall import SEGMENTS
 from pipeline.cine.result import CineReport, Comparison, RangeCheck, Verdict
 from pipeline.imaging.contours import Structure
 
@@ -58,12 +58,6 @@ NORMALITY = {
     Verdict.NORMAL: Code("17621005", "SCT", "Normal"),
     Verdict.HIGH: Code("371879000", "SCT", "Abnormally High"),
 }
-# CID 3717, in the AHA's order.
-AHA_CODES = (
-    *("264850008", "396482007", "396646008", "264846001", "396652009", "396654005"),
-    *("264848000", "396647004", "396649001", "264847005", "396655006", "396656007"),
-    *("264844003", "264845002", "264849008", "264853005"),
-)
 VENTRICLE = ("ef_pct", "edv_ml", "esv_ml", "sv_ml", "co_l_min", "mass_g", "peak_ejection_ml_s", "peak_filling_ml_s")
 LV_WALL = ("lv_edd_mm", "lv_esd_mm", "wall_septal_mm", "wall_lateral_mm", "wall_max_mm", "thickening_pct")
 OF_THE_PATIENT = ("heart_rate_bpm", "bsa_m2")
@@ -146,13 +140,15 @@ def _measurement_groups(writer: Writer, result: CineReport) -> Iterator[Group]:
         differences = [_difference(writer, comparison, key) for key in comparison.changes]
         yield group(f"Difference since {comparison.study_date:%d %B %Y}", differences)
     regional = [
-        _measured(writer, result, key, site=Code(code, "SCT", f"left ventricle {name} segment"))
+        _measured(writer, result, key, site=site)
         for keys in (SEGMENT_THICKNESS, SEGMENT_THICKENING, SEGMENT_STRAIN)
-        for key, code, name in zip(keys, AHA_CODES, SEGMENTS, strict=True)
+        for key, site in zip(keys, SEGMENT_CODES, strict=False)
         if key in result.measurements
     ]
     if regional:
         yield group("AHA segments", regional)
+    if motion := list(wall_motion_items(result)):
+        yield group("Wall motion", statements=motion, site=SITES[Structure.LV])
 
 
 def _with_margins(writer: Writer, result: CineReport, keys: Sequence[str]) -> Iterator[Dataset]:

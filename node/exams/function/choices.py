@@ -7,16 +7,20 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, FiniteFloat, PositiveInt, ValidationError, field_validator
+from pydantic_core import PydanticCustomError
 
 from db.terms import NotAllowed
 from node.exams.correction import Correction, InvalidChange, Standing
 from node.exams.exam import SOURCE_FILE
 from node.exams.function.files import FUNCTION
 from pipeline.body import Misfit, check_entered
+from pipeline.cine.motion.summary import NUMBERS, WALL_MOTION, Motion, Scores
 from pipeline.cine.result import CineReport, StackSummary
 from pipeline.errors import Rejection
 
-OF_THE_IMAGES, OF_THE_BODY = ("stack", "ed_phase", "es_phase", "left_out_slices"), ("sex", "height_cm", "weight_kg")
+OF_THE_IMAGES = ("stack", "ed_phase", "es_phase", "left_out_slices")
+# These hold whichever stack is measured.
+OF_THE_BODY = ("sex", "height_cm", "weight_kg", WALL_MOTION)
 # A correction's key for the words that say what it redrew. A reader who sets it to None takes all of that back.
 CONTOURS = "contours"
 
@@ -31,11 +35,26 @@ class Choices(BaseModel, extra="forbid"):
     sex: Literal["M", "F"] | None = None
     height_cm: FiniteFloat | None = None
     weight_kg: FiniteFloat | None = None
+    # By AHA number. It takes the place of all earlier scores, and a segment that it lacks is as the node proposes.
+    wall_motion: dict[str, Motion] | None = None
 
     @field_validator("left_out_slices")
     @classmethod
     def _each_once(cls, numbers: list[int] | None) -> list[int] | None:
         return sorted(set(numbers or ())) or None
+
+    @field_validator("wall_motion")
+    @classmethod
+    def _of_segments(cls, scores: dict[str, Motion] | None) -> dict[str, Motion] | None:
+        if not scores:
+            return None
+        if scores.keys() - set(map(str, NUMBERS)):
+            raise PydanticCustomError("segment", "The segments are numbered from 1 to 17")
+        return {number: scores[number] for number in sorted(scores, key=int)}
+
+
+def scores_in(choices: dict[str, Any]) -> Scores:
+    return {int(number): Motion(score) for number, score in choices.get(WALL_MOTION, {}).items()}
 
 
 def in_words(key: str, value: Any) -> str:
@@ -50,6 +69,7 @@ def in_words(key: str, value: Any) -> str:
             "sex": "went back to the recorded sex",
             "height_cm": "went back to the recorded height",
             "weight_kg": "went back to the recorded weight",
+            WALL_MOTION: "went back to the proposed wall motion",
         }[key]
     match key:
         case "stack":
@@ -64,6 +84,8 @@ def in_words(key: str, value: Any) -> str:
             return f"entered a height of {value:g} cm"
         case "weight_kg":
             return f"entered a weight of {value:g} kg"
+        case "wall_motion":
+            return "scored the wall motion"
     return f"redrew {value}"
 
 
@@ -94,7 +116,7 @@ def choose(
 def new_choices(asked: dict[str, Any], standing: Standing, stack: StackSummary | None) -> dict[str, Any]:
     """Those that differ from what stands. `stack` is the one that was measured."""
     try:
-        wanted = Choices.model_validate(asked).model_dump(exclude_unset=True)
+        wanted = Choices.model_validate(asked).model_dump(mode="json", exclude_unset=True)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InvalidChange(f"{str(fault['loc'][0]).replace('_', ' ')}: {fault['msg']}.") from None

@@ -9,7 +9,7 @@ from dicom_io.write.cine.stored import CineSource, StoredCine
 from node.exams.correction import Correction, Standing, joined
 from node.exams.function import kept
 from node.exams.function.borders import corrected, credits_for
-from node.exams.function.choices import CONTOURS, OF_THE_BODY, OF_THE_IMAGES, in_words, standing_of
+from node.exams.function.choices import CONTOURS, OF_THE_BODY, OF_THE_IMAGES, in_words, scores_in, standing_of
 from node.exams.function.drawing import digest_for
 from node.exams.function.files import FUNCTION
 from node.exams.function.selection import CineInput, partial_digest
@@ -141,7 +141,7 @@ def _report(
     person = Person(sex if sex in ("M", "F") else None, identity.age_years, identity.age_doubt)
     findings = quantify(cine.series, segmented, body, standards, long_axis)
     findings = replace(findings, quality=findings.quality.with_reasons(*source.reasons))
-    report = interpret(findings, cine.series, body, person, site)
+    report = interpret(findings, cine.series, body, person, site, scores_in(choices))
     report.notes = [*source.notes, *report.notes]
     report.automatic_measurements = automatic_measurements(cine.series, segmented)
     return report

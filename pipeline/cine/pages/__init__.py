@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from pipeline.cine.long_axis.view import View
-from pipeline.cine.measurement.catalogue import SEGMENT_THICKNESS
-from pipeline.cine.pages.bullseyes import bullseye_page
+from pipeline.cine.pages.bullseyes import bullseye_page, has_bullseyes
 from pipeline.cine.pages.contours import contour_pages
 from pipeline.cine.pages.images import ReportImages
 from pipeline.cine.pages.long_axis import long_axis_page
@@ -21,7 +20,7 @@ def report_pages(result: CineReport, views: ReportImages, long_axis: Sequence[Vi
     pages = [summary_page(result), *contour_pages(result, views)]
     if result.long_axis:
         pages.append(long_axis_page(result, long_axis, views.contours))
-    if result.unoriented_segments or any(key in result.measurements for key in SEGMENT_THICKNESS):
+    if has_bullseyes(result):
         pages.append(bullseye_page(result))
     if has_strain(result):
         pages.append(strain_page(result, long_axis))

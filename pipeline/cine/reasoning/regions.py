@@ -1,63 +1,61 @@
-"""Names the walls that move poorly, and the one that is thickest."""
+"""Names the walls that move abnormally, and the one that is thickest."""
 
-from pipeline.cine.measurement.catalogue import SEGMENT_THICKENING, SEGMENT_THICKNESS
 from pipeline.cine.measurement.wall import SEGMENTS
-from pipeline.cine.reasoning.grades import may_grade
+from pipeline.cine.motion.summary import APEX, NUMBERS, Motion, WallMotion
 from pipeline.cine.result import CineReport
 from pipeline.cine.wording import listed
 
-# In the experts' contours of the 20 normal training hearts, no basal segment thickens by less than 12%,
-# and no other by less than 26%.
-POOR_THICKENING_PCT = {"basal": 10, "mid": 20, "apical": 20}
-# A thick wall that gains this much has moved well, however small a share that is.
-GOOD_GAIN_MM = 2.0
-# One segment alone is as likely to be a fault of the contour.
-FEWEST_POOR_SEGMENTS = 2
-# With this share of its segments poor, the ventricle fails as a whole.
-MOST_SEGMENTS = 0.75
-
-
-def poor_segments(result: CineReport) -> list[str]:
-    """By name. None where the result carries no grades."""
-    poor = [
-        name
-        for name, (thickness_mm, thickening_pct) in _measured_segments(result).items()
-        if thickening_pct < POOR_THICKENING_PCT[name.split()[0]] and thickness_mm * thickening_pct / 100 < GOOD_GAIN_MM
-    ]
-    return poor if may_grade(result) and len(poor) >= FEWEST_POOR_SEGMENTS else []
+# The gravest comes first.
+NOUNS = {
+    Motion.DYSKINETIC: "dyskinesis",
+    Motion.AKINETIC: "akinesis",
+    Motion.HYPOKINETIC: "hypokinesis",
+    Motion.NORMAL: "normal motion",
+}
 
 
 def motion_sentence(result: CineReport) -> str:
-    if not (poor := poor_segments(result)):
+    if (motion := result.wall_motion) is None:
         return ""
-    if len(poor) < MOST_SEGMENTS * len(SEGMENTS):
-        return f"Wall motion is poor in the {_walls(result, poor)}."
-    spared = [name for name in _measured_segments(result) if name not in poor]
-    exception = f", except in part of the {_walls(result, spared)}" if spared else ""
-    return f"Wall motion is poor throughout the LV{exception}."
+    is_whole = len(motion.segments or motion.unoriented) == len(NUMBERS)
+    return _motion(motion) + ("" if is_whole else " Not every segment is scored.")
+
+
+def _motion(motion: WallMotion) -> str:
+    if motion.overall == "normal":
+        return "No regional wall motion abnormality is seen."
+    is_global, scores = motion.overall == "global", motion.segments or motion.unoriented
+    usual, clauses = Motion.HYPOKINETIC if is_global else Motion.NORMAL, []
+    for state, noun in NOUNS.items():
+        numbers = [number for number, score in scores.items() if score is state]
+        if numbers and state is not usual:
+            clauses.append(f"{noun} of {_parts(numbers, named=bool(motion.segments))}")
+    exceptions = clauses and f"{', '.join(clauses[:-1])}{', and ' if clauses[1:] else ''}{clauses[-1]}"
+    if is_global:
+        return f"There is global hypokinesis{f', with {exceptions}' if exceptions else ''}."
+    why = "" if motion.segments else " No wall is named, since it is not known how the patient lay."
+    return f"There is {exceptions}.{why}"
+
+
+def _parts(numbers: list[int], named: bool) -> str:
+    segments = [SEGMENTS[number - 1] for number in numbers if number != APEX]
+    levels = list(dict.fromkeys(segment.split()[0] for segment in segments))
+    walls = segments and [f"the {_walls(segments)}" if named else f"part of the {listed(levels)} wall"]
+    return " and ".join([*walls, *(["the apex"] if APEX in numbers else [])])
 
 
 def thickest_sentence(result: CineReport) -> str:
     if (number := result.segments.get("wall_max_segment")) is None:
         return ""
-    return f"The thickest part is in the {_walls(result, [SEGMENTS[int(number) - 1]])}."
+    return f"The thickest part is in the {_walls([SEGMENTS[int(number) - 1]], not result.unoriented_segments)}."
 
 
-def _measured_segments(result: CineReport) -> dict[str, tuple[float, float]]:
-    values = result.segments
-    return {
-        name: (values[thickness], values[thickening])
-        for name, thickness, thickening in zip(SEGMENTS, SEGMENT_THICKNESS, SEGMENT_THICKENING, strict=True)
-        if thickness in values and thickening in values
-    }
-
-
-def _walls(result: CineReport, segments: list[str]) -> str:
+def _walls(segments: list[str], oriented: bool = True) -> str:
     """Such as "anterior (basal, mid) and septal (apical) walls"."""
     levels: dict[str, list[str]] = {}
     for segment in segments:
         level, wall = segment.split()
-        of_wall = levels.setdefault(_unoriented(wall) if result.unoriented_segments else wall, [])
+        of_wall = levels.setdefault(wall if oriented else _unoriented(wall), [])
         if level not in of_wall:
             of_wall.append(level)
     if len(levels) == 1:
