@@ -6,7 +6,20 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, IPvAnyNetwork, Tag, model_validator
 
-from config.types import AeTitle, Amount, Count, Host, Hours, Place, Port, Positive, Secret, Url, is_loopback
+from config.types import (
+    AeTitle,
+    Amount,
+    Count,
+    EncryptedUrl,
+    Host,
+    Hours,
+    Place,
+    Port,
+    Positive,
+    Secret,
+    Url,
+    is_loopback,
+)
 
 KindName = Literal["images", "seg", "sr", "pages", "loop", "pdf"]
 
@@ -66,6 +79,34 @@ class Web(Section):
                 f"host {self.host} is open to the network, so it needs tls, or the address of an HTTPS proxy"
             )
         return self
+
+
+class RoleGroups(Section):
+    """The provider's groups that give each role. The highest role counts."""
+
+    viewer: list[str] = []
+    reader: list[str] = []
+    administrator: list[str] = []
+
+    @model_validator(mode="after")
+    def _admits_someone(self) -> Self:
+        if not any(groups for _, groups in self):
+            raise ValueError("name the groups that give at least one role, or nobody could log in")
+        return self
+
+
+class SingleSignOn(Section):
+    issuer: EncryptedUrl
+    client_id: str
+    client_secret: Secret | None = None
+    # The dashboard's address in a browser. The provider sends people back to it.
+    url: EncryptedUrl
+    groups: RoleGroups
+    groups_claim: str = "groups"
+    scopes: list[str] = ["profile"]
+    # Being disabled at the provider ends no login here, so this is how long it can go unnoticed.
+    login_hours: Annotated[Positive, Field(le=12)] = 12
+    tls: ClientTls | None = None
 
 
 class Database(Section):
@@ -208,6 +249,7 @@ class Settings(Section):
     data_dir: Place
     listener: Listener = Listener()
     web: Web = Web()
+    sso: SingleSignOn | None = None
     database: Database = Database()
     analysis: AnalysisSettings = AnalysisSettings()
     cine: CineSettings = CineSettings()

@@ -6,6 +6,7 @@ import re
 from datetime import time
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
@@ -39,6 +40,12 @@ def _url(url: str) -> str:
     if not re.fullmatch(r"https?://[^\s/@]+(/\S*)?", url := url.strip()):
         raise ValueError("give an http:// or https:// address, with no password in it")
     return url.rstrip("/")
+
+
+def _encrypted(url: str) -> str:
+    if url.startswith("http:") and not is_loopback(urlsplit(url).hostname or ""):
+        raise ValueError("logins pass through it, so it needs an https:// address")
+    return url
 
 
 def _secret(written: object) -> object:
@@ -84,6 +91,7 @@ Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1, le=1_000_000)]
 Amount = Annotated[float, BeforeValidator(_not_boolean), Field(ge=0, le=100_000, allow_inf_nan=False)]
 Positive = Annotated[Amount, Field(gt=0)]
 Url = Annotated[str, AfterValidator(_url)]
+EncryptedUrl = Annotated[Url, AfterValidator(_encrypted)]
 Secret = Annotated[SecretStr, BeforeValidator(_secret)]
 Hours = Annotated[tuple[time, time], BeforeValidator(_hours)]
 Place = Annotated[Path, BeforeValidator(_named), AfterValidator(Path.expanduser)]

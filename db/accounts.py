@@ -7,6 +7,7 @@ import secrets
 import unicodedata
 from collections.abc import Iterable
 from datetime import timedelta
+from itertools import count
 from typing import Any
 
 from sqlalchemy import delete, func, insert, select
@@ -18,6 +19,7 @@ from db.terms import NotAllowed
 MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 10, 1024
 LOGIN_LIFETIME = timedelta(hours=12)
 LOGGED_IN, FAILED_LOGIN = "login", "failed login"
+MAX_NAME_LENGTH = 64
 # One of OWASP's equivalent settings for scrypt, at 32 MiB.
 SCRYPT_COST, SCRYPT_BLOCK, SCRYPT_LANES = 2**15, 8, 3
 
@@ -44,7 +46,7 @@ def find_account(session: Session, name: str) -> Account | None:
     return session.scalar(select(Account).where(Account.name == name.strip().casefold()))
 
 
-def add_account(session: Session, name: str, role: Role, password_hash: str) -> None:
+def add_account(session: Session, name: str, role: Role, password_hash: str) -> Account:
     if not re.fullmatch(r"\w[\w.@-]{0,63}", name := name.strip().casefold()):
         raise NotAllowed("An account's name has up to 64 letters, digits and the marks . @ - _")
     if find_account(session, name):
@@ -53,7 +55,50 @@ def add_account(session: Session, name: str, role: Role, password_hash: str) -> 
         raise NotAllowed(
             f"A removed account was named {name}, and its signatures and history stay under that name. Choose another."
         )
-    session.add(Account(name=name, role=role, password_hash=password_hash))
+    session.add(account := Account(name=name, role=role, password_hash=password_hash))
+    return account
+
+
+def find_subject(session: Session, subject: str) -> Account | None:
+    return session.scalar(select(Account).where(Account.subject == subject))
+
+
+def add_subject(session: Session, subject: str, login_name: str, role: Role) -> Account:
+    """The name is only a label, which stays. It never leads to an account that has it already."""
+    account = add_account(session, name_like(session, login_name), role, "")
+    account.subject = subject
+    session.flush()
+    return account
+
+
+def name_like(session: Session, login_name: str) -> str:
+    """A name that an account may have, and that none has had."""
+    stem = re.sub(r"[^\w.@-]+", ".", login_name.casefold()).strip(".@-")[: MAX_NAME_LENGTH - 4] or "user"
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if not (find_account(session, name) or _has_history(session, name)))
+
+
+def follow_provider(session: Session, account: Account, full_name: str, role: Role) -> None:
+    account.full_name = _one_line(full_name)[:MAX_NAME_LENGTH]
+    if role is not account.role:
+        account.role = role
+        end_logins(session, account)
+
+
+def set_full_name(account: Account, full_name: str) -> None:
+    _check_local(account, "name")
+    if len(full_name := _one_line(full_name)) > MAX_NAME_LENGTH:
+        raise NotAllowed(f"A full name has up to {MAX_NAME_LENGTH} characters, which is all that DICOM takes.")
+    account.full_name = full_name
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(" " if unicodedata.category(each) in ("Cc", "Cs") else each for each in text).split())
+
+
+def _check_local(account: Account, what: str) -> None:
+    if account.subject:
+        raise NotAllowed(f"{account.name} logs in by single sign-on, so the {what} is changed at the provider.")
 
 
 def _has_history(session: Session, name: str) -> bool:
@@ -63,12 +108,14 @@ def _has_history(session: Session, name: str) -> bool:
 
 
 def set_password(session: Session, account: Account, password_hash: str, but_for: str = "") -> None:
+    _check_local(account, "password")
     account.password_hash = password_hash
     end_logins(session, account, but_for)
 
 
 def set_role(session: Session, account: Account, role: Role) -> None:
     """Its logins end, so that none which was made for one role is ever good for another."""
+    _check_local(account, "role")
     if role is account.role:
         raise NotAllowed(f"{account.name} has the {role} role already.")
     _check_not_last_administrator(session, account)
@@ -83,9 +130,10 @@ def remove_account(session: Session, account: Account) -> None:
 
 
 def _check_not_last_administrator(session: Session, account: Account) -> None:
-    others = select(Account.id).where(Account.role == Role.ADMINISTRATOR, Account.id != account.id)
-    if account.role is Role.ADMINISTRATOR and session.scalar(others.limit(1)) is None:
-        raise NotAllowed(f"{account.name} is the only administrator. Make another one first.")
+    """Only local ones count, since they must get in while the provider is down."""
+    local = select(Account.id).where(Account.role == Role.ADMINISTRATOR, Account.subject.is_(None))
+    if session.scalars(local).all() == [account.id]:
+        raise NotAllowed(f"{account.name} is the only administrator with a password. Make another one first.")
 
 
 def end_logins(session: Session, account: Account, but_for: str = "") -> None:
@@ -104,9 +152,9 @@ def activity(session: Session) -> list[tuple[Account, dict[str, Any]]]:
     ]
 
 
-def start_login(session: Session, account_id: int) -> str:
+def start_login(session: Session, account_id: int, lifetime: timedelta = LOGIN_LIFETIME) -> str:
     token = secrets.token_urlsafe(32)
-    session.add(Login(account_id=account_id, token_hash=_digest(token), expires_at=now() + LOGIN_LIFETIME))
+    session.add(Login(account_id=account_id, token_hash=_digest(token), expires_at=now() + lifetime))
     return token
 
 

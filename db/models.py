@@ -517,7 +517,11 @@ class Account(Base):
 
     name: Mapped[str] = mapped_column(unique=True)
     role: Mapped[Role]
+    # Empty for an account of the OpenID provider's.
     password_hash: Mapped[str]
+    full_name: Mapped[str] = mapped_column(default="")
+    # The provider, and its own key for the person. None for a local account.
+    subject: Mapped[str | None] = mapped_column(unique=True, index=True)
 
 
 class Login(Base):

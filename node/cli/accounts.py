@@ -57,6 +57,16 @@ def change_role(name: str, role: RoleName, config: ConfigFile = DEFAULT_CONFIG) 
     say(f"{name} now has the {role} role.")
 
 
+@app.command("full-name")
+def change_full_name(name: str, full_name: str, config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Set the name that the account's signatures show from now on."""
+    from db import accounts
+
+    with change(read_settings(config), "changed a full name", detail=f"{name}, {full_name}") as session:
+        accounts.set_full_name(account := _account(session, name), full_name)
+    say(f"{name} now signs as {account.full_name or account.name}.")
+
+
 @app.command()
 def remove(name: str, config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Remove an account, and end its logins."""
@@ -76,7 +86,11 @@ def list_accounts(config: ConfigFile = DEFAULT_CONFIG) -> None:
     from node.storage import open_database
 
     with open_database(read_settings(config)).read() as session:
-        show_table(["Name", "Role"], session.execute(select(Account.name, Account.role).order_by(Account.name)))
+        rows = [
+            (each.name, each.role, each.full_name, "single sign-on" if each.subject else "password")
+            for each in session.scalars(select(Account).order_by(Account.name))
+        ]
+    show_table(["Name", "Role", "Full name", "Logs in by"], rows)
 
 
 def _ask_password() -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from config.settings import Llm, Settings
+from node import openid
 from node.delivery.courier import transport_for
 from node.exams import llm_client
 from node.exams.cluster import Cluster, ClusterFault
@@ -32,6 +33,8 @@ def run_checks(settings: Settings) -> Iterator[tuple[bool, str]]:
         )
     if address := settings.analysis.scheduler_address:
         checks.append(partial(_peer, "The cluster", lambda: Cluster(address, 0).connect().close()))
+    if settings.sso:
+        checks.append(partial(_peer, "The OpenID provider", partial(openid.probe, settings.sso)))
     if settings.llm:
         checks.append(partial(_peer, "The LLM server", partial(_probe_llm, settings.llm)))
     for check in checks:

@@ -39,6 +39,12 @@ class User:
     address: str
     token: str
     node: Node
+    full_name: str = ""
+    from_provider: bool = False
+
+    @property
+    def signs_as(self) -> str:
+        return self.full_name or self.name
 
     @property
     def csrf_token(self) -> str:
@@ -80,7 +86,9 @@ def _user(request: Request, token: Annotated[str, Depends(_token)]) -> User:
     with node_of(request).database.read() as session:
         if (account := accounts.account_for(session, token)) is None:
             raise NotLoggedIn
-        user = request.state.user = User(account.name, account.role, address_of(request), token, node_of(request))
+        from_provider, address = account.subject is not None, address_of(request)
+        user = User(account.name, account.role, address, token, node_of(request), account.full_name, from_provider)
+    request.state.user = user
     return user
 
 

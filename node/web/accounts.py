@@ -23,6 +23,7 @@ class AccountAction(StrEnum):
     ADD = "add"
     PASSWORD = "password"
     ROLE = "role"
+    FULL_NAME = "full-name"
     END_LOGINS = "end-logins"
     REMOVE = "remove"
 
@@ -32,6 +33,7 @@ _RECORDED_AS = {
     AccountAction.ADD: "added an account",
     AccountAction.PASSWORD: "changed a password",
     AccountAction.ROLE: "changed a role",
+    AccountAction.FULL_NAME: "changed a full name",
     AccountAction.END_LOGINS: "ended logins",
     AccountAction.REMOVE: "removed an account",
 }
@@ -42,7 +44,9 @@ def list_accounts(request: Request, user: LoggedIn) -> dict[str, Any]:
     user.require(Role.ADMINISTRATOR)
     with user.node.database.read() as session:
         listed = [
-            {"name": account.name, "role": account.role, "locked": gate_of(request).is_locked(account)} | activity
+            {"name": account.name, "role": account.role, "locked": gate_of(request).is_locked(account)}
+            | {"full_name": account.full_name, "single_sign_on": account.subject is not None}
+            | activity
             for account, activity in accounts.activity(session)
         ]
     return {"accounts": listed}
@@ -56,6 +60,7 @@ def act_on_account(
     action: AccountAction,
     role: Annotated[Role | None, Body()] = None,
     password: Annotated[str, Body()] = "",
+    full_name: Annotated[str, Body()] = "",
 ) -> dict[str, str]:
     user.require(Role.ADMINISTRATOR)
     name = name.strip().casefold()
@@ -69,7 +74,7 @@ def act_on_account(
             raise NotLoggedIn
         account, detail = accounts.find_account(session, name), name
         if action is AccountAction.ADD:
-            accounts.add_account(session, name, role, hashed)
+            accounts.set_full_name(accounts.add_account(session, name, role, hashed), full_name)
             message, detail = f"Added {name}, as {role}.", f"{name}, {role}"
         elif account is None:
             raise HTTPException(404, f"There is no account named {name}.")
@@ -79,6 +84,9 @@ def act_on_account(
         elif action is AccountAction.ROLE:
             accounts.set_role(session, account, role)
             message, detail = f"{name} now has the {role} role, and must log in again.", f"{name}, {role}"
+        elif action is AccountAction.FULL_NAME:
+            accounts.set_full_name(account, full_name)
+            message, detail = f"{name} now signs as {account.full_name or name}.", f"{name}, {account.full_name}"
         elif action is AccountAction.END_LOGINS:
             accounts.end_logins(session, account, but_for=user.token)
             message = "Ended your other logins." if name == user.name else f"Ended the logins of {name}."
@@ -94,6 +102,8 @@ def change_own_password(
     request: Request, user: LoggedIn, current: Annotated[str, Body()], password: Annotated[str, Body()]
 ) -> dict[str, str]:
     """It needs the current one, so that a browser that was left open does not give the account away."""
+    if user.from_provider:
+        raise NotAllowed("You log in by single sign-on, so your password is changed at the provider.")
     if gate_of(request).check(request, user.name, current) is None:
         user.record("failed to change a password", detail=user.name)
         raise NotAllowed("The current password is wrong.")
@@ -121,11 +131,13 @@ def accounts_form(
     role: Annotated[Role | None, Form()] = None,
     password: Typed = "",
     again: Typed = "",
+    full_name: Typed = "",
 ) -> Response:
+    def act() -> dict[str, str]:
+        return act_on_account(request, user, name, action, role, _twice(password, again), full_name)
+
     user.require(Role.ADMINISTRATOR)
-    return _answer(
-        request, user, "/accounts", lambda: act_on_account(request, user, name, action, role, _twice(password, again))
-    )
+    return _answer(request, user, "/accounts", act)
 
 
 @router.get("/password")

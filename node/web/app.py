@@ -22,7 +22,7 @@ from node.exams.correction import InvalidChange
 from node.network import TLS_CIPHERS, listening_socket, server_context
 from node.service import Node
 from node.storage import database_fault
-from node.web import accounts, api, audit, pages, reading, reading_api, reading_pages
+from node.web import accounts, api, audit, login, pages, reading, reading_api, reading_pages
 from node.web.access import NotLoggedIn, ViewLog, node_of
 from node.web.gate import Gate
 from node.web.metrics import NodeMetrics
@@ -45,7 +45,7 @@ def create_app(node: Node) -> FastAPI:
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
     app.state.node, app.state.gate, app.state.views = node, Gate(), ViewLog()
     app.state.outcomes = {}
-    for routes in (api, pages, accounts, audit, reading_api, reading_pages):
+    for routes in (api, pages, login, accounts, audit, reading_api, reading_pages):
         app.include_router(routes.router)
     app.mount(pages.STATIC_PATH, StaticFiles(directory=pages.STATIC_FOLDER))
     for kind in (HTTPException, NotAllowed, InvalidChange, NotLoggedIn, RequestValidationError, SQLAlchemyError):

@@ -7,18 +7,16 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.templating import Jinja2Templates
 from jinja2 import Environment, FileSystemLoader
-from sqlalchemy import select
 
-from db import accounts, stoppages
-from db.models import Account, Role, now
+from db import stoppages
+from db.models import now
 from db.terms import NotAllowed
-from node.web import api, commands, outcomes, reads
-from node.web.access import COOKIE, LoggedIn, node_of
-from node.web.gate import gate_of
+from node.web import commands, outcomes, reads
+from node.web.access import LoggedIn
 from pipeline.about import NOTICE
 
 # Only our own addresses are followed after a login. A browser takes // and /\ for the start of another site's.
@@ -73,41 +71,6 @@ def to_login(request: Request) -> Response:
 def stoppages_alone(request: Request, user: LoggedIn) -> Response:
     """For the pages that do not fetch themselves again."""
     return _templates.TemplateResponse(request, "stoppages.html", {"stoppages": reads.stoppages_of(user.node)})
-
-
-@router.get("/login")
-def login_form(request: Request, wanted: Annotated[str, Query(alias="next")] = "") -> Response:
-    with node_of(request).database.read() as session:
-        return render(request, "login", locked=session.scalar(select(Account.id).limit(1)) is None, wanted=wanted)
-
-
-@router.post("/login")
-def log_in(
-    request: Request,
-    name: Annotated[str, Form()] = "",
-    password: Annotated[str, Form()] = "",
-    wanted: Annotated[str, Form(alias="next")] = "",
-) -> Response:
-    try:
-        token = gate_of(request).log_in(request, name, password)
-    except HTTPException as refusal:
-        return render(request, "login", refusal.status_code, error=refusal.detail, wanted=wanted)
-    with node_of(request).database.read() as session:
-        account = accounts.account_for(session, token)
-        home = "/read" if account and account.role is Role.READER else "/"
-    response = RedirectResponse(wanted if OWN_ADDRESS.fullmatch(wanted) else home, 303)
-    web = node_of(request).settings.web
-    # Lax, because a strict cookie would be left behind by a link from the PACS's own pages.
-    response.set_cookie(COOKIE, token, httponly=True, samesite="lax", secure=bool(web.tls or web.proxy))
-    return response
-
-
-@router.post("/logout")
-def log_out(user: LoggedIn) -> Response:
-    api.log_out(user)
-    response = RedirectResponse("/login", 303)
-    response.delete_cookie(COOKIE)
-    return response
 
 
 @router.get("/")

@@ -35,12 +35,12 @@ def test_the_minimal_config_is_complete_and_safe(tmp_path):
 
 
 def test_every_line_of_the_example_is_valid_when_uncommented(tmp_path, monkeypatch):
-    for name in ("archive-token", "database-password"):
+    for name in re.findall(r"credential:([a-z-]+)", EXAMPLE.read_text()):
         (tmp_path / name).write_text("secret\n")
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
     settings = load(tmp_path, re.sub(r"^# (?=\[|\w+ = )", "", EXAMPLE.read_text(), flags=re.M))
     assert settings.destinations[1].token.get_secret_value() == "secret"
-    assert "secret" not in repr(settings).replace("Secret", "")
+    assert "'secret'" not in repr(settings)
     assert load_settings(EXAMPLE).results.hold_older_than_days == 7
 
 
@@ -71,6 +71,8 @@ def test_the_environment_overrules_the_file_and_holds_secrets(tmp_path, monkeypa
         ('"data"', '""', "a path is needed"),
         ("[web]", '[llm]\nurl = "http://u:p@host/v1"\nmodel = "m"\n[web]', "no password in it"),
         ("[web]", '[database]\npassword = "env:UNSET_NAME"\n[web]', "UNSET_NAME is not set"),
+        ("[web]", '[sso]\nissuer = "http://login.example.org"\n[web]', "sso.issuer: logins pass through it"),
+        ("[web]", "[sso]\ngroups = {}\n[web]", "sso.groups: name the groups"),
     ],
 )
 def test_a_fault_is_named_with_its_place(old, new, message, tmp_path):
@@ -88,5 +90,7 @@ def setting_names(annotation):
 
 
 def test_the_manual_names_every_setting():
-    manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+    manual = "".join(
+        (Path(__file__).parents[2] / "docs" / page).read_text() for page in ("configuration.md", "hospital.md")
+    )
     assert [name for name in setting_names(Settings) if not re.search(rf"`\[*{name}\]*`", manual)] == []

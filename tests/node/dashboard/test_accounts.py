@@ -145,3 +145,12 @@ def test_the_command_line_keeps_the_last_administrator_too(site, admin, tmp_path
     reader = site.browser("bob", Role.READER)
     assert [run("role", "bob", "administrator").exit_code, run("remove", "ann").exit_code] == [0, 0]
     assert (is_in(admin), is_in(reader), roles(site.browser("bob"))) == (False, False, {"bob": "administrator"})
+
+
+def test_an_administrator_sets_the_name_that_an_account_signs_as(site, admin):
+    bob = site.browser("bob", Role.READER)
+    typed = {"action": "full-name", "name": "bob", "full_name": " Dr Bob\tÇelik "}
+    assert "bob now signs as Dr Bob Çelik." in admin.words(admin.submit("/accounts", **typed))
+    assert "Dr Bob Çelik (reader)" in bob.words("/status")
+    assert admin.call("accounts/bob/full-name", full_name="x" * 65).status_code == 409
+    assert bob.call("accounts/bob/full-name", full_name="The Chief").status_code == 403
