@@ -2,7 +2,7 @@
 
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, IPvAnyNetwork, Tag, model_validator
 
@@ -182,12 +182,19 @@ class Retention(Section):
     target_free_gb: Amount = 5
 
 
-class Peer(Section):
-    ae_title: AeTitle
+class Socket(Section):
     host: Host
     port: Port
     tls: ClientTls | None = None
     timeout_seconds: Positive = 60
+
+    @property
+    def address(self) -> str:
+        return f"{self.host}:{self.port}"
+
+
+class Peer(Socket):
+    ae_title: AeTitle
 
 
 class Pacs(Peer):
@@ -204,14 +211,24 @@ class Pacs(Peer):
 
 class Routing(Section):
     # Deliveries are filed under it, so it lets the address change while results wait.
-    name: str = Field("", pattern=r"^[\w .@:-]{0,64}$")
-    kinds: list[KindName] = Field(["images", "seg", "sr", "pages", "loop", "pdf"], min_length=1)
-    sr_title: Literal["diagnostic_imaging_report", "imaging_measurement_report"] = "diagnostic_imaging_report"
+    name: str = Field(pattern=r"^[\w .@:-]{1,64}$")
     # Empty: studies from every caller.
     callers: list[AeTitle] = []
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+
+class DicomRouting(Routing):
+    protocol: Literal["dicom"] = "dicom"
+    kinds: list[KindName] = Field(["images", "seg", "sr", "pages", "loop", "pdf"], min_length=1)
+    sr_title: Literal["diagnostic_imaging_report", "imaging_measurement_report"] = "diagnostic_imaging_report"
     signed_only: bool = False
     # Losslessly, and only where the destination takes it.
     compress: bool = True
+    # It hides what a rejection note (IHE IOCM) names.
+    rejection_notes: bool = False
 
     @model_validator(mode="after")
     def _seg_has_images(self) -> Self:
@@ -220,16 +237,14 @@ class Routing(Section):
         return self
 
 
-class DimseDestination(Routing, Peer):
-    storage_commitment: bool = False
+class ReportRouting(Routing):
+    signed_only: ClassVar[bool] = True
+    pdf: bool = False
+    # Who issues the patient IDs that this receiver knows.
+    issuer: str = ""
 
-    @property
-    def label(self) -> str:
-        return self.name or self.ae_title
 
-
-class WebDestination(Routing):
-    name: str = Field(pattern=r"^[\w .@:-]{1,64}$")
+class WebPeer(Section):
     url: Url
     username: str | None = None
     password: Secret | None = None
@@ -238,11 +253,74 @@ class WebDestination(Routing):
     timeout_seconds: Positive = 60
 
     @property
+    def address(self) -> str:
+        return self.url
+
+
+class DimseDestination(DicomRouting, Peer):
+    name: str = Field("", pattern=r"^[\w .@:-]{0,64}$")
+    storage_commitment: bool = False
+
+    @property
     def label(self) -> str:
-        return self.name
+        return self.name or self.ae_title
 
 
-Destination = DimseDestination | WebDestination
+class WebDestination(DicomRouting, WebPeer):
+    pass
+
+
+class Hl7Destination(ReportRouting, Socket):
+    protocol: Literal["hl7"]
+    sending_application: str = "CINENODE"
+    sending_facility: str = ""
+    receiving_application: str = ""
+    receiving_facility: str = ""
+
+
+class OAuth(Section):
+    token_url: EncryptedUrl
+    client_id: str
+    client_secret: Secret
+    scope: str = ""
+
+
+class FhirDestination(ReportRouting, WebPeer):
+    protocol: Literal["fhir"]
+    oauth: OAuth | None = None
+    # The system of the server's patient IDs. With it, the patient is looked up.
+    patient_system: str = ""
+
+    @model_validator(mode="after")
+    def _one_login(self) -> Self:
+        if sum(map(bool, (self.oauth, self.token, self.username))) > 1:
+            raise ValueError("give only one of oauth, token and username")
+        return self
+
+
+DicomDestination = DimseDestination | WebDestination
+ReportDestination = Hl7Destination | FhirDestination
+Destination = DicomDestination | ReportDestination
+
+
+def _kind_of_destination(entry: object) -> str:
+    keys = entry if isinstance(entry, dict) else {}
+    if (protocol := keys.get("protocol", "dicom")) == "dicom":
+        return "<web>" if "url" in keys else "<dimse>"
+    return f"<{protocol}>"
+
+
+AnyDestination = Annotated[
+    Annotated[DimseDestination, Tag("<dimse>")]
+    | Annotated[WebDestination, Tag("<web>")]
+    | Annotated[Hl7Destination, Tag("<hl7>")]
+    | Annotated[FhirDestination, Tag("<fhir>")],
+    Discriminator(
+        _kind_of_destination,
+        custom_error_type="protocol",
+        custom_error_message='protocol is "dicom", "hl7" or "fhir"',
+    ),
+]
 
 
 class Settings(Section):
@@ -259,12 +337,7 @@ class Settings(Section):
     results: Results = Results()
     retention: Retention = Retention()
     pacs: Pacs | None = None
-    destinations: list[
-        Annotated[
-            Annotated[DimseDestination, Tag("<dimse>")] | Annotated[WebDestination, Tag("<web>")],
-            Discriminator(lambda entry: "<web>" if isinstance(entry, dict) and "url" in entry else "<dimse>"),
-        ]
-    ] = []
+    destinations: list[AnyDestination] = []
 
     @model_validator(mode="after")
     def _no_clashes(self) -> Self:
@@ -274,6 +347,14 @@ class Settings(Section):
         if self.listener.port == self.web.port:
             raise ValueError(f"the listener and the web server cannot share port {self.web.port}")
         return self
+
+    @property
+    def dicom_destinations(self) -> list[DicomDestination]:
+        return [each for each in self.destinations if isinstance(each, DicomDestination)]
+
+    @property
+    def report_destinations(self) -> list[ReportDestination]:
+        return [each for each in self.destinations if isinstance(each, ReportDestination)]
 
     @property
     def engine_cache(self) -> Path:

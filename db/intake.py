@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from db.models import (
     COLLECTING,
+    LETTER,
     UNSENT,
     Artifact,
     Delivery,
@@ -108,7 +109,7 @@ def record(connection: Connection, arrival: Arrival, quiet_until: datetime, max_
     # Under new SOP UIDs, a correction looks like any image with other patient data. Only a job can tell.
     if in_doubt := corrected or arrival.patient_digest != study.patient_digest:
         changes |= {"patient_digest": arrival.patient_digest, "revision": study.revision + 1}
-        _hold_unsent(connection, study.id)
+        hold_unsent(connection, study.id)
         exams += connection.scalars(select(ResultVersion.exam).where(ResultVersion.study_id == study.id))
     connection.execute(_SET_STUDY, changes)
     is_news = in_doubt or known is None or known.content_digest != arrival.content_digest
@@ -182,7 +183,11 @@ def forget_replaced(session: Session, study: Study, sop_uids: Collection[str], s
     study.superseded = sorted(superseded)
 
 
-def _hold_unsent(connection: Connection, study_id: int) -> None:
+def hold_unsent(connection: Connection, study_id: int, exam: str | None = None) -> None:
     artifacts = select(Artifact.id).join(ResultVersion).where(ResultVersion.study_id == study_id)
+    # A RIS gets a withdrawal under the patient data of the report that it withdraws.
+    artifacts = artifacts.where((Artifact.kind != LETTER) | ~Artifact.withdrawal)
+    if exam:
+        artifacts = artifacts.where(ResultVersion.exam == exam)
     unsent = update(Delivery).where(Delivery.artifact_id.in_(artifacts), Delivery.state.in_(UNSENT))
     connection.execute(unsent.values(state=DeliveryState.HELD, hold=Hold.CORRECTION))

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from db import corrections, outbox, overview, stoppages
-from db.models import Delivery, DeliveryState, Job, LlmExchange, Mark, ResultVersion
+from db.models import REJECTION_NOTE, Delivery, DeliveryState, Job, LlmExchange, Mark, ResultVersion
 from db.results import job_of, latest_result, versions_of
 
 LARGEST_ID = 2**31 - 1
@@ -82,7 +82,9 @@ def _deliveries(session: Session, result: ResultVersion) -> list[dict[str, Any]]
 
     def fate(delivery: Delivery) -> tuple[str, str, str, str, bool]:
         state = overview.delivery_state(delivery.state, delivery.attempts > 0)
-        kind = "withdrawal" if delivery.artifact.withdrawal else delivery.artifact.kind
+        kind = delivery.artifact.kind
+        if delivery.artifact.withdrawal and kind != REJECTION_NOTE:
+            kind = "withdrawal"
         if delivery.state is DeliveryState.PENDING and delivery.destination in paused:
             return delivery.destination, kind, state, f"{delivery.destination} is paused.", True
         return delivery.destination, kind, state, (delivery.hold or delivery.message or ""), False

@@ -25,6 +25,8 @@ from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 WRONG = "wrong"
+# The kinds of artifact that no config chooses: a report or its withdrawal for a RIS, and a note for an archive.
+LETTER, REJECTION_NOTE = "report", "rejection note"
 
 
 def now() -> datetime:
@@ -87,6 +89,8 @@ class Hold(StrEnum):
     CORRECTION = "patient data is being corrected"
     COMPARISON = "the earlier study that it is compared with has changed"
     RESTORED = "the database was restored, and a result that it does not know may have been sent"
+    NO_ACCESSION = "the study has no accession number"
+    NO_PATIENT_ID = "the study has no patient ID"
 
 
 class Role(StrEnum):
@@ -172,6 +176,15 @@ class Instance(Base):
     content_digest: Mapped[str]
     patient_digest: Mapped[str]
     kept: Mapped[bool] = mapped_column(default=True)
+
+
+class RejectedImage(Base):
+    """A rejection note named it, so it counts for nothing, even if it comes again."""
+
+    __tablename__ = "rejected_images"
+
+    study_id: Mapped[int] = _owner("studies")
+    sop_uid: Mapped[str]
 
 
 class Job(Base):
@@ -347,6 +360,8 @@ class Signing(Base):
     author: Mapped[str]
     at: Mapped[datetime] = mapped_column(default=now)
     conclusion: Mapped[str]
+    # The author's, as it was then. Empty if their account has none.
+    full_name: Mapped[str] = mapped_column(default="")
     # The report as it was shown, and the digest of all that was shown with it.
     document: Mapped[dict[str, Any]] = mapped_column(default=dict)
     digest: Mapped[str] = mapped_column(default="")
@@ -427,6 +442,8 @@ class Artifact(Base):
     series_uid: Mapped[str]
     # It tells a destination that the result was wrong.
     withdrawal: Mapped[bool] = mapped_column(default=False)
+    # A letter has this in place of a file.
+    letter: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     result: Mapped[ResultVersion] = relationship(back_populates="artifacts")
     deliveries: Mapped[list["Delivery"]] = relationship(back_populates="artifact", passive_deletes="all")
@@ -451,6 +468,10 @@ class Delivery(Base):
     # The last error, or the warning that came with success.
     message: Mapped[str | None]
     commitment_uid: Mapped[str | None] = mapped_column(index=True)
+    # Of a letter: the receiver has it or, for want of an answer, may have it.
+    offered: Mapped[bool] = mapped_column(default=False)
+    # The delivery of the rejection note that names this object.
+    hidden_by_id: Mapped[int | None]
 
     artifact: Mapped[Artifact] = relationship(back_populates="deliveries")
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import Select, bindparam, exists, select
 from sqlalchemy.orm import Session, aliased, joinedload
 
-from db.models import UNSENT, Artifact, Delivery, DeliveryState, Hold, Pause, ResultVersion, now
+from db.models import LETTER, UNSENT, Artifact, Delivery, DeliveryState, Hold, Pause, ResultVersion, now
 
 FIRST_PAUSE, LONGEST_PAUSE = timedelta(seconds=5), timedelta(minutes=15)
 # A PACS that calls an object malformed will say so again, but some give that status for a passing fault.
@@ -40,7 +40,10 @@ def of_result(result_id: int) -> Select[Delivery]:
 
 
 def due(session: Session, destination: str) -> list[Delivery]:
-    """A SEG or an SR is left out while an image that it refers to is neither delivered nor due with it."""
+    """A SEG or an SR is left out while an image that it refers to is neither delivered nor due with it.
+
+    A letter waits for the withdrawals of its study, since a RIS may file them all under one accession number.
+    """
     if session.scalar(select(Pause.id).where(Pause.destination == destination)):
         return []
     moment, image, of_image = now(), aliased(Delivery), aliased(Artifact)
@@ -52,11 +55,19 @@ def due(session: Session, destination: str) -> list[Delivery]:
         image.state.in_(UNSENT),
         (image.state != DeliveryState.PENDING) | (image.due_at > moment),
     )
+    notice, of_notice, withdrawn = aliased(Delivery), aliased(Artifact), aliased(ResultVersion)
+    withdrawal_waits = exists().where(
+        (withdrawn.study_id == ResultVersion.study_id) & (of_notice.result_id == withdrawn.id) & of_notice.withdrawal,
+        (notice.artifact_id == of_notice.id) & (notice.destination == destination),
+        notice.state == DeliveryState.PENDING,
+    )
     pending = (
         select(Delivery)
         .join(Artifact)
+        .join(ResultVersion)
         .where(Delivery.state == DeliveryState.PENDING, Delivery.destination == destination, Delivery.due_at <= moment)
         .where(Artifact.kind.not_in(REFERRING_KINDS) | ~stuck_image)
+        .where((Artifact.kind != LETTER) | Artifact.withdrawal | ~withdrawal_waits)
         .options(joinedload(Delivery.artifact).joinedload(Artifact.result))
     )
     return list(session.scalars(pending.order_by(Artifact.id).limit(BATCH)))

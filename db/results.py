@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select, true
 from sqlalchemy.orm import Session
 
 from db.models import Job, ResultVersion, Study
@@ -26,6 +26,11 @@ def standing_signed(session: Session, study_id: int, exam: str) -> ResultVersion
     """The signed report that only a person may replace."""
     current = current_result(session, study_id, exam)
     return current if current and current.signed_by and not current.withdrawn else None
+
+
+def is_unusable() -> ColumnElement[bool]:
+    """As `ResultVersion.withdrawn`, in the form that uses the indexes."""
+    return (ResultVersion.marked_wrong_by > "") | (ResultVersion.moved == true())
 
 
 def latest_earlier(session: Session, exam: str, patient_key: str, before: date, study_id: int) -> ResultVersion | None:

@@ -27,6 +27,8 @@ class Reason(StrEnum):
     CORRECTION = "correction"
     COMPARISON = "comparison"
     RESTORED = "restored"
+    NO_ACCESSION = "no_accession"
+    NO_PATIENT_ID = "no_patient_id"
     UNCONFIRMED = "unconfirmed"
 
 
@@ -36,6 +38,8 @@ HOLDS = {
     Hold.CORRECTION: Reason.CORRECTION,
     Hold.COMPARISON: Reason.COMPARISON,
     Hold.RESTORED: Reason.RESTORED,
+    Hold.NO_ACCESSION: Reason.NO_ACCESSION,
+    Hold.NO_PATIENT_ID: Reason.NO_PATIENT_ID,
 }
 # A person, or a rule in the config, wants these to wait. The others are faults.
 INTENDED = (Reason.PAUSED, *HOLDS.values())
@@ -53,6 +57,8 @@ _SENTENCES = {
     Reason.CORRECTION: "The node is holding {objects} for {to}, from studies whose patient data is being corrected.",
     Reason.COMPARISON: "The node is holding {objects} for {to}, from results compared with a study that has changed.",
     Reason.RESTORED: "The node is holding {objects} for {to}, because the database was restored: it may have them.",
+    Reason.NO_ACCESSION: "The node is holding {objects} for {to}, from studies that have no accession number.",
+    Reason.NO_PATIENT_ID: "The node is holding {objects} for {to}, from studies that have no patient ID.",
     Reason.UNCONFIRMED: "{to} has not confirmed that it keeps {objects}, sent over an hour ago. {error}",
 }
 _PART_FAILS = {

@@ -15,6 +15,7 @@ from pydicom.filewriter import write_data_element
 from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR, PN_DELIMS, TEXT_VR_DELIMS
 
 from dicom_io import values
+from dicom_io.order import Order
 
 # Copied as bytes: decoding and encoding again would damage a name whose character set is misdeclared.
 VERBATIM = ("PatientName", "PatientID", "AccessionNumber", "StudyID", "ReferringPhysicianName")
@@ -53,6 +54,7 @@ class Identity(BaseModel):
     sex: str
     recorded_age: str
     scanner: str = ""
+    order: Order = Order()
 
     @classmethod
     def of(cls, header: Dataset) -> "Identity":
@@ -75,6 +77,7 @@ class Identity(BaseModel):
             sex=sex if sex in ("M", "F", "O") else "",
             recorded_age=age.zfill(4) if re.fullmatch(r"\d{1,3}[DWMY]", age) else "",
             scanner=scanner_name(header),
+            order=Order.of(header),
         )
 
     @classmethod
@@ -97,7 +100,7 @@ class Identity(BaseModel):
     @property
     def as_filed(self) -> str:
         """Whatever goes into the headers of a result, as one text."""
-        return self.model_dump_json(exclude={"scanner"})
+        return self.model_dump_json(exclude={"scanner", "order"})
 
     @property
     def age_years(self) -> float | None:

@@ -16,7 +16,7 @@ from config.settings import Settings
 from db import deadlines
 from db.models import Pause
 from node.delivery.commitment import Commitments
-from node.delivery.courier import Courier
+from node.delivery.couriers import courier_for
 from node.exams.abilities import Readiness
 from node.exams.exam import Exam
 from node.exams.registry import enabled
@@ -82,9 +82,9 @@ class Node:
         for name, ready in self.readiness.items():
             log.info("Analysis %s has bundle %s, on %s", name, ready.bundle, ready.backend)
         self._catch_up_when_able()
-        self._couriers = [Courier(settings, self.database, each, self._stopping) for each in settings.destinations]
+        self._couriers = [courier_for(settings, self.database, each, self._stopping) for each in settings.destinations]
         self._dispatcher = Dispatcher(
-            settings, self.database, self.intake, self.workers, self.scribe, self.exams, self.wake_couriers
+            settings, self.database, self.intake.arriving, self.workers, self.scribe, self.exams, self.wake_couriers
         )
         self._timers = self._schedule()
         self._listener.start()

@@ -13,11 +13,11 @@ groups:
         expr: cinenode_jobs{state="failed"} > 0
         annotations: {summary: "A study failed, and has not been run again"}
       - alert: CinenodeResultsNotLeaving
-        expr: cinenode_results_stopped{reason!~"paused|old_study|correction|comparison|restored"} == 1
+        expr: cinenode_results_stopped{reason!~"paused|old_study|correction|comparison|restored|no_accession|no_patient_id"} == 1
         for: 10m
         annotations: {summary: "Results are not leaving for {{ or $labels.destination `any destination` }}: {{ $labels.reason }}"}
       - alert: CinenodeResultsHeld
-        expr: cinenode_results_stopped{reason=~"paused|old_study|correction|comparison|restored"} == 1
+        expr: cinenode_results_stopped{reason=~"paused|old_study|correction|comparison|restored|no_accession|no_patient_id"} == 1
         for: 30m
         annotations: {summary: "Results are being held for {{ $labels.destination }}: {{ $labels.reason }}"}
       - alert: CinenodeOutboxOld

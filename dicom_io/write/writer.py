@@ -16,6 +16,7 @@ from dicom_io.write.publication import OutputKind, Publication, series_number
 from pipeline.about import NAME, NOTICE, VERSION
 from pipeline.report.edition import Edition, Paper
 from pipeline.report.model import Report, Status
+from pipeline.report.transcript import ASCII
 
 SYNTHETIC_ISSUER = "CINENODE-PHANTOM"
 # Stands in until `Identity.stamp` writes the real one, which may be invalid.
@@ -26,7 +27,6 @@ EQUIPMENT: dict[str, Any] = {
     "software_versions": VERSION,
     "device_serial_number": "0",
 }
-ASCII = str.maketrans({"“": '"', "”": '"', "’": "'", "–": "-", "−": "-", "×": "x", "≥": ">=", "≤": "<=", "²": "2"})
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import partial
 
 from config.settings import Llm, Settings
 from node import openid
-from node.delivery.courier import transport_for
+from node.delivery.couriers import probe
 from node.exams import llm_client
 from node.exams.cluster import Cluster, ClusterFault
 from node.exams.registry import all_exams, enabled
@@ -24,8 +24,7 @@ def run_checks(settings: Settings) -> Iterator[tuple[bool, str]]:
     checks: list[Callable[[], str]] = [partial(_storage, settings), partial(_ports, settings)]
     checks += [partial(_models, settings, name) for name in enabled(all_exams(settings))]
     checks += [
-        partial(_peer, f"Destination {each.label}", transport_for(settings, each).probe)
-        for each in settings.destinations
+        partial(_peer, f"Destination {each.label}", partial(probe, settings, each)) for each in settings.destinations
     ]
     if settings.pacs:
         checks.append(
@@ -81,9 +80,9 @@ def _models(settings: Settings, name: str) -> str:
     return f"The {name} bundle {ready.bundle} gives its stored answers with {ready.backend}."
 
 
-def _peer(name: str, probe: Callable[[], object]) -> str:
+def _peer(name: str, ask: Callable[[], object]) -> str:
     try:
-        probe()
+        ask()
     except (PeerError, ClusterFault) as fault:
         raise UserError(f"{name}: {str(fault).rstrip('.')}.") from fault
     return f"{name} answers."

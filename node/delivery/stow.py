@@ -3,7 +3,7 @@
 import io
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,18 +11,16 @@ from typing import Any
 import httpx
 from pydicom import dcmwrite, uid
 
-from config.settings import ClientTls, WebDestination
+from config.settings import WebDestination
 from dicom_io.study.incoming import syntax_of
 from dicom_io.write.compression import COMPRESSED, read_uncompressed
 from node.delivery.fallback import Fallback
-from node.delivery.transport import ALREADY_STORED, DUPLICATE, PROCESSING_FAILURE, Receipt, Send
-from node.network import PeerError, client_context
-from pipeline.errors import UserError
+from node.delivery.transport import ALREADY_STORED, DUPLICATE, MALFORMED, PROCESSING_FAILURE, Receipt, Send
+from node.delivery.web_client import web_client
+from node.network import PeerError
 
 FAILED, OTHER_FAILURES, REFERENCED = "00081198", "0008119A", "00081199"
 FAILURE_REASON, WARNING_REASON, REFERENCED_UID, SOP_UID = "00081197", "00081196", "00081155", "00080018"
-# What reading an answer raises when it is not DICOM JSON.
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 UNSUPPORTED_MEDIA_TYPE = 415
 # The server understood the request and objects to this object.
 OBJECT_AT_FAULT = (400, 409, 413, UNSUPPORTED_MEDIA_TYPE)
@@ -32,25 +30,8 @@ class StowTransport:
     def __init__(self, destination: WebDestination) -> None:
         self._destination, self._fallback = destination, Fallback(destination.compress)
 
-    @contextmanager
-    def _client(self) -> Iterator[httpx.Client]:
-        destination = self._destination
-        headers = {"Accept": "application/dicom+json"}
-        if destination.token:
-            headers["Authorization"] = f"Bearer {destination.token.get_secret_value()}"
-        password = destination.password.get_secret_value() if destination.password else ""
-        try:
-            # A proxy from the environment, or a redirect, would lead to a peer that the config does not name.
-            with httpx.Client(
-                headers=headers,
-                auth=(destination.username, password) if destination.username else None,
-                verify=client_context(destination.tls or ClientTls()),
-                timeout=destination.timeout_seconds,
-                trust_env=False,
-            ) as client:
-                yield client
-        except (httpx.HTTPError, UserError) as error:
-            raise PeerError(f"{destination.name} cannot be reached: {error or type(error).__name__}") from error
+    def _client(self) -> AbstractContextManager[httpx.Client]:
+        return web_client(self._destination, "application/dicom+json")
 
     @contextmanager
     def open(self, sop_classes: Sequence[str]) -> Iterator[Send]:

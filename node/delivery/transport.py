@@ -1,4 +1,4 @@
-"""What DIMSE and DICOMweb have in common."""
+"""What the transports have in common."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -8,12 +8,18 @@ from typing import Protocol
 
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS
 
+from dicom_io.write.messages.letter import Dispatch
+from pipeline.report.transcript import printable
+
 DUPLICATE = 0x0111
 PROCESSING_FAILURE, RESOURCE_LIMITATION = 0x0110, 0x0213
 # PS3.18 I.2.2.
 SYNTAX_NOT_SUPPORTED = 0xC122
 # Failure reasons of Azure's DICOM service. The second means that another request is still storing the object.
 ALREADY_STORED, BEING_STORED = 0xB00E, 0xB00F
+# What reading an answer raises when it is not the JSON that was expected.
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+MAX_WORDS_LENGTH = 500
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,15 @@ class Receipt:
     # The peer says that the object itself is at fault.
     final: bool = False
     wrong_syntax: bool = False
+    # The peer's own. They may name the patient, so they are not for the log.
+    words: str = ""
+    # The peer may have kept it all the same.
+    unanswered: bool = False
+
+    @property
+    def in_full(self) -> str:
+        said = printable(self.words[:MAX_WORDS_LENGTH]).strip()
+        return f"{self.message} It said: {said}" if said else self.message or ""
 
     @classmethod
     def from_status(cls, code: int) -> "Receipt":
@@ -51,10 +66,18 @@ def _described(code: int) -> str:
 
 
 Send = Callable[[Path, str], Receipt]
+Post = Callable[[Dispatch], Receipt]
 
 
 class Transport(Protocol):
     """Raises PeerError when the peer as a whole is at fault."""
 
     def open(self, sop_classes: Sequence[str]) -> AbstractContextManager[Send]: ...
+    def probe(self) -> None: ...
+
+
+class LetterTransport(Protocol):
+    """Takes one letter each time that it is opened. After a PeerError from `Post`, the peer may have the letter."""
+
+    def open(self) -> AbstractContextManager[Post]: ...
     def probe(self) -> None: ...

@@ -18,6 +18,7 @@ from node.exams.part import AnyPart, Examination, Findings, Request, digest_of
 from pipeline.catalogue import Measurement
 from pipeline.exchange import Exchange
 from pipeline.report.model import Report, Status
+from pipeline.report.transcript import Figure, Passage, Transcript, transcribe
 
 if TYPE_CHECKING:
     from dicom_io.study.inventory import Inventory
@@ -54,6 +55,11 @@ class Presentation:
     def details(self, report: Any) -> list[str]:
         """Lines that a terminal prints under the verdict."""
         return []
+
+    def passages(self, report: Any, catalogue: Mapping[str, Measurement]) -> list[Passage]:
+        """For the transcript: what the report says outside its sections."""
+        measured = (catalogue[key] for key in self.headline if key in report.measurements)
+        return [Passage(title="Measurements", figures=[Figure.of(each, report) for each in measured])]
 
     def prepare(self) -> None:
         """Imports what `render` needs."""
@@ -215,6 +221,9 @@ class Exam:
         for part in self.having(Compares).values():
             report = part.compare(report, earlier)
         return report
+
+    def transcript(self, report: Report, typed: str = "") -> Transcript:
+        return transcribe(report, self.catalogue, self.presentation.passages(report, self.catalogue), typed)
 
     def ask_llm(self, report: Report) -> tuple[Report, list[Exchange]]:
         return self.first.ask_llm(report) if isinstance(self.first, Consults) else (report, [])

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from db import corrections
-from db.models import Instance, Job, ResultVersion, Study
+from db.models import Instance, Job, RejectedImage, ResultVersion, Study
 from db.results import latest_result
 from dicom_io.identity import Identity
 from node.exams.correction import Correction
@@ -77,7 +77,8 @@ def previous_of(result: ResultVersion, data: DataFolder) -> Previous:
 def files_of(session: Session, study: Study, data: DataFolder) -> tuple[tuple[Path, ...], bool]:
     """Those that are kept, and whether any others have been removed."""
     instances = select(Instance.sop_uid, Instance.kept).where(Instance.study_id == study.id)
-    rows = session.execute(instances.order_by(Instance.arrival)).all()
+    rejected = select(RejectedImage.sop_uid).where(RejectedImage.study_id == study.id)
+    rows = session.execute(instances.where(Instance.sop_uid.not_in(rejected)).order_by(Instance.arrival)).all()
     files = tuple(data.image(study.uid, row.sop_uid) for row in rows if row.kept)
     return files, len(files) < len(rows)
 
@@ -101,4 +102,13 @@ def as_stored(exam: Exam, result: ResultVersion) -> Examined:
     )
     return Examined(
         report, Identity.model_validate(result.identity), basis, True, tuple(result.applied), result.changes
+    )
+
+
+def identity_of(result: ResultVersion) -> Identity:
+    if result.identity:
+        return Identity.model_validate(result.identity)
+    # Its files had gone before identities were kept in the database.
+    return Identity.typed(
+        result.study.uid, result.patient_name, result.patient_id, result.accession_number, result.study_date
     )

@@ -14,7 +14,6 @@ from node.jobs.head_start import HeadStarts
 from node.jobs.job_run import JobRun
 from node.jobs.runner import run_job
 from node.jobs.workers import Workers
-from node.receiving.intake import Intake
 from node.storage import Disk
 
 # Jobs that may be waiting for the LLM while others use the workers.
@@ -29,13 +28,13 @@ class Dispatcher:
         self,
         settings: Settings,
         database: Database,
-        intake: Intake,
+        arriving: Callable[[], set[str]],
         workers: Workers,
         scribe: Workers,
         exams: Exams,
         wake: Callable[[], None],
     ) -> None:
-        self._settings, self._database, self._intake, self._workers = settings, database, intake, workers
+        self._settings, self._database, self._arriving, self._workers = settings, database, arriving, workers
         self._exams, self._wake_couriers = exams, wake
         self._scribe = scribe
         # By job id: its study, and its thread.
@@ -58,7 +57,7 @@ class Dispatcher:
             # Its thread may have died because the database was away.
             self._swept = False
         analysis, listener = self._settings.analysis, self._settings.listener
-        arriving, may_start = self._intake.arriving(), not self.paused and self._disk.has_room_for_jobs()
+        arriving, may_start = self._arriving(), not self.paused and self._disk.has_room_for_jobs()
         analysing = len(self._running) - len(self._signing)
         with self._database.read() as session:
             self._head_starts.drop_outdated(session)

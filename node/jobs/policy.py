@@ -88,6 +88,9 @@ class Outgoing:
     may_be_second: bool = False
     signed: bool = False
     destination_takes_only_signed: bool = False
+    # A RIS files a report by these.
+    lacks_accession: bool = False
+    lacks_patient_id: bool = False
 
 
 class Stop(Enum):
@@ -95,6 +98,7 @@ class Stop(Enum):
     MARKED_WRONG = "This result is marked as wrong."
     UNSIGNED = "This destination takes only signed results."
     MARK_TAKEN_OFF = "The mark was taken off before the withdrawal went."
+    NOT_NEEDED = "The receiver has no report that needs this withdrawal."
 
 
 def obstacle(parcel: Outgoing) -> Stop | Hold | None:
@@ -111,6 +115,10 @@ def obstacle(parcel: Outgoing) -> Stop | Hold | None:
         return Stop.UNSIGNED
     if parcel.identity_in_doubt:
         return Hold.CORRECTION
+    if parcel.lacks_accession:
+        return Hold.NO_ACCESSION
+    if parcel.lacks_patient_id:
+        return Hold.NO_PATIENT_ID
     if parcel.comparison_outdated:
         return Hold.COMPARISON
     if parcel.may_be_second and not parcel.signed:

@@ -11,7 +11,18 @@ from sqlalchemy.orm import Session
 from config.settings import Settings
 from db import corrections, jobs, outbox
 from db.intake import StudyFacts
-from db.models import Artifact, Delivery, DeliveryState, Job, JobState, MeasuredValue, ResultVersion, Signing, now
+from db.models import (
+    LETTER,
+    Artifact,
+    Delivery,
+    DeliveryState,
+    Job,
+    JobState,
+    MeasuredValue,
+    ResultVersion,
+    Signing,
+    now,
+)
 from db.results import current_result, latest_result, versions_of
 from dicom_io.identity import Identity
 from dicom_io.write.publication import PICTURES, OutputKind, Publication, Reference, Sent, SrTitle
@@ -42,7 +53,7 @@ class Filing:
 
 
 def publication_of(settings: Settings, version: int, replaced: ResultVersion | None) -> Publication:
-    titles = tuple(sorted({SrTitle(each.sr_title) for each in settings.destinations} or {SrTitle.DIAGNOSTIC}))
+    titles = tuple(sorted({SrTitle(each.sr_title) for each in settings.dicom_destinations} or {SrTitle.DIAGNOSTIC}))
     reports = (
         each for each in (replaced.artifacts if replaced else ()) if each.kind == OutputKind.SR and not each.withdrawal
     )
@@ -53,7 +64,8 @@ def publication_of(settings: Settings, version: int, replaced: ResultVersion | N
 
 def picture_kinds(settings: Settings) -> set[OutputKind]:
     """The dashboard shows the pages, so they are drawn even if no destination takes them."""
-    taken = {OutputKind(kind) for destination in settings.destinations for kind in destination.kinds}
+    taken = {OutputKind(kind) for destination in settings.dicom_destinations for kind in destination.kinds}
+    taken |= {OutputKind.PDF for destination in settings.report_destinations if destination.pdf}
     return {OutputKind.PAGES, *(taken & PICTURES)}
 
 
@@ -91,7 +103,7 @@ def was_withdrawn(result: ResultVersion) -> bool:
 
 
 def has_files(data: DataFolder, result: ResultVersion) -> bool:
-    own = (artifact for artifact in result.artifacts if not artifact.withdrawal)
+    own = (artifact for artifact in result.artifacts if not artifact.withdrawal and artifact.kind != LETTER)
     return result.folder is not None and all(data.artifact(result.folder, each.sop_uid).exists() for each in own)
 
 

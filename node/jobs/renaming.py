@@ -20,7 +20,7 @@ def follow_config(session: Session, settings: Settings) -> None:
     for old, new in renamed(destinations.known_addresses(session), settings.destinations).items():
         if count := destinations.relabel(session, old, new):
             log.info("The destination %s is now called %s, and its %d deliveries have followed", old, new, count)
-    destinations.remember(session, {each.label: _address(each) for each in settings.destinations})
+    destinations.remember(session, {each.label: each.address for each in settings.destinations})
     _settle(session, settings)
     for label, count in destinations.stranded(session).items():
         log.warning(
@@ -49,7 +49,7 @@ def renamed(known: Mapping[str, str], configured: Sequence[Destination]) -> dict
     labels = {each.label for each in configured}
     newcomers = [each for each in configured if each.label not in known]
     heirs = {
-        old: [each.label for each in newcomers if _address(each) == address]
+        old: [each.label for each in newcomers if each.address == address]
         for old, address in known.items()
         if old not in labels
     }
@@ -60,10 +60,6 @@ def renamed(known: Mapping[str, str], configured: Sequence[Destination]) -> dict
                 heirs.setdefault(each.ae_title, []).append(each.label)
     claims = [label for candidates in heirs.values() for label in candidates]
     return {old: new[0] for old, new in heirs.items() if len(new) == 1 and claims.count(new[0]) == 1}
-
-
-def _address(destination: Destination) -> str:
-    return f"{destination.host}:{destination.port}" if isinstance(destination, DimseDestination) else destination.url
 
 
 def _settle(session: Session, settings: Settings) -> int:

@@ -6,10 +6,11 @@ from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
-from config.settings import Destination, Settings
+from config.settings import Destination, ReportDestination, Settings
 from db import outbox
-from db.models import Artifact, Delivery, DeliveryState, Hold, ResultVersion, Study, now
+from db.models import LETTER, Artifact, Delivery, DeliveryState, Hold, ResultVersion, Study, now
 from db.results import latest_result, versions_of
+from node.jobs import letters
 from node.jobs.policy import Outgoing, Stop, obstacle
 
 
@@ -17,7 +18,9 @@ def destinations_for(settings: Settings, study: Study) -> list[Destination]:
     return [each for each in settings.destinations if not each.callers or study.calling_ae in each.callers]
 
 
-def parcel_of(session: Session, result: ResultVersion, is_withdrawal: bool = False) -> Outgoing:
+def parcel_of(
+    session: Session, result: ResultVersion, is_withdrawal: bool = False, is_letter: bool = False
+) -> Outgoing:
     # A withdrawal is filed under the identity of the latest result, whichever version it withdraws.
     filed_as = (is_withdrawal and latest_result(session, result.study_id, result.exam)) or result
     return Outgoing(
@@ -28,27 +31,37 @@ def parcel_of(session: Session, result: ResultVersion, is_withdrawal: bool = Fal
         identity_in_doubt=filed_as.identity_in_doubt,
         comparison_outdated=result.outdated is not None,
         signed=result.signed_by is not None,
+        lacks_accession=is_letter and not result.accession_number,
+        lacks_patient_id=is_letter and not result.patient_id,
     )
 
 
 def wanted_by(destination: Destination, artifacts: Iterable[Artifact]) -> list[Artifact]:
+    if isinstance(destination, ReportDestination):
+        return [each for each in artifacts if each.kind == LETTER]
     return [each for each in artifacts if each.kind in destination.kinds and each.variant in ("", destination.sr_title)]
 
 
 def route(session: Session, settings: Settings, result: ResultVersion, again: bool = False) -> None:
     """Queues whatever of this result has not been queued yet. What came with an earlier version goes only `again`."""
-    parcel, queued = parcel_of(session, result), session.scalars(outbox.of_result(result.id)).all()
+    letters.withdraw_what_is_due(session, settings, result)
+    queued = session.scalars(outbox.of_result(result.id)).all()
     for destination in destinations_for(settings, result.study):
+        is_letter = isinstance(destination, ReportDestination)
+        if isinstance(destination, ReportDestination) and destination.pdf and not result.pictures_done:
+            continue
         # Pictures follow the objects that went before them: held with them, or released with them.
         first = next((each for each in queued if each.destination == destination.label), None)
         its_parcel = replace(
-            parcel,
+            parcel_of(session, result, is_letter=is_letter),
             too_old=first.hold is Hold.OLD_STUDY if first else is_old(settings, result),
             may_be_second=first.hold is Hold.RESTORED if first else result.study.result_forgotten,
             destination_takes_only_signed=destination.signed_only,
         )
         in_the_way = obstacle(its_parcel)
         if not isinstance(in_the_way, Stop):
+            if is_letter:
+                letters.write_once(session, settings, result)
             there = set() if again else outbox.held_by(session, destination.label, result.artifacts)
             own = (each for each in result.artifacts if not each.withdrawal and each.sop_uid not in there)
             outbox.enqueue(session, wanted_by(destination, own), destination.label, in_the_way)
@@ -57,11 +70,21 @@ def route(session: Session, settings: Settings, result: ResultVersion, again: bo
 def apply_policy(session: Session, deliveries: Iterable[Delivery]) -> None:
     """Cancels or holds those of these unsent deliveries that may not go as things stand."""
     for delivery in deliveries:
-        in_the_way = obstacle(parcel_of(session, delivery.artifact.result, delivery.artifact.withdrawal))
+        artifact, in_the_way = delivery.artifact, None
+        if not (artifact.kind == LETTER and artifact.withdrawal):
+            in_the_way = obstacle(parcel_of(session, artifact.result, artifact.withdrawal, artifact.kind == LETTER))
+        elif not letters.is_due(session, delivery):
+            in_the_way = Stop.NOT_NEEDED
         if isinstance(in_the_way, Stop):
             outbox.cancel([delivery], in_the_way.value)
         elif in_the_way:
             outbox.hold([delivery], in_the_way)
+
+
+def still_goes(session: Session, delivery: Delivery) -> bool:
+    """The last word before something leaves, since anything may have happened since it was queued."""
+    apply_policy(session, [delivery] if delivery.state is DeliveryState.PENDING else [])
+    return delivery.state is DeliveryState.PENDING
 
 
 def requeue_stopped(session: Session, settings: Settings, study_id: int, exam: str) -> None:

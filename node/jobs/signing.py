@@ -34,7 +34,10 @@ def issue_signed(run: JobRun) -> None:
         file_under(identity, run.folder)
     else:
         examined, compared_with_id = _from_before_the_upgrade(run, signing, seen), seen.compared_with_id
-    signed = examined.report.signed(Signature(reader=signing.author, at=signing.at, conclusion=signing.conclusion))
+    reader = signing.full_name or signing.author
+    signed = examined.report.signed(
+        Signature(reader=reader, account=signing.author, at=signing.at, conclusion=signing.conclusion)
+    )
     rendered = run.in_worker(tasks.render_measurements, run.folder, signed, publication, shared)
     filing = Filing(replace(examined, report=signed), seen.revision, seen.id, compared_with_id)
     publishing.issue(run, filing, rendered)

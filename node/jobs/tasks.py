@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from db.models import REJECTION_NOTE
 from dicom_io.identity import Identity
-from dicom_io.write.publication import MEASUREMENTS, OutputKind, Publication
+from dicom_io.write.publication import MEASUREMENTS, OutputKind, Publication, Reference
 from dicom_io.write.saving import save_object
 from node.exams.abilities import Earlier, Editable, ReturnedTo, TakesSegs
 from node.exams.correction import Correction
@@ -111,6 +112,17 @@ def render_withdrawal(_: Exam, folder: Path, identity: Identity, marked: Report,
     started = time.perf_counter()
     folder.mkdir(exist_ok=True)
     return _write(folder, withdrawal(identity, marked, publication), started)
+
+
+def render_rejection_note(
+    _: Exam, folder: Path, identity: Identity, marked: Report, publication: Publication, objects: list[Reference]
+) -> Rendered:
+    from dicom_io.write.rejection_note import rejection_note
+
+    started = time.perf_counter()
+    folder.mkdir(exist_ok=True)
+    written = _write(folder, rejection_note(identity, marked, publication, objects), started)
+    return replace(written, files=[replace(each, kind=REJECTION_NOTE) for each in written.files])
 
 
 def redraw_as_marked(exam: Exam, folder: Path, by: str, publication: Publication, into: Path) -> None:

@@ -8,16 +8,17 @@ import logging
 import time
 from collections import defaultdict
 
-from sqlalchemy import Select, exists, select, true
+from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session, aliased
 
 from config.settings import Settings
 from db import jobs, outbox
 from db.database import Database
-from db.models import Artifact, Delivery, DeliveryState, ResultVersion
-from db.results import job_of, latest_result, versions_of
-from dicom_io.identity import Identity
-from node.jobs import publishing, routing, tasks
+from db.models import REJECTION_NOTE, Artifact, Delivery, DeliveryState, ResultVersion
+from db.results import is_unusable, job_of, latest_result, versions_of
+from dicom_io.write.publication import Publication, Reference
+from node.jobs import letters, publishing, rejection_notes, routing, tasks
+from node.jobs.assignment import identity_of
 from node.jobs.policy import AtDestination, versions_to_withdraw
 from node.jobs.workers import WorkerFault, Workers
 from node.storage import DataFolder
@@ -32,17 +33,23 @@ class Withdrawals:
     def __init__(self, settings: Settings, database: Database, workers: Workers) -> None:
         self._settings, self._database, self._workers = settings, database, workers
         self._data = DataFolder(settings.data_dir)
-        self._labels = [destination.label for destination in settings.destinations]
+        self._labels = [destination.label for destination in settings.dicom_destinations]
         self._not_before: dict[int, float] = {}
 
     def queue_due(self) -> None:
         with self._database.read() as session:
-            result_ids = session.scalars(self._candidates()).all()
-        for result_id in result_ids:
+            due = [(each, self._withdraw) for each in session.scalars(self._candidates())]
+            shown = {each.artifact.result_id for each in session.scalars(rejection_notes.to_hide(self._settings))}
+            at_a_ris = {each.id for each in session.scalars(letters.candidates(self._settings))}
+        for result_id in at_a_ris:
+            with self._database.write() as session:
+                if result := session.get(ResultVersion, result_id):
+                    letters.withdraw_what_is_due(session, self._settings, result)
+        for result_id, write in [*due, *((each, self._hide) for each in sorted(shown))]:
             if time.monotonic() < self._not_before.get(result_id, 0):
                 continue
             try:
-                self._withdraw(result_id)
+                write(result_id)
             except WorkerFault as fault:
                 self._not_before[result_id] = time.monotonic() + RETRY_PAUSE_S
                 log.error("A withdrawal could not be written, and will be tried again. %s", fault)
@@ -62,11 +69,11 @@ class Withdrawals:
             | (
                 (other.id == ResultVersion.id)
                 & its_artifact.withdrawal
+                & (its_artifact.kind != REJECTION_NOTE)
                 & (its_delivery.state != DeliveryState.CANCELLED)
             ),
         )
-        unusable = (ResultVersion.marked_wrong_by > "") | (ResultVersion.moved == true())
-        marked = select(ResultVersion.id).join(Artifact).join(Delivery).where(unusable)
+        marked = select(ResultVersion.id).join(Artifact).join(Delivery).where(is_unusable())
         return marked.where(
             Delivery.sent_at.is_not(None), Delivery.destination.in_(self._labels), ~at_same_place
         ).distinct()
@@ -76,14 +83,9 @@ class Withdrawals:
             if (due := _due(session, result_id)) is None:
                 return
             result, filed_as, _ = due
-            software = Software.model_validate(result.document.get("software", {}))
-            marked = (Report if result.marked_wrong_by else Moved)(
-                status=Status.WRONG, reasons=[f"{result.withdrawn} {DO_NOT_USE}"], software=software
-            )
+            marked, folder = _as_withdrawn(result), self._folder_of(session, result)
             publication = publishing.publication_of(self._settings, result.version, result)
-            # The result's own files may have been removed long ago.
-            folder = result.folder or self._data.new_result(job_of(session, result.id) or 0).name
-            exam, identity, filed_as_id = result.exam, _identity(filed_as), filed_as.id
+            exam, identity, filed_as_id = result.exam, identity_of(filed_as), filed_as.id
         rendered = self._workers.run(
             exam, tasks.render_withdrawal, self._data.results / folder, identity, marked, publication
         )
@@ -93,7 +95,7 @@ class Withdrawals:
             result, _, labels = due
             result.folder = folder
             artifacts = publishing.add_artifacts(session, result, rendered.files, withdrawal=True)
-            destinations = [each for each in self._settings.destinations if each.label in labels]
+            destinations = [each for each in self._settings.dicom_destinations if each.label in labels]
             for destination in destinations:
                 # One that takes neither reports nor pages must still hear of it.
                 wanted = routing.wanted_by(destination, artifacts) or artifacts[-1:]
@@ -103,6 +105,45 @@ class Withdrawals:
                 jobs.note(
                     session, job, f"Wrote a withdrawal of version {result.version}, for {where}.", rendered.seconds
                 )
+
+    def _hide(self, result_id: int) -> None:
+        """One note, for the first archive that needs one. Each names only what its archive was sent."""
+        shown = rejection_notes.to_hide(self._settings).where(Artifact.result_id == result_id)
+        with self._database.read() as session:
+            if (first := session.scalar(shown.limit(1))) is None:
+                return
+            result, label = first.artifact.result, first.destination
+            if (filed_as := latest_result(session, result.study_id, result.exam) or result).identity_in_doubt:
+                return
+            shown = shown.where(Delivery.destination == label)
+            named = {each.id: each.artifact for each in session.scalars(shown)}
+            objects = [Reference(each.series_uid, each.sop_class, each.sop_uid) for each in named.values()]
+            folder = self._folder_of(session, result)
+            arguments = identity_of(filed_as), _as_withdrawn(result), Publication(result.version), objects
+        rendered = self._workers.run(result.exam, tasks.render_rejection_note, self._data.results / folder, *arguments)
+        with self._database.write() as session:
+            deliveries = session.scalars(shown.where(Delivery.id.in_(named))).all()
+            if len(deliveries) < len(named):
+                return
+            result = session.get_one(ResultVersion, result_id)
+            result.folder = folder
+            (note,) = publishing.add_artifacts(session, result, rendered.files, withdrawal=True)
+            outbox.enqueue(session, [note], label, None)
+            session.flush()
+            for delivery in deliveries:
+                delivery.hidden_by_id = note.deliveries[0].id
+            if job := jobs.last_job(session, result.study_id, result.exam):
+                jobs.note(session, job, f"Wrote a rejection note for version {result.version}, for {label}.")
+
+    def _folder_of(self, session: Session, result: ResultVersion) -> str:
+        """Its own files may have been removed long ago."""
+        return result.folder or self._data.new_result(job_of(session, result.id) or 0).name
+
+
+def _as_withdrawn(result: ResultVersion) -> Report:
+    software = Software.model_validate(result.document.get("software", {}))
+    kind = Report if result.marked_wrong_by else Moved
+    return kind(status=Status.WRONG, reasons=[f"{result.withdrawn} {DO_NOT_USE}"], software=software)
 
 
 def _due(session: Session, result_id: int) -> tuple[ResultVersion, ResultVersion, list[str]] | None:
@@ -115,7 +156,9 @@ def _due(session: Session, result_id: int) -> tuple[ResultVersion, ResultVersion
         told = {
             each.destination
             for each in deliveries
-            if each.artifact.withdrawal and each.state is not DeliveryState.CANCELLED
+            if each.artifact.withdrawal
+            and each.artifact.kind != REJECTION_NOTE
+            and each.state is not DeliveryState.CANCELLED
         }
         for label in {each.destination for each in deliveries if each.sent_at}:
             arrived[label].append(
@@ -124,12 +167,3 @@ def _due(session: Session, result_id: int) -> tuple[ResultVersion, ResultVersion
     labels = [label for label, versions in arrived.items() if result.version in versions_to_withdraw(versions)]
     filed_as = latest_result(session, result.study_id, result.exam) or result
     return (result, filed_as, labels) if labels and not filed_as.identity_in_doubt else None
-
-
-def _identity(result: ResultVersion) -> Identity:
-    if result.identity:
-        return Identity.model_validate(result.identity)
-    # Its files had gone before identities were kept in the database.
-    return Identity.typed(
-        result.study.uid, result.patient_name, result.patient_id, result.accession_number, result.study_date
-    )

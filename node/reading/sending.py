@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from db import corrections, jobs
+from db import accounts, corrections, jobs
 from db.models import Job, ResultVersion, Signing
 from db.terms import NotAllowed
 from node.exams.correction import Correction, InvalidChange
@@ -44,6 +44,8 @@ def sign(
             if marked_by := corrections.marked_wrong_by(session, result.study_id, result.exam, shown.basis.contours):
                 raise NotAllowed(f"{marked_by} marked this result as wrong. Correct it, or take the mark off.")
             signing = _signing(result, proposal, shown, conclusion, folder.name)
+            if account := accounts.find_account(session, reader):
+                signing.full_name = account.full_name
             session.add(signing)
             session.flush()
             made = [store_correction(session, result, each, signing.id) for each in proposal.corrections]

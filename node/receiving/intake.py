@@ -34,9 +34,11 @@ from dicom_io.study.incoming import (
     sibling_uid,
     skim,
 )
+from dicom_io.study.rejection_notes import NOTE_CLASS, read_note
 from node.exams.exam import Exams
 from node.receiving.parcel import DISK_FULL, Parcel, unwritten
 from node.receiving.register import Register
+from node.receiving.rejections import heed
 from node.receiving.segs import keep_seg
 from node.storage import GB, DataFolder, create_durably, write_durably
 
@@ -99,7 +101,7 @@ class Visit:
 
 class Intake:
     def __init__(self, settings: Settings, database: Database, exams: Exams) -> None:
-        self._settings, self._database = settings, database
+        self._settings, self._database, self._exams = settings, database, exams
         self._folder = DataFolder(settings.data_dir)
         self._quiet = timedelta(seconds=settings.listener.quiet_seconds)
         self.exams_for = {
@@ -126,7 +128,12 @@ class Intake:
 
     def new_parcel(self, sop_class: UID, visit: Visit) -> Parcel:
         visit.parcel = parcel = Parcel(self._folder.root, self._has_room)
-        if sop_class not in (*self.exams_for, *SEG_CLASSES, *(CAPTURE_CLASSES if self._for_captures else ())):
+        if sop_class not in (
+            *self.exams_for,
+            *SEG_CLASSES,
+            NOTE_CLASS,
+            *(CAPTURE_CLASSES if self._for_captures else ()),
+        ):
             parcel.discard("it is of no use")
         return parcel
 
@@ -144,7 +151,7 @@ class Intake:
         return Reply(code, comment)
 
     def _exams_taking(self, offer: Offer) -> tuple[str, ...] | None:
-        if offer.sop_class in SEG_CLASSES:
+        if offer.sop_class in (*SEG_CLASSES, NOTE_CLASS):
             return ()
         if offer.sop_class in CAPTURE_CLASSES and not offer.discarded and self._for_captures:
             with suppress(Unreadable):
@@ -159,6 +166,8 @@ class Intake:
             return "dropped", SUCCESS, ""
         if offer.discarded:
             return "refused", OUT_OF_RESOURCES, offer.discarded
+        if offer.sop_class == NOTE_CLASS:
+            return self._store_note(offer, visit)
         try:
             elements = skim(offer.content(), offer.syntax)
             if sibling := visit.sibling_of_last(offer, elements):
@@ -218,6 +227,20 @@ class Intake:
                 kept = keep_seg(
                     self._database, self._folder, study_uid, visit.calling_ae, digest, head, offer.content()
                 )
+        except (OSError, SQLAlchemyError):
+            return "refused", OUT_OF_RESOURCES, "it could not be kept"
+        return "stored" if kept else "dropped", SUCCESS, ""
+
+    def _store_note(self, offer: Offer, visit: Visit) -> tuple[str, int, str]:
+        try:
+            if (note := read_note(offer.content(), offer.syntax)) is None:
+                return "dropped", SUCCESS, ""
+            # The images that it names may still be waiting for their rows.
+            self._register.commit()
+            with self._database.write() as session:
+                kept = heed(session, self._folder, self._exams, note, visit.calling_ae, now() + self._quiet)
+        except Unreadable as fault:
+            return "refused", OUT_OF_RESOURCES if isinstance(fault, TooLarge) else CANNOT_UNDERSTAND, str(fault)
         except (OSError, SQLAlchemyError):
             return "refused", OUT_OF_RESOURCES, "it could not be kept"
         return "stored" if kept else "dropped", SUCCESS, ""

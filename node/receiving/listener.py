@@ -20,6 +20,7 @@ from pynetdicom.transport import ThreadedAssociationServer
 
 from config.settings import Listener as ListenerSettings
 from dicom_io.limits import SEG_CLASSES, TRANSFER_SYNTAXES
+from dicom_io.study.rejection_notes import NOTE_CLASS
 from node.network import MAX_CONTEXTS, application_entity, server_context, tune_connection
 from node.receiving.intake import Intake, Visit
 from node.receiving.store_lane import StoreLane
@@ -143,7 +144,7 @@ class Listener:
         }
         supported[StorageCommitmentPushModel].scu_role = supported[StorageCommitmentPushModel].scp_role = True
         for context in proposed:
-            if (sop_class := context.abstract_syntax) in (*self._intake.exams_for, *SEG_CLASSES):
+            if (sop_class := context.abstract_syntax) in (*self._intake.exams_for, *SEG_CLASSES, NOTE_CLASS):
                 supported[sop_class] = build_context(sop_class, list(map(str, TRANSFER_SYNTAXES)))
             elif sop_class and sop_class not in (Verification, StorageCommitmentPushModel) and _is_storage(sop_class):
                 # It will be dropped unread, so any encoding will do. Refusing it would make the PACS retry for ever.

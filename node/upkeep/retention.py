@@ -18,6 +18,7 @@ from db.models import (
     UNSETTLED,
     Artifact,
     Delivery,
+    Hold,
     Instance,
     Job,
     JobState,
@@ -53,6 +54,8 @@ def _settled() -> ColumnElement[bool]:
         Artifact.result_id == result.id,
         Delivery.artifact_id == Artifact.id,
         Delivery.state.in_(UNSETTLED),
+        # Only a PACS that sends the study again can end these holds, so they keep nothing.
+        Delivery.hold.is_(None) | Delivery.hold.not_in((Hold.NO_ACCESSION, Hold.NO_PATIENT_ID)),
     )
     unread_seg = exists().where(ReturnedSeg.study_id == Study.id, ReturnedSeg.waiting)
     return ~open_job & ~undelivered & ~unread_seg

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from db import accounts, audit_trail, jobs, outbox
 from db.models import DeliveryState, Hold, Job, ResultVersion, Role
 from db.terms import NotAllowed
-from node.delivery.courier import transport_for
+from node.delivery.couriers import probe
 from node.exams.correction import Correction
 from node.jobs import routing
 from node.jobs.faults import WorkerFault
@@ -149,7 +149,7 @@ def act_on_destination(user: User, name: str, action: DestinationAction) -> tupl
     if (destination := next((each for each in settings.destinations if each.label == name), None)) is None:
         raise HTTPException(404, "There is no such destination.")
     if action is DestinationAction.ECHO:
-        return _timed(name, transport_for(settings, destination).probe)
+        return _timed(name, lambda: probe(settings, destination))
     with user.node.database.write() as session:
         if action is DestinationAction.RELEASE:
             outcome = f"{outbox.release(session, name)} objects were released to {name}."
@@ -185,10 +185,10 @@ def echo_pacs(user: User) -> tuple[bool, str]:
     return _timed(pacs.ae_title, lambda: echo(user.node.settings.listener.ae_title, pacs))
 
 
-def _timed(name: str, probe: Callable[[], None]) -> tuple[bool, str]:
+def _timed(name: str, ask: Callable[[], None]) -> tuple[bool, str]:
     started = time.perf_counter()
     try:
-        probe()
+        ask()
     except PeerError as error:
         return False, str(error)
     return True, f"{name} answered in {1000 * (time.perf_counter() - started):.0f} ms."

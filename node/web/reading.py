@@ -16,7 +16,7 @@ from node.exams.correction import Correction
 from node.jobs import worker_process
 from node.jobs.assignment import corrections_in
 from node.jobs.workers import WorkerFault
-from node.reading import actions, room, sending
+from node.reading import actions, copying, room, sending
 from node.reading.opened import Opened
 from node.reading.proposal import propose
 from node.service import Node
@@ -154,6 +154,16 @@ def preview(user: User, job_id: int, changes: dict[str, Any], known_sheet: str |
         user.require(Role.READER)
     with explained():
         return room.describe(propose(_open(user, job_id), changes), changes, known_sheet)
+
+
+def as_text(user: User, job_id: int, changes: dict[str, Any], conclusion: str | None) -> dict[str, str]:
+    if changes:
+        user.require(Role.READER)
+    with explained():
+        proposal = propose(_open(user, job_id), changes)
+    with user.node.database.read() as session:
+        transcript = copying.transcript_of(session, _opened(user.node, session, job_id)[1], proposal, conclusion)
+    return {"text": transcript.as_text(), "html": transcript.as_html()}
 
 
 def pixels(user: User, job_id: int, source: str, phase: int | None, slice_number: int | None) -> bytes:

@@ -65,6 +65,13 @@ def preview(request: Request, user: LoggedIn, job_id: int, changes: Changes, kno
     return JSONResponse(shown)
 
 
+@router.post("/{job_id}/text")
+def as_text(user: LoggedIn, job_id: int, changes: Changes, conclusion: Text = None) -> dict[str, str]:
+    written = reading.as_text(user, job_id, changes, conclusion)
+    user.record("copied a report", job_id)
+    return written
+
+
 @router.post("/{job_id}/suggest")
 def suggest(
     user: LoggedIn,

@@ -139,9 +139,7 @@ def status(user: User) -> dict[str, Any]:
     destinations = [
         {
             "name": each.label,
-            "address": f"{each.ae_title} at {each.host}:{each.port}"
-            if isinstance(each, DimseDestination)
-            else each.url,
+            "address": f"{each.ae_title} at {each.address}" if isinstance(each, DimseDestination) else each.address,
             "paused": each.label in paused,
             "outbox": {state.value: count for state, (count, _) in waiting.get(each.label, {}).items()},
         }

@@ -84,6 +84,8 @@ class Signature(BaseModel):
     reader: str
     at: datetime
     conclusion: str
+    # The reader's account, by which another system can tell them from a namesake.
+    account: str = ""
 
     @field_validator("conclusion")
     @classmethod

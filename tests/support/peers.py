@@ -4,7 +4,9 @@ import json
 import re
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
+import hl7types
 import httpx
 
 from tests.support import needs
@@ -46,3 +48,51 @@ class Provider:
                     answer = client.post(address, data={"prompt": prompt, "login": subject, "password": "any"})
                 address = answer.headers["location"]
         return address
+
+
+class Hl7Receiver:
+    def __init__(self, folder):
+        self._folder, self._record, self.port = folder, folder / "hl7.jsonl", free_port()
+        self._record.touch()
+
+    @contextmanager
+    def running(self):
+        with _running("hl7", self._folder, self.port, self._record):
+            yield self
+
+    def messages(self, accession):
+        """Each has passed a second parser, which knows the structure of the message."""
+        received = [json.loads(line) for line in self._record.read_text().split("\n")[:-1]]
+        own = [SimpleNamespace(**each) for each in received if each["accession"] == accession]
+        for message in own:
+            message.wire = message.wire.strip("\x0b\x1c\r")
+            assert type(hl7types.decode_er7(message.wire, strict=True)).__name__ == "ORU_R01"
+        return own
+
+
+class FhirServer:
+    def __init__(self, folder, *introspection):
+        self._folder, self._introspection, self.port = folder, introspection, free_port()
+        self.url = f"http://{LOOPBACK}:{self.port}"
+
+    @contextmanager
+    def running(self):
+        with (
+            _running("fhir", self._folder, self.port, *self._introspection),
+            httpx.Client(base_url=self.url, trust_env=False, timeout=60) as self.rest,
+        ):
+            yield self
+
+    def found(self, path, **query):
+        bundle = self.rest.get(path, params=query | {"_count": 1000}).raise_for_status().json()
+        return [entry["resource"] for entry in bundle.get("entry", [])]
+
+    def reports(self, accession):
+        return self.found("DiagnosticReport", identifier=accession)
+
+    def observations(self, accession):
+        """By their names."""
+        own = [each for each in self.found("Observation") if each["basedOn"][0]["identifier"]["value"] == accession]
+        by_name = {each["code"]["text"]: each for each in own}
+        assert len(by_name) == len(own)
+        return by_name

@@ -9,10 +9,10 @@ from pynetdicom.dsutils import encode
 from sqlalchemy import select, update
 from sqlalchemy.orm import joinedload
 
-from config.settings import Settings
+from config.settings import DicomDestination, Settings
 from db import job_view, jobs, outbox
 from db.models import COLLECTING, Job, ResultVersion, ReturnedSeg, Study, now
-from node.delivery.courier import Courier
+from node.delivery.couriers import courier_for
 from node.delivery.transport import Receipt
 from node.jobs.job_run import JobRun
 from node.jobs.returned_segs import ReturnedSegs
@@ -84,8 +84,9 @@ class StillNode:
         self.workers = self.scribe = InlineWorkers(self.exams)
         self.shelves, self._couriers = {}, []
         for destination in self.settings.destinations:
-            self._couriers.append(courier := Courier(self.settings, self.database, destination, threading.Event()))
-            courier._transport = self.shelves[destination.label] = Shelf()
+            self._couriers.append(courier := courier_for(self.settings, self.database, destination, threading.Event()))
+            if isinstance(destination, DicomDestination):
+                courier._transport = self.shelves[destination.label] = Shelf()
         self.pacs = self.shelves.get("PACS")
 
     def catch_up(self):

@@ -11,3 +11,4 @@ def upgrade() -> None:
     op.add_column("accounts", sa.Column("full_name", sa.Text, nullable=False, server_default=""))
     op.add_column("accounts", sa.Column("subject", sa.Text))
     op.create_index("ix_accounts_subject", "accounts", ["subject"], unique=True)
+    op.add_column("signings", sa.Column("full_name", sa.Text, nullable=False, server_default=""))

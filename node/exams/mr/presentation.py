@@ -1,6 +1,6 @@
 """An MR exam's report, as the dashboard and the terminal show it and as it goes to the PACS."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from dicom_io.write.publication import OutputKind, Publication
 from node.exams.exam import Presentation
 from node.exams.mr.columns import LABEL_COLUMNS, labels
+from pipeline.catalogue import Measurement
+from pipeline.cine import transcript
 from pipeline.cine.follow_up import comparison_note
 from pipeline.cine.result import CineReport
 from pipeline.cine.wording import (
@@ -17,6 +19,7 @@ from pipeline.cine.wording import (
     pattern_headline,
     quoted_all,
 )
+from pipeline.report.transcript import Passage
 
 if TYPE_CHECKING:
     from dicom_io.write.writer import Output
@@ -40,6 +43,9 @@ class MrPresentation(Presentation):
 
     def earlier_study(self, report: CineReport) -> str | None:
         return comparison_note(report)
+
+    def passages(self, report: CineReport, catalogue: Mapping[str, Measurement]) -> list[Passage]:
+        return transcript.passages(report)
 
     def prepare(self) -> None:
         import dicom_io.write.cine.pictures
