@@ -14,7 +14,7 @@ import numpy as np
 
 from pipeline.cine.labelled.folders import read_labelled_cases, read_training_cases
 from pipeline.cine.motion.propose import LEVEL_OF_SEGMENT, LIMITS, Limits, measure_movement, propose
-from pipeline.cine.motion.summary import WallMotion
+from pipeline.cine.motion.summary import APEX, Motion, WallMotion
 from pipeline.imaging.contours import Contours
 
 # A segment must fail on both its thickening and its inward motion, so far fewer than this are called abnormal.
@@ -66,9 +66,11 @@ def main():
         print(f"Fitted:  {fit(hearts)}\nShipped: {LIMITS}")
     for index, (group, movement) in enumerate(hearts):
         limits = LIMITS if is_test else fit(hearts[:index] + hearts[index + 1 :])
-        readings[group][WallMotion(proposed=propose(movement, limits)).overall] += 1
+        scores = propose(movement, limits)
+        readings[group][WallMotion(proposed=scores).overall] += 1
+        readings[group]["bulging apex"] += scores[APEX] is Motion.DYSKINETIC
     for group, counts in sorted(readings.items()):
-        print(f"{group:5}", *(f"{counts[overall]:3} {overall}" for overall in ("normal", "global", "regional")))
+        print(f"{group:5}", *(f"{counts[each]:3} {each}" for each in ("normal", "global", "regional", "bulging apex")))
 
 
 if __name__ == "__main__":

@@ -30,9 +30,9 @@ def said(**motion):
     return motion_sentence(CineReport(status="ok", reasons=[], wall_motion=WallMotion(**motion)))
 
 
-def moving(segments, apex=8.0, rest=(5.0, 9.0), ef=55):
+def moving(segments, apex=8.0, tip=8.0, rest=(5.0, 9.0), ef=55):
     """`segments` has a thickening and an inward motion, by AHA number."""
-    return Movement(*np.array([segments.get(number, rest) for number in range(1, 17)]).T, apex, ef)
+    return Movement(*np.array([segments.get(number, rest) for number in range(1, 17)]).T, apex, tip, ef)
 
 
 @pytest.mark.parametrize(("name", "overall"), [("NOR", "normal"), ("HCM", "normal"), ("DCM", "global")])
@@ -65,10 +65,14 @@ def test_an_apex_that_is_wider_in_systole_is_dyskinetic():
         (moving({7: (0, 2)}), {}),
         (moving({7: (1, 9), 8: (1, 9), 9: (5, 4), 10: (5, 4)}), {}),
         (moving({}, apex=3), {}),
+        (moving({}, tip=-2), {}),
         (moving({7: (-1, 1), 8: (0, 2)}, rest=(5, 5), ef=35), {7: "a", 8: "a"}),
-        (moving({7: (0, 2), 8: (3.2, 3)}, apex=-2, rest=(1.5, 3), ef=20), dict.fromkeys(NUMBERS, "h") | {17: "d"}),
+        (
+            moving({7: (0, 2), 8: (3.2, 3)}, apex=0, tip=-2, rest=(1.5, 3), ef=20),
+            dict.fromkeys(NUMBERS, "h") | {17: "d"},
+        ),
     ],
-    ids=["each score", "one alone", "only one sign", "a slow apex alone", "uneven", "even"],
+    ids=["each score", "one alone", "only one sign", "a slow apex alone", "a speck at the tip", "uneven", "even"],
 )
 def test_the_proposal(movement, expected):
     assert {number: score[0] for number, score in abnormal(propose(movement)).items()} == expected

@@ -9,7 +9,7 @@ from pipeline.cine.motion.summary import APEX, MOST_SEGMENTS, Motion, Scores, Wa
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Contours, Phase, Structure
 
-# The last slice alone cuts the cavity too obliquely to be trusted, so those within this of it count with it.
+# The last slice cuts the cavity obliquely, so those within this of it count towards how well the apex moves.
 APEX_REACH_MM = 15.0
 # One segment alone is as likely to be a fault of the contour.
 FEWEST_ABNORMAL = 2
@@ -27,6 +27,8 @@ class Movement:
     inward_mm: Values
     # No short-axis slice shows the apex's thickness, so it is judged by the cavity that it encloses.
     apex_inward_mm: float
+    # Of the last slice alone. The slice above still contracts, and would hide a bulge.
+    tip_inward_mm: float
     ef_pct: float
 
 
@@ -64,14 +66,15 @@ def measure_movement(contours: Contours) -> Movement | None:
     ed, es = (by_segment(sheet, wall.degrees) for sheet in wall.paired())
     inward = by_segment(wall.ed.cavity_radius_mm - wall.es.cavity_radius_mm, wall.degrees)
     edv, esv = contours.volumes_ml(Structure.LV)
-    return Movement(es - ed, inward, _apex_inward_mm(contours), 100 * (1 - esv / edv))
+    apex, tip = (_apex_inward_mm(contours, reach_mm) for reach_mm in (APEX_REACH_MM, 0))
+    return Movement(es - ed, inward, apex, tip, 100 * (1 - esv / edv))
 
 
-def _apex_inward_mm(contours: Contours) -> float:
+def _apex_inward_mm(contours: Contours, reach_mm: float) -> float:
     """How much narrower a cylinder gets that holds the cavity's tip, with any of it that bulges past its end at ED."""
     geometry, areas = contours.geometry, contours.areas_mm2(Structure.LV)
     depths = np.array(geometry.slice_positions_mm) * (1 if contours.base_first else -1)
-    tip = depths >= depths[contours.lv_slices(Phase.ED)[-1]] - APEX_REACH_MM
+    tip = depths >= depths[contours.lv_slices(Phase.ED)[-1]] - reach_mm
     height = geometry.slab_mm[tip & (areas[Phase.ED] > 0)].sum()
     radii = np.sqrt(areas[:, tip] @ geometry.slab_mm[tip] / height / np.pi)
     return float(radii[Phase.ED] - radii[Phase.ES])
@@ -85,10 +88,11 @@ def propose(movement: Movement, limits: Limits = LIMITS) -> Scores:
     measured = [int(index) for index in np.flatnonzero(np.isfinite(thickening + inward))]
     if not measured:
         return {}
+    is_apex_slow = movement.apex_inward_mm < limits.apex_inward_mm
+    bulges = is_apex_slow and movement.tip_inward_mm < -scatter
     is_reduced = movement.ef_pct < REDUCED_EF_PCT and sluggish[measured].sum() >= MOST_SEGMENTS
     if is_reduced and thickening[measured].std() < limits.evenness_mm:
         # Where all is weak, the scatter alone would call some segments normal and some akinetic.
-        bulges = movement.apex_inward_mm < -scatter
         scores = {index + 1: Motion.HYPOKINETIC for index in measured}
         return scores | {APEX: Motion.DYSKINETIC if bulges else Motion.HYPOKINETIC}
     if weak.sum() < FEWEST_ABNORMAL:
@@ -97,10 +101,11 @@ def propose(movement: Movement, limits: Limits = LIMITS) -> Scores:
         index + 1: _severity(thickening[index], inward[index], scatter) if weak[index] else Motion.NORMAL
         for index in measured
     }
-    apex = _severity(movement.apex_inward_mm, movement.apex_inward_mm, scatter)
-    is_beside_weak = any(weak[number - 1] for number in APICAL)
-    is_abnormal = is_beside_weak and movement.apex_inward_mm < limits.apex_inward_mm
-    return scores | {APEX: apex if is_abnormal or apex is Motion.DYSKINETIC else Motion.NORMAL}
+    if bulges:
+        return scores | {APEX: Motion.DYSKINETIC}
+    if is_apex_slow and any(weak[number - 1] for number in APICAL):
+        return scores | {APEX: Motion.AKINETIC if movement.apex_inward_mm < scatter else Motion.HYPOKINETIC}
+    return scores | {APEX: Motion.NORMAL}
 
 
 def _severity(thickening_mm: float, inward_mm: float, scatter_mm: float) -> Motion:
