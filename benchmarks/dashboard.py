@@ -20,6 +20,9 @@ PATHS = (
     "/?q=nobody",
     "/?show=attention",
     "/?show=review&before=500",
+    "/read",
+    "/read?q=acc77777",
+    "/api/read/next",
     "/jobs/5",
     "/status",
     "/metrics",
@@ -66,6 +69,8 @@ def fill(connection):
         "pipeline": "cine",
         "version": 1,
         "key": "",
+        # None is signed, and none has lost its files, which is the worst case for the worklist.
+        "folder": "kept",
         "document": {"status": "ok", "reasons": [], "measurements": {}, "software": {}, "padding": "x" * 5000},
     }
     add(

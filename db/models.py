@@ -236,7 +236,16 @@ class ResultVersion(Base):
     """One version of the report on one of a study's exams. `document` is its result.json."""
 
     __tablename__ = "results"
-    __table_args__ = (UniqueConstraint("study_id", "pipeline", "version"), Base.__table_args__)
+    __table_args__ = (
+        UniqueConstraint("study_id", "pipeline", "version"),
+        # All that the worklist filters and sorts by. In the table most of it lies behind the long document.
+        Index(
+            "ix_results_waiting",
+            *("signed_by", "latest", "dismissed", "pipeline", "study_id", "version"),
+            *("status", "amends", "marked_wrong_by", "urgent", "folder"),
+        ),
+        Base.__table_args__,
+    )
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"))
     exam: Mapped[str] = mapped_column("pipeline")
@@ -265,6 +274,8 @@ class ResultVersion(Base):
     # The earlier result that it shows the change from, and why that comparison does not hold any more.
     compared_with_id: Mapped[int | None] = mapped_column(index=True)
     outdated: Mapped[str | None] = mapped_column(index=True)
+    # Why an unsigned result cannot wait its turn.
+    urgent: Mapped[str | None]
     # Who the result was filed under.
     identity: Mapped[dict[str, Any]] = mapped_column(default=dict)
     patient_name: Mapped[str]

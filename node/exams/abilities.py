@@ -139,6 +139,9 @@ class Earlier:
 class Compares(Protocol):
     def compare(self, report: Report, earlier: Earlier | None) -> Report: ...
 
+    def urgent(self, report: Report) -> str | None:
+        """A change that cannot wait its turn on the worklist, in a sentence."""
+
 
 @runtime_checkable
 class Consults(Protocol):

@@ -36,6 +36,8 @@ class Presentation:
     headline: tuple[str, ...] = ()
     # The name, meaning and unit of each column that `labels` fills.
     label_columns: tuple[tuple[str, str, str], ...] = ()
+    # For a reader whose study was not measured.
+    what_to_send = ""
 
     def keys_with_margins(self) -> Collection[str]:
         return ()
@@ -224,6 +226,9 @@ class Exam:
 
     def transcript(self, report: Report, typed: str = "") -> Transcript:
         return transcribe(report, self.catalogue, self.presentation.passages(report, self.catalogue), typed)
+
+    def urgent(self, report: Report) -> str | None:
+        return next(filter(None, (part.urgent(report) for part in self.having(Compares).values())), None)
 
     def ask_llm(self, report: Report) -> tuple[Report, list[Exchange]]:
         return self.first.ask_llm(report) if isinstance(self.first, Consults) else (report, [])

@@ -181,6 +181,7 @@ def record(
         facts=basis.facts,
         revision=filing.revision,
         compared_with_id=filing.compared_with_id,
+        urgent=None if report.signature else run.exam.urgent(report),
         status=report.status,
         bundle=report.software.bundle,
         document=report.model_dump(mode="json"),

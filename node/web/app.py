@@ -26,6 +26,7 @@ from node.web import accounts, api, audit, login, pages, reading, reading_api, r
 from node.web.access import NotLoggedIn, ViewLog, node_of
 from node.web.gate import Gate
 from node.web.metrics import NodeMetrics
+from node.web.presence import Presence
 
 MAX_BODY_BYTES = 64 * 1024
 # A draft with every contour of a long stack redrawn takes about half a megabyte.
@@ -44,7 +45,7 @@ def create_app(node: Node) -> FastAPI:
     # FastAPI's own docs pages load from a CDN.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
     app.state.node, app.state.gate, app.state.views = node, Gate(), ViewLog()
-    app.state.outcomes = {}
+    app.state.outcomes, app.state.presence = {}, Presence()
     for routes in (api, pages, login, accounts, audit, reading_api, reading_pages):
         app.include_router(routes.router)
     app.mount(pages.STATIC_PATH, StaticFiles(directory=pages.STATIC_FOLDER))

@@ -52,9 +52,9 @@ def warm_up_if_in_use(node: Node) -> None:
             warm_up(node)
 
 
-def unsigned(user: User, text: str, limit: int) -> dict[str, Any]:
+def waiting(user: User, text: str, limit: int) -> dict[str, Any]:
     with user.node.database.read() as session:
-        results, total = worklist.unsigned(session, editable(user.node), text, limit)
+        results, total = worklist.waiting(session, editable(user.node), user.name, text, limit)
     return {"results": results, "total": total}
 
 

@@ -7,11 +7,14 @@ from fastapi.responses import JSONResponse
 
 from db.audit_trail import SAW_WORKLIST
 from node.web import reading
-from node.web.access import LoggedIn
-from node.web.reads import LARGEST_ID, views_of
+from node.web.access import LoggedIn, User
+from node.web.presence import presence_of
+from node.web.reads import LARGEST_ID, get_job, views_of
 
 PREFIX = "/api/read"
 OPENED = "opened a result in the reading room"
+# So many rows of the worklist are searched for the next study.
+LOOKED_THROUGH = 100
 
 router = APIRouter(prefix=PREFIX)
 
@@ -26,20 +29,36 @@ def worklist(
     q: Annotated[str, Query(max_length=200)] = "",
     limit: Annotated[int, Query(ge=1, le=500)] = 100,
 ) -> dict[str, Any]:
-    found = reading.unsigned(user, q, limit)
+    found = reading.waiting(user, q, limit)
+    for row in found["results"]:
+        row["open_by"] = presence_of(request).colleagues(user, row["study"])
     views_of(request).record_list(user, SAW_WORKLIST, [result["job"] for result in found["results"]])
     return found
+
+
+@router.get("/next")
+def next_study(request: Request, user: LoggedIn, after: int | None = None) -> dict[str, int | None]:
+    """It gives a number and shows no patient, so it is not in the audit trail."""
+    rows = reading.waiting(user, "", LOOKED_THROUGH)["results"]
+    return {"job": presence_of(request).take_next(user, rows, _study_of(user, after) if after is not None else None)}
+
+
+def _study_of(user: User, job_id: int) -> int:
+    with user.node.database.read() as session:
+        return get_job(session, job_id).study_id
 
 
 @router.get("/{job_id}")
 def opening(request: Request, user: LoggedIn, job_id: int) -> dict[str, Any]:
     opened = reading.opening(user, job_id)
+    presence_of(request).note(user, _study_of(user, job_id))
     views_of(request).record(user, OPENED, job_id)
     return opened
 
 
 @router.get("/{job_id}/state")
-def state(user: LoggedIn, job_id: int) -> dict[str, Any]:
+def state(request: Request, user: LoggedIn, job_id: int) -> dict[str, Any]:
+    presence_of(request).note(user, _study_of(user, job_id))
     return reading.state(user, job_id)
 
 

@@ -6,12 +6,13 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from db import jobs, worklist
-from db.models import UNFINISHED
+from db.models import UNFINISHED, JobState
 from db.results import job_of, latest_result
 from node.web import reading, reading_api
 from node.web.access import LoggedIn, User
 from node.web.pages import render
 from node.web.reads import get_job, views_of
+from pipeline.report.model import Status
 
 router = APIRouter(prefix="/read")
 
@@ -19,7 +20,7 @@ Typed = Annotated[str, Query(max_length=200)]
 
 
 @router.get("")
-def unsigned_results(
+def worklist_page(
     request: Request, user: LoggedIn, q: Typed = "", accession: Typed = "", study: Typed = ""
 ) -> Response:
     reading.warm_up(user.node)
@@ -31,8 +32,9 @@ def unsigned_results(
 def _follow_link(request: Request, user: User, accession: str, study_uid: str) -> Response:
     """Two patients can share an accession number, so the reader chooses whenever several studies have it."""
     with user.node.database.read() as session:
-        exams = reading.editable(user.node)
-        found = worklist.last_jobs(session, accession, study_uid, exams) if accession or study_uid else []
+        found = (
+            worklist.last_jobs(session, accession, study_uid, user.node.exams.keys()) if accession or study_uid else []
+        )
         if len(found) == 1:
             return RedirectResponse(f"/read/{found[0].id}", 303)
         views_of(request).record_list(user, "followed a link", [job.id for job in found])
@@ -53,7 +55,12 @@ def room(request: Request, user: LoggedIn, job_id: int) -> Response:
         last = jobs.last_job(session, job.study_id, job.exam) or job
         if reason := reading.why_closed(node, last, result):
             waiting, can_prepare = last.state in UNFINISHED, reading.can_prepare(node, job, result)
-            return render(request, "closed", job=job, reason=reason, waiting=waiting, can_prepare=can_prepare)
+            is_measured = result is not None and result.status != Status.REJECTED
+            shown = {"job": job, "reason": reason, "waiting": waiting, "can_prepare": can_prepare}
+            to_send = (
+                "" if is_measured or last.state is JobState.FAILED else node.exams[job.exam].presentation.what_to_send
+            )
+            return render(request, "closed", 200, to_send=to_send, **shown)
         return render(request, "reading", job=job, result=result)
 
 

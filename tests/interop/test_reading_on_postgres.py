@@ -22,7 +22,7 @@ def test_a_draft_is_kept_shows_on_the_worklist_and_goes_with_its_study(postgres,
         drafts.save(session, passed.result_id, "ann", content, 0, "page")
     with database.write() as session:
         assert drafts.find(session, passed.result_id, "ann").content == content
-        rows, total = worklist.unsigned(session, ["cine"], "a1", 10)
+        rows, total = worklist.waiting(session, ["cine"], "ann", "a1", 10)
         assert [(row["job"], row["drafts"]) for row in rows] == [
             (doubtful.id, []),
             (wrong.id, []),

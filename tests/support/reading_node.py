@@ -109,7 +109,7 @@ class ReadingNode(StillNode):
 
     def worklist(self):
         with self.database.read() as session:
-            return worklist.unsigned(session, ["cine"], "", 50)[0]
+            return worklist.waiting(session, ["cine"], "", "", 50)[0]
 
     def agreement(self):
         with self.database.read() as session:

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 
 class AngioPresentation(Presentation):
+    what_to_send = (
+        "Send the coronary runs from the PACS, with all their frames, as the scanner's own X-ray angiography images "
+        "and not as screen captures."
+    )
+
     def details(self, report: AngioReport) -> list[str]:
         return [] if report.status is Status.REJECTED else [run.sentence for run in report.runs]
 

@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 class MrPresentation(Presentation):
     headline = ("lv_edv_ml", "lv_esv_ml", "lv_ef_pct", "rv_edv_ml", "rv_esv_ml", "rv_ef_pct", "lv_mass_g")
     label_columns = LABEL_COLUMNS
+    what_to_send = (
+        "Send the short-axis cine stack from the PACS: every slice from the base to the apex, with all its phases, as "
+        "the scanner's own images and not as screen captures. Send the two-, three- and four-chamber cines with it."
+    )
 
     def keys_with_margins(self) -> Collection[str]:
         from pipeline.cine.measurement.catalogue import INDEXED

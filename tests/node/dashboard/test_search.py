@@ -62,7 +62,7 @@ def test_the_queue_the_export_and_the_worklist_search_alike(site, admin):
     def found(typed):
         queue = {job["id"] for job in admin.get("/api/jobs", params={"q": typed}).json()["jobs"]}
         with site.database.read() as session:
-            assert {row["job"] for row in worklist.unsigned(session, ["toy"], typed, 10)[0]} == queue
+            assert {row["job"] for row in worklist.waiting(session, ["toy"], "", typed, 10)[0]} == queue
             assert {row["id"] for row in overview.list_jobs(session, overview.Search(typed))} == queue
         assert len(admin.get("/api/measurements.csv", params={"q": typed}).text.splitlines()) == len(queue) + 1
         return queue
