@@ -47,7 +47,6 @@ def compared_with(
         earlier=earlier,
         changes={},
         same_bundle=before.software.bundle == result.software.bundle,
-        earlier_signed=before.signature is not None,
         # Numbers that cannot be right have no margins, and are not judged.
         thresholds=thresholds.by_key() if result.margins else {},
         beyond_margins=[key for key in earlier if _margins_part(result, before, key)] if result.margins else None,
@@ -124,7 +123,7 @@ def comparison_note(result: CineReport) -> str | None:
 
 
 def _sentences(result: CineReport, comparison: Comparison) -> list[str]:
-    since = f"the {'' if comparison.earlier_signed else 'unsigned '}study of {comparison.study_date:%d %B %Y}"
+    since = f"the study of {comparison.study_date:%d %B %Y}"
     caveat = [] if comparison.same_bundle else ["That study was measured with another model bundle."]
     if not comparison.thresholds:
         return [

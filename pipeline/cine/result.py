@@ -76,7 +76,6 @@ class Comparison(BaseModel):
     earlier: dict[str, float]
     changes: dict[str, float]
     same_bundle: bool
-    earlier_signed: bool = False
     # The measurements whose difference reaches its threshold. None in a result that was judged by its margins.
     changed: list[str] | None = None
     # By measurement: points of an EF, and otherwise a percentage of the earlier value.

@@ -1,7 +1,7 @@
 """What a report says has changed since the patient's last study."""
 
 from dataclasses import asdict
-from datetime import UTC, date, datetime
+from datetime import date
 
 import pytest
 
@@ -17,7 +17,6 @@ from pipeline.cine.follow_up import (
     urgent_fall,
 )
 from pipeline.cine.result import CineReport
-from pipeline.report.model import Signature
 
 THEN = date(2020, 2, 3)
 HEART = {"lv_ef_pct": 59.5, "lv_edv_ml": 140.0, "lv_mass_g": 100.0, "lv_gls_pct": -20.0}
@@ -30,8 +29,7 @@ def heart(**values):
 
 
 def followed(thresholds=USUAL, **values):
-    before = heart().signed(Signature(reader="ann", at=datetime.now(UTC), conclusion="Normal."))
-    return compared_with(heart(**values), before, THEN, thresholds)
+    return compared_with(heart(**values), heart(), THEN, thresholds)
 
 
 def test_a_fall_in_lvef_that_lies_within_the_margins_is_a_change():
@@ -76,10 +74,6 @@ def test_a_site_s_own_thresholds_judge_and_are_printed():
 def test_only_a_fall_of_ten_points_to_under_fifty_is_urgent(before, now, urgent):
     said = urgent_fall(compared_with(heart(lv_ef_pct=now), heart(lv_ef_pct=before), THEN), USUAL)
     assert said == (f"LVEF has fallen from {before}% to {now}% since 03 February 2020." if urgent else None)
-
-
-def test_an_earlier_study_that_nobody_signed_is_called_so():
-    assert "the unsigned study of" in comparison_note(compared_with(heart(), heart(), THEN))
 
 
 def test_numbers_that_cannot_be_right_are_not_judged():
