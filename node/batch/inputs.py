@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pipeline
 from config.settings import Settings
-from node.batch.record import RECORD_FILE, TABLES, WORK_PREFIX, file_digest
+from node.batch.record import RECORD_FILE, TABLES, file_digest
 from node.batch.tasks import whole_input
 from node.exams.part import digest_of
+from node.workplaces import WORK_PREFIX
 
 # The sections of the config that can change a result.
 SECTIONS = {"cine", "angio", "llm", "results"}

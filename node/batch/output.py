@@ -7,7 +7,6 @@ again. Whatever else `analyze` wrote is set aside, and what it did not write sta
 import fcntl
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
@@ -19,7 +18,6 @@ from node.batch.record import (
     MASK_FILES,
     RECORD_FILE,
     TABLE_DIGESTS_FILE,
-    WORK_PREFIX,
     Record,
     file_digest,
     read_record,
@@ -27,8 +25,6 @@ from node.batch.record import (
 from pipeline.errors import UserError
 from pipeline.formats.text import write_csv
 from pipeline.report.model import PREVIOUS_RESULT_FILE, RESULT_FILE
-
-IN_USE_FILE = "in-use"
 
 
 class InTheWay(UserError):
@@ -45,24 +41,6 @@ class OutputFolder:
         with (self.root / TABLE_DIGESTS_FILE).open("a+") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield file
-
-    @contextmanager
-    def workplace(self) -> Iterator[Path]:
-        """A hidden folder, on the same disk as the results. Those that killed runs have left are removed."""
-        self.root.mkdir(parents=True, exist_ok=True)
-        with self.locked():
-            for left in self.root.glob(f"{WORK_PREFIX}*/{IN_USE_FILE}"):
-                with suppress(OSError), left.open("a") as file:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    shutil.rmtree(left.parent)
-            work = Path(tempfile.mkdtemp(prefix=WORK_PREFIX, dir=self.root))
-            in_use = (work / IN_USE_FILE).open("a")
-            fcntl.flock(in_use, fcntl.LOCK_EX)
-        try:
-            yield work
-        finally:
-            in_use.close()
-            shutil.rmtree(work, ignore_errors=True)
 
     def write_table(self, name: str, rows: Sequence[Mapping[str, object]], work: Path, digests: IO[str]) -> Path | None:
         """Returns the new name of a table that was there, if someone else wrote or changed that."""
@@ -93,7 +71,8 @@ def move_in(made: Path, folder: Path, new: Record, in_place: bool) -> Path | Non
         raise InTheWay(_in_the_way(folder, sorted(foreign)))
 
     new.written = {name: {file_digest(path) or ""} for name, path in files.items()}
-    new.written |= {name: old.written[name] for name in read & old.written.keys()}
+    # A guess that we wrote a mask must not become a licence to delete it.
+    new.written |= {name: old.written[name] if old.place else set() for name in read & old.written.keys()}
     leaving, displaced = set(ours), set[str]()
     if in_place:
         leaving -= {PREVIOUS_RESULT_FILE, *([RESULT_FILE] if keeps_result else [])}

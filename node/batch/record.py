@@ -11,7 +11,7 @@ from dicom_io.study.files import Unreadable, is_our_own, read_header
 from pipeline.about import NAME
 from pipeline.report.model import PREVIOUS_RESULT_FILE, RESULT_FILE, Software, Status
 
-RECORD_FILE, WORK_PREFIX = ".cinenode.json", ".cinenode-unfinished-"
+RECORD_FILE = ".cinenode.json"
 SUMMARY_FILE, DICTIONARY_FILE, TABLE_DIGESTS_FILE = "summary.csv", "summary-dictionary.csv", ".cinenode-tables"
 TABLES = (SUMMARY_FILE, DICTIONARY_FILE, TABLE_DIGESTS_FILE)
 # What `--contours` reads.

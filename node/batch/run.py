@@ -24,12 +24,16 @@ from node.batch.record import DICTIONARY_FILE, MASK_FILES, SUMMARY_FILE, Record,
 from node.console import say
 from node.exams.abilities import Readiness
 from node.exams.exam import Exam
+from node.exams.part import Request
 from node.exams.registry import all_exams
 from node.exams.table import CASE, Table
 from node.jobs import worker_process
 from node.jobs.faults import Hindrance
 from node.jobs.workers import WorkerFault, Workers
+from node.workplaces import workplace
 from pipeline.errors import Rejection, UserError
+from pipeline.formats import EXPORT_ADVICE, OTHER_MASK_FORMATS
+from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.report.model import Report, Status
 
 WORKER_BYTES, MOST_WORKERS = 1_500_000_000, 8
@@ -41,6 +45,7 @@ class Options:
     drawn: Path | None = None
     pictures: bool = True
     resume: bool = False
+    labels: LabelOrder = OUR_ORDER
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ def analyze_all(
         raise UserError(f"--contours needs a folder that holds a folder of masks for each case, and {drawn} is none.")
     sources, output = [Source(path) for path in inputs], OutputFolder(out)
     folders, settings = CaseFolders(sources, out), sized_for(len(inputs), settings)
-    with output.workplace() as work:
+    with workplace(out) as work:
         batch = _Batch(settings, ready, options, len(inputs) == 1 and _cores() > 1, output, folders, work)
         threads = ThreadPoolExecutor(settings.analysis.workers)
         try:
@@ -117,7 +122,7 @@ class _Batch:
         self._painting = ThreadPoolExecutor(1)
         # There are as many threads as workers, so each thread warms one.
         self._warmed: set[tuple[int, str]] = set()
-        self._method = method_of(settings, options.pictures, bool(options.drawn))
+        self._method = method_of(settings, options.pictures, bool(options.drawn), options.labels)
         self.table = Table(self._exams, CASE)
 
     def stop(self) -> None:
@@ -189,6 +194,8 @@ class _Batch:
             if not path.exists():
                 raise Rejection("There is no such file or folder.")
             path = self._workers.run(first.name, tasks.unwrapped_input, path, unzip_to)
+            if path.name.lower().endswith(OTHER_MASK_FORMATS) and path.is_file():
+                raise Rejection(f"{path.name} is in a format that is not read. {EXPORT_ADVICE}")
             chosen, inventory = [each for each in self._exams.values() if each.takes_file(path)], None
             if not chosen:
                 inventory = self._workers.run(first.name, tasks.inventory_of_input, path)
@@ -214,8 +221,8 @@ class _Batch:
         folder.mkdir(exist_ok=True)
         try:
             with tempfile.TemporaryDirectory(dir=self._work) as name:
-                scratch = Path(name)
-                result, identity = self._workers.run(exam.name, tasks.examine, source, scratch, folder, contours)
+                scratch, request = Path(name), Request(contours=contours, labels=self._options.labels)
+                result, identity = self._workers.run(exam.name, tasks.examine, source, scratch, folder, request)
                 if identity:
                     self._render(exam, scratch, result, folder, as_dicom=not isinstance(source, Path))
         except (UserError, WorkerFault) as fault:

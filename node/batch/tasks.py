@@ -34,10 +34,8 @@ def inventory_of_input(_: Exam, source: Path) -> Inventory:
     return take_inventory(sorted(path for path in folder.rglob("*") if path.is_file()) if folder.is_dir() else [source])
 
 
-def examine(
-    exam: Exam, source: Input, scratch: Path, out: Path, contours: Path | None
-) -> tuple[Report, Identity | None]:
-    examined = exam.examine(source, Request(contours=contours), scratch, out)
+def examine(exam: Exam, source: Input, scratch: Path, out: Path, request: Request) -> tuple[Report, Identity | None]:
+    examined = exam.examine(source, request, scratch, out)
     return exam.ask_llm(examined.report)[0], examined.identity
 
 

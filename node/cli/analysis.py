@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from node.console import complain, progress_bar, read_settings, say, show_table
+from node.exams.command_parts import Labels, order_of
 from pipeline.about import NOTICE
 from pipeline.catalogue import MARGINS_EXPLAINED
 from pipeline.errors import UserError
@@ -37,6 +38,7 @@ def analyze(
             help="Measure DRAWN/NAME/mask_ed.nii.gz and mask_es.nii.gz instead of segmenting. It may be an --out.",
         ),
     ] = None,
+    labels: Labels = None,
     backend: Annotated[
         str | None, typer.Option(help="auto, tensorrt, cuda, openvino, openvino-float or pytorch.")
     ] = None,
@@ -55,6 +57,8 @@ def analyze(
     from node.batch.run import Options, analyze_all
     from pipeline.inference.selection import default_engine_cache
 
+    if labels is not None and contours is None:
+        raise UserError("--labels says how the masks of --contours are numbered, and no --contours was given.")
     settings = (
         read_settings(config)
         if config
@@ -70,7 +74,7 @@ def analyze(
             complain(failure)
 
     cases: list[Case] = []
-    analysed = analyze_all(settings, inputs, out, warn, Options(contours, pictures, resume))
+    analysed = analyze_all(settings, inputs, out, warn, Options(contours, pictures, resume, order_of(labels)))
     # Closed at once on Ctrl-C, so that the workers stop and the summary is written.
     with progress_bar() as progress, closing(analysed):
         task = progress.add_task("Analysing", total=len(inputs))

@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import tempfile
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from node.exams.exam import Exam
 from node.exams.registry import all_exams
 from node.network import PeerError, application_entity, association, tune_connection
 from node.service import Node
+from node.workplaces import workplace
 from pipeline.errors import UserError
 from pipeline.report.model import Report
 
@@ -64,8 +64,8 @@ def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Home
         (LOOPBACK, 0), block=False, evt_handlers=[(evt.EVT_C_STORE, keep), (evt.EVT_CONN_OPEN, tune_connection)]
     )
     try:
-        with tempfile.TemporaryDirectory() as data_dir:
-            settings = _settings(Path(data_dir), server.server_address[1])  # type: ignore[union-attr]
+        with workplace(out) as data_dir:
+            settings = _settings(data_dir, server.server_address[1])  # type: ignore[union-attr]
             say("Starting a node, and checking its networks")
             with Node(settings, logging.WARNING) as node:
                 node.start()

@@ -1,6 +1,6 @@
 """export, and train adapt."""
 
-import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +8,8 @@ import typer
 
 from node.cli.common import change
 from node.console import DEFAULT_CONFIG, ConfigFile, read_settings, say
-from node.exams.command_parts import Name, Out, check_name, train_extra, training_progress
+from node.exams.command_parts import Labels, Name, Out, check_name, order_of, train_extra, training_progress
+from node.workplaces import workplace
 
 if TYPE_CHECKING:
     from config.settings import Settings
@@ -50,6 +51,7 @@ def adapt(
         Path | None, typer.Option(metavar="DIR", help="Start from this bundle, and not from the current one.")
     ] = None,
     name: Name = "adapted",
+    labels: Labels = None,
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Teach a bundle how your readers draw, and report whether that helped. The same command again resumes."""
@@ -70,11 +72,12 @@ def adapt(
         exams = all_exams(settings := Settings(data_dir=out))
     current = next(each for each in exams.values() if each.having(Adapts))
     exam = Exam(current.kind, settings, bundle or current.chosen_bundle)
-    with tempfile.TemporaryDirectory() as scratch, train_extra(), training_progress() as report:
+    with ExitStack() as stack, train_extra(), training_progress() as report:
         if data is None:
-            _export(settings, data := Path(scratch), "trained on the signed cases")
+            data = stack.enter_context(workplace(settings.data_dir))
+            _export(settings, data, "trained on the signed cases")
         (part,) = exam.having(Adapts).values()
-        identity = part.adapt(data, out, name, 60 * minutes, report, say)
+        identity = part.adapt(data, out, name, 60 * minutes, report, say, order_of(labels))
     say(f"The bundle {identity} is in {out / 'bundle'}. Read {out / 'report.html'} before you make it current.")
     if on_a_node:
         learning.install_bundle(DataFolder(settings.data_dir), exam.name, out / "bundle", identity)

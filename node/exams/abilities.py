@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dicom_io.study.inventory import Inventory
     from dicom_io.study.segs import Seg
     from node.exams.editor import Draft, Editor
+    from pipeline.imaging.label_order import LabelOrder
     from pipeline.imaging.series import ImageSeries
     from pipeline.training.loop import OnProgress
 
@@ -161,7 +162,14 @@ class KeepsCases(Protocol):
 @runtime_checkable
 class Adapts(Protocol):
     def adapt(
-        self, cases: Path, out: Path, name: str, budget_s: float, report: "OnProgress", say: Callable[[str], None]
+        self,
+        cases: Path,
+        out: Path,
+        name: str,
+        budget_s: float,
+        report: "OnProgress",
+        say: Callable[[str], None],
+        labels: "LabelOrder",
     ) -> str:
         """Trains the exam's bundle further on labelled cases, into `out`/bundle. Gives the new bundle's identity."""
 

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from node.console import progress_bar, say
 from pipeline.errors import UserError
+
+if TYPE_CHECKING:
+    from pipeline.imaging.label_order import LabelOrder
 
 train = typer.Typer(help="Rebuild the models from labelled cases. Needs the `train` extra.", no_args_is_help=True)
 evaluate = typer.Typer(help="Measure the models on labelled cases. Needs the `train` extra.", no_args_is_help=True)
@@ -23,6 +26,14 @@ Name = Annotated[str, typer.Option(help="The bundle's name, which every report p
 Credit = Annotated[str, typer.Option(help="Whose data it is, and on what terms.")]
 Record = Annotated[bool, typer.Option("--record", help="Write the headline figures into the bundle's manifest.")]
 Backend = Annotated[str, typer.Option(help="auto, tensorrt, cuda, openvino, openvino-float or pytorch.")]
+LABELS_HELP = "What the labels 1, 2 and 3 are, if not rv,myo,lv. M&Ms and UK Biobank have lv,myo,rv."
+Labels = Annotated[str | None, typer.Option(metavar="ORDER", help=LABELS_HELP)]
+
+
+def order_of(labels: str | None) -> "LabelOrder":
+    from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
+
+    return OUR_ORDER if labels is None else LabelOrder.parse(labels)
 
 
 def check_name(name: str) -> None:

@@ -17,6 +17,7 @@ from pipeline.report.model import Report
 
 if TYPE_CHECKING:
     from dicom_io.study.inventory import Inventory
+    from pipeline.imaging.label_order import LabelOrder
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,8 @@ class Request:
     renew: bool = False
     # A folder of masks, to be measured instead of what the networks would draw.
     contours: Path | None = None
+    # The order of their labels, if it is not ours.
+    labels: "LabelOrder | None" = None
 
     @property
     def previous_folder(self) -> Path | None:

@@ -24,4 +24,6 @@ def is_out_of_space(error: BaseException | None) -> bool:
     """pydicom raises such an error anew, without its number."""
     if error is None:
         return False
-    return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or is_out_of_space(error.__cause__)
+    return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or is_out_of_space(
+        error.__cause__
+    )

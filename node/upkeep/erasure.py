@@ -15,6 +15,7 @@ from db.models import Erasure, Job, JobState, Pull, ResultVersion, Study
 from db.terms import NotAllowed
 from node.receiving.intake import Intake
 from node.storage import GB, DataFolder
+from node.workplaces import remove_abandoned
 
 # Rewriting the database needs a temporary copy of it, and another in its log.
 COPIES_TO_REWRITE = 2
@@ -44,6 +45,8 @@ class Eraser:
                 session.execute(delete(Study).where(Study.id == study_id))
             for folder in folders:
                 shutil.rmtree(folder, ignore_errors=True)
+        # A killed `train adapt` leaves copies of the signed cases.
+        remove_abandoned(self._data.root)
         try:
             self.scrub_database()
         except SQLAlchemyError as error:
@@ -58,6 +61,7 @@ class Eraser:
 
     def remove_files_left(self) -> None:
         """After a crash, and before anything arrives. A study may have been sent again since it was deleted."""
+        remove_abandoned(self._data.root)
         with self._database.read() as session:
             left = {self._data.root / name for names in session.scalars(select(Erasure.folders)) for name in names}
             for uid in session.scalars(select(Study.uid)) if left else ():

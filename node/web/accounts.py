@@ -49,7 +49,22 @@ def list_accounts(request: Request, user: LoggedIn) -> dict[str, Any]:
             | activity
             for account, activity in accounts.activity(session)
         ]
-    return {"accounts": listed}
+    locked = [{"address": address, "until": until} for address, until in gate_of(request).locked_addresses().items()]
+    return {"accounts": listed, "locked_addresses": locked}
+
+
+@router.post("/api/locks/lift")
+def lift_lock(request: Request, user: LoggedIn, address: Annotated[str, Body(embed=True)]) -> dict[str, str]:
+    user.require(Role.ADMINISTRATOR)
+    if not gate_of(request).lift(address):
+        raise NotAllowed("There is no lock on that address.")
+    user.record("lifted a lock", detail=address)
+    return {"message": f"People can log in from {address} again."}
+
+
+@router.post("/locks/lift")
+def lift_lock_form(request: Request, user: LoggedIn, address: Typed = "") -> Response:
+    return _answer(request, user, "/accounts", lambda: lift_lock(request, user, address))
 
 
 @router.post("/api/accounts/{name}/{action}")

@@ -24,6 +24,7 @@ from node.service import Node
 from node.storage import database_fault
 from node.web import accounts, api, audit, login, pages, reading, reading_api, reading_pages
 from node.web.access import NotLoggedIn, ViewLog, node_of
+from node.web.bodies import WellFormedBodies
 from node.web.gate import Gate
 from node.web.metrics import NodeMetrics
 from node.web.presence import Presence
@@ -61,6 +62,9 @@ def create_app(node: Node) -> FastAPI:
     @app.get("/metrics")
     def metrics() -> Response:
         return Response(generate_latest(NodeMetrics(node)), media_type=CONTENT_TYPE_LATEST)
+
+    # Added first, so that it reads a body only once the guard has checked its length.
+    app.add_middleware(WellFormedBodies)
 
     @app.middleware("http")
     async def guard(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:

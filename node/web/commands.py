@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import HTTPException
 from sqlalchemy.orm import Session
 
-from db import accounts, audit_trail, jobs, outbox
+from db import accounts, audit_trail, jobs, outbox, stoppages
 from db.models import DeliveryState, Hold, Job, ResultVersion, Role
 from db.terms import NotAllowed
 from node.delivery.couriers import probe
@@ -149,13 +149,18 @@ def act_on_destination(user: User, name: str, action: DestinationAction) -> tupl
     if (destination := next((each for each in settings.destinations if each.label == name), None)) is None:
         raise HTTPException(404, "There is no such destination.")
     if action is DestinationAction.ECHO:
-        return _timed(name, lambda: probe(settings, destination))
+        answers, outcome = _timed(name, lambda: probe(settings, destination))
+        with user.node.database.write() as session:
+            if answers and name not in stoppages.paused(session) and outbox.try_now(session, name):
+                outcome += " What was waiting for it is being tried now."
+        return answers, outcome
     with user.node.database.write() as session:
         if action is DestinationAction.RELEASE:
             outcome = f"{outbox.release(session, name)} objects were released to {name}."
         else:
             outbox.set_paused(session, name, action is DestinationAction.PAUSE)
-            outcome = f"{name} is {'paused' if action is DestinationAction.PAUSE else 'receiving results again'}."
+            resumed = "no longer paused, and whatever waits for it is being tried now"
+            outcome = f"{name} is {'paused' if action is DestinationAction.PAUSE else resumed}."
         accounts.audit(session, user.name, user.address, action, detail=outcome)
     return True, outcome
 

@@ -3,13 +3,14 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from fastapi.responses import StreamingResponse
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from db import overview
-from db.models import Job, ResultVersion, Study
+from db.models import Job, ResultVersion
 from dicom_io.identity import Identity
 from node.exams.exam import Exam
 from node.exams.table import STUDY, Table
@@ -22,8 +23,8 @@ BYTE_ORDER_MARK = "\ufeff"
 
 
 def measurements_csv(user: User, search: overview.Search) -> Iterator[str]:
-    """The current result of each study that the search finds."""
-    found = search.narrow(select(Job.id, Job.result_id).join(Study, Job.study).join(ResultVersion, Job.result))
+    """The current result of each study that the queue shows for the search."""
+    found = replace(search, folded=True).rows(Job.id, ResultVersion.id)
     with user.node.database.read() as session:
         results_by_job = dict(session.execute(found.where(ResultVersion.current)).all())
     ids = sorted(set(results_by_job.values()))

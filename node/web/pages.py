@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -75,7 +76,7 @@ def stoppages_alone(request: Request, user: LoggedIn) -> Response:
 
 @router.get("/")
 def queue(request: Request, user: LoggedIn, search: reads.Searched) -> Response:
-    return render(request, "queue", search=search, **reads.queue(request, user, search))
+    return render(request, "queue", search=search, **reads.queue(request, user, replace(search, folded=True)))
 
 
 @router.get("/jobs/{job_id}")

@@ -45,8 +45,9 @@ def _search(
     show: str = "",
     before: Annotated[int | None, Query(ge=1, le=LARGEST_ID)] = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
+    folded: bool = False,
 ) -> overview.Search:
-    return overview.Search(q, *days, show.replace("\0", ""), before, limit)
+    return overview.Search(q, *days, show.replace("\0", ""), before, limit, folded)
 
 
 Searched = Annotated[overview.Search, Depends(_search)]

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from db.models import Role
+from node.jobs.learning import install_bundle
 from node.web.app import bind, serving
 from tests.support.processes import LOOPBACK, free_port
 from tests.support.reading import token_for
@@ -73,3 +74,23 @@ def test_one_long_id_does_not_squeeze_the_table(site, page):
     for width in (800, 390):
         page.set_viewport_size({"width": width, "height": 800})
         widths()
+
+
+def test_a_studys_versions_stay_unfolded_while_the_queue_changes(site, page):
+    site.sign(site.study(PatientName="First^Patient"))
+    site.settle()
+    page.goto("/")
+    page.get_by_text("2 versions").click()
+    site.study(PatientName="Second^Patient")
+    expect(page.locator("#jobs tbody tr")).to_contain_text(["Second", "First"])
+    expect(page.get_by_role("link", name="Version 1")).to_be_visible()
+
+
+def test_a_bundle_that_training_installs_appears_and_a_half_typed_path_stays(site, page, tmp_path):
+    page.goto("/status")
+    (typed := page.get_by_label("Another bundle's folder")).fill("/half")
+    (bundle := tmp_path / "bundle").mkdir()
+    (bundle / "manifest.json").write_text("{}")
+    install_bundle(site.data, "toy", bundle, "adapted-1")
+    expect(page.locator("#bundles")).to_contain_text("adapted-1")
+    expect(typed).to_have_value("/half")

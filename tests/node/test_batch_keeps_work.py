@@ -13,11 +13,12 @@ import pytest
 from config.settings import Settings
 from node.batch import output, tasks
 from node.batch import run as batch
-from node.batch.record import RECORD_FILE, WORK_PREFIX
+from node.batch.record import RECORD_FILE
 from node.batch.run import Options, analyze_all
 from node.exams import registry
 from node.exams.abilities import Readiness
 from node.jobs.faults import Hindrance, WorkerFault
+from node.workplaces import IN_USE_FILE, WORK_PREFIX
 from pipeline.about import NAME
 from pipeline.errors import Rejection, UserError
 from tests.support import studies
@@ -251,7 +252,7 @@ def test_a_run_that_is_killed_while_it_moves_files_in_is_made_good(moves, first,
         run(out, first)
     monkeypatch.setattr(output, "_move", move)
     (left := out / f"{WORK_PREFIX}killed").mkdir()
-    (left / output.IN_USE_FILE).touch()
+    (left / IN_USE_FILE).touch()
     assert not run(out, first, resume=True)[0].is_skipped
     assert (files(out).keys(), summary(out)) == (names, {"dicom": "ok"})
 
@@ -302,3 +303,10 @@ def test_a_mask_that_was_edited_in_an_old_folder_stays_and_can_be_measured(old_f
     assert run(out, first)[0].is_skipped
     assert run(out, first, drawn=out)[0].result.status == "ok"
     assert (old_folder / MASK).read_text() == "edited"
+
+
+def test_a_mask_of_an_old_folder_that_was_measured_in_place_is_never_taken_for_ours(old_folder, first, out):
+    (old_folder / MASK).write_text("edited, and copied with no trace of when")
+    os.utime(old_folder / "result.json")
+    run(out, first, drawn=out)
+    assert run(out, first)[0].is_skipped

@@ -1,6 +1,8 @@
 """`cinenode analyze --contours`."""
 
 import json
+import os
+import time
 from dataclasses import replace
 
 import nibabel as nib
@@ -17,6 +19,7 @@ from node.exams.registry import MR
 from pipeline.cine.result import CineReport
 from pipeline.errors import Rejection
 from pipeline.imaging.contours import Structure
+from pipeline.imaging.label_order import LabelOrder
 from tests.support import forms, studies
 from tests.support.acdc_folders import write_patient
 from tests.support.loading import TINY, tiny_stack
@@ -46,9 +49,9 @@ def drawn_for(exam, source, folder, slices=slice(None)):
     return folder
 
 
-def measure(exam, source, drawn):
+def measure(exam, source, drawn, labels=None):
     given = source if exam.takes_file(source) else batch_tasks.inventory_of_input(exam, source)
-    return exam.examine(given, Request(contours=drawn), drawn / "kept").report
+    return exam.examine(given, Request(contours=drawn, labels=labels), drawn / "kept").report
 
 
 def study(folder, form=lambda images: images):
@@ -113,8 +116,58 @@ def test_labels_where_a_slice_is_missing_are_refused(exam, tmp_path):
         measure(exam, source, drawn)
 
 
+def cropped(image):
+    return image.slicer[tuple(slice(axis.min(), axis.max() + 1) for axis in np.nonzero(image.get_fdata()))]
+
+
+def padded(image):
+    return nib.Nifti1Image(np.pad(image.get_fdata(), 2), image.affine @ nib.affines.from_matvec(np.eye(3), [-2] * 3))
+
+
+def acdc_folder(folder):
+    return write_patient(folder / "patient", TINY)
+
+
+@pytest.mark.parametrize("resize", [cropped, padded])
+@pytest.mark.parametrize("make", [study, nifti_file, acdc_folder])
+def test_a_mask_of_another_size_lies_where_its_affine_says(make, resize, exam, tmp_path):
+    drawn = drawn_for(exam, source := make(tmp_path), tmp_path / "drawn")
+    whole = measure(exam, source, drawn).measurements
+    rewrite(drawn / "mask_ed.nii.gz", resize)
+    assert measure(exam, source, drawn).measurements == whole
+
+
+@pytest.mark.parametrize("names_phases", [True, False])
+@pytest.mark.parametrize("form", ["rotated", "transposed"])
+@pytest.mark.parametrize(("axis", "words"), [(0, "left to right"), (2, "reverse order")])
+def test_a_flip_is_named_as_the_file_has_it(axis, words, form, names_phases, exam, tmp_path):
+    drawn = drawn_for(exam, source := study(tmp_path, forms.EQUIVALENT[form]), tmp_path / "drawn")
+    if not names_phases:
+        (drawn / "result.json").unlink()
+    rewrite(drawn / "mask_ed.nii.gz", lambda image: nib.Nifti1Image(np.flip(image.get_fdata(), axis), image.affine))
+    with pytest.raises(Rejection, match=f"^mask_ed.* would if .*{words}"):
+        measure(exam, source, drawn)
+
+
+def test_labels_in_another_order_are_refused_until_it_is_given(exam, tmp_path):
+    drawn = drawn_for(exam, source := study(tmp_path), tmp_path / "drawn")
+    for mask in drawn.glob("*.gz"):
+        rewrite(mask, lambda image: nib.Nifti1Image(-image.get_fdata() % 4, image.affine))
+    with pytest.raises(Rejection, match="give --labels lv,myo,rv"):
+        measure(exam, source, drawn)
+    assert_measures_the_truth(measure(exam, source, drawn, LabelOrder.parse("lv,myo,rv")))
+
+
 def in_mask(change):
     return lambda drawn: rewrite(drawn / "mask_es.nii.gz", change)
+
+
+def saved_later_as(name):
+    def save(drawn):
+        (drawn / name).touch()
+        os.utime(drawn / name, (later := time.time() + 60, later))
+
+    return save
 
 
 def in_result(text):
@@ -126,7 +179,11 @@ def in_result(text):
     [
         (lambda drawn: (drawn / "mask_es.nii.gz").unlink(), "no mask_es.nii.gz in"),
         (lambda drawn: (drawn / "mask_es.nii.gz").write_text("?"), "cannot be read as NIfTI"),
-        (in_mask(lambda image: image.slicer[1:]), "another grid"),
+        (in_mask(lambda image: image.slicer[::2]), "another grid"),
+        (in_mask(lambda image: nib.Nifti1Image(image.get_fdata()[:, ::-1], image.affine)), "es.nii.gz does not fit"),
+        (in_result('{"stack": {"ed_phase": 7, "es_phase": 1}}'), "would if they were on phase"),
+        (lambda drawn: (drawn / "mask_es.nii.gz").rename(drawn / "es.seg.nrrd"), "es.seg.nrrd is in a format"),
+        (saved_later_as("Segmentation.seg.nrrd"), "Segmentation.seg.nrrd is newer"),
         (in_mask(lambda image: nib.Nifti1Image(image.dataobj, image.affine + np.eye(4, k=3) * 5)), "another grid"),
         (in_mask(lambda image: nib.Nifti1Image(image.get_fdata() * 2, image.affine)), "the label 4"),
         (in_mask(lambda image: nib.Nifti1Image(image.get_fdata() / 2, image.affine)), "the label 0.5"),

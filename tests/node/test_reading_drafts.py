@@ -1,6 +1,8 @@
 """From outlines to labels and back, with no node and no network."""
 
+import gc
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -157,3 +159,20 @@ def test_a_malformed_draft_is_refused(heart, fault):
 def test_a_reason_leads_to_the_image_that_it_names(heart, reason, phase, number):
     place = place_of(reason, heart)
     assert (place.phase, place.slice) == (phase, number)
+
+
+def test_dense_outlines_are_not_kept_in_memory_once_they_are_filled(heart):
+    turns = np.linspace(0, 2 * math.pi, 4000, endpoint=False)
+
+    def preview(radius):
+        return draw(heart, rv=[(60 + radius * np.c_[np.cos(turns), np.sin(turns)]).tolist()])[0].labels
+
+    first = preview(10)
+    tracemalloc.start()
+    areas = {int((preview(radius) == Structure.RV).sum()) for radius in range(11, 16)}
+    gc.collect()
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    # One such outline takes 450 kB.
+    assert (len(areas), kept < 200_000) == (5, True)
+    assert np.array_equal(preview(10), first)

@@ -83,6 +83,10 @@ def test_a_seg_that_cannot_be_used_is_refused_on_the_timeline_with_the_cause(sti
         "pixels are of another size": seg_of(edited, regridded(images, PixelSpacing=[1.4, 1.4])),
         "pixels are shifted": seg_of(edited, regridded(images, ImagePositionPatient=lambda i: shifted(i, 0, 0.7))),
         "between their slices": seg_of(edited, regridded(images, ImagePositionPatient=lambda i: shifted(i, 1, 4))),
+        "slices were in the reverse order": seg_of(edited[::-1], images),
+        "the RV surrounds what it calls the LV": seg_of(edited, images, {2: "RV", 1: "Myocardium", 3: "LV"}),
+        "LV's contours do not lie on the heart": seg_of(edited[::-1], images, {2: "LV myocardium"}),
+        "another patient ID": seg_of(edited, regridded(images, PatientID="Someone else's")),
         "told apart: “Segment 1”, “Segment 2”": seg_of(edited, images, {1: "Segment 1", 3: "Segment 2"}),
         "told apart: “LV”, “Left ventricle”": seg_of(edited, images, {1: "LV", 3: "Left ventricle"}),
     }

@@ -11,6 +11,7 @@ from pipeline.cine.labelled.split import by_patient, deal_folds
 from pipeline.cine.training.tuning import completed
 from pipeline.errors import UserError
 from pipeline.imaging.contours import Phase, Structure
+from pipeline.imaging.label_order import LabelOrder
 from tests.support import needs
 from tests.support.acdc_folders import write_patient
 from tests.support.hearts import HEARTS, drawn
@@ -53,11 +54,29 @@ def test_the_networks_fill_in_only_what_was_not_drawn(lv_only):
 
 @pytest.mark.parametrize(
     ("table", "cause"),
-    [([0, 3, 2, 1], "surrounds label 1"), ([0, 1, 2, 4], "the label 4"), ([0, 0, 0, 1], "no LV cavity")],
+    [
+        ([0, 3, 2, 1], "surrounds label 1.*--labels lv,myo,rv"),
+        ([0, 1, 2, 4], "the label 4"),
+        ([0, 0, 0, 1], "no LV cavity"),
+    ],
 )
 def test_labels_that_are_numbered_another_way_are_refused_by_name(table, cause, tmp_path):
     with pytest.raises(UserError, match=f"^odd: .*{cause}"):
         read_labelled_case(relabelled(tmp_path / "odd", table, table))
+
+
+@pytest.mark.parametrize(("table", "order"), [([0, 3, 2, 1], "lv,myo,rv"), ([0, 2, 3, 1], "LV, RV, myocardium")])
+def test_labels_in_the_order_that_is_given_are_read_as_ours(table, order, tmp_path):
+    case = read_labelled_case(relabelled(tmp_path / "other", table, table), LabelOrder.parse(order))
+    assert np.array_equal(case.masks, drawn("NOR")[1].labels)
+    with pytest.raises(UserError, match="--labels rv,myo,lv"):
+        read_labelled_case(write_patient(tmp_path / "ours", HEARTS["NOR"]), LabelOrder.parse(order))
+
+
+@pytest.mark.parametrize("text", ["", "lv,myo", "lv,lv,rv", "lv,myo,rv,la", "3,2,1"])
+def test_an_order_must_name_each_structure_once(text):
+    with pytest.raises(UserError, match="as in lv,myo,rv"):
+        LabelOrder.parse(text)
 
 
 def test_a_slice_that_one_phase_lacks_counts_as_not_drawn(tmp_path):

@@ -1,5 +1,6 @@
 """The stack's annotations are three borders on each image. This turns them into labels, and labels into them."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
@@ -69,16 +70,26 @@ def annotated(start: Contours, automatic: Contours, annotations: Iterable[Annota
             elif each.paths is None:
                 regions[border] = border.region(automatic.labels[image])
             else:
-                regions[border] = _redrawn(Mask.of(regions[border]), each.paths, start.geometry.pixel_mm).region
+                regions[border] = _redrawn(regions[border], each.paths, start.geometry.pixel_mm)
         labels[image] = _painted(regions)
         leaking += [image] if _cavity_outside_wall(regions) else []
     return labels, leaking
 
 
-@lru_cache(maxsize=512)
-def _redrawn(before: Mask, outlines: tuple[Ring, ...], pixel_mm: PixelSize) -> Mask:
+def _redrawn(before: Region, outlines: tuple[Ring, ...], pixel_mm: PixelSize) -> Region:
     """Each edit brings the whole draft again, and all but one outline of it have been filled before."""
-    return Mask.of(redrawn(before.region, outlines, pixel_mm))
+    key = hashlib.sha256(repr((before.shape, pixel_mm, [len(ring) for ring in outlines])).encode())
+    for array in (np.packbits(before), *(np.array(ring, float) for ring in outlines)):
+        key.update(array.tobytes())
+    if not (kept := _kept_for(key.digest())):
+        kept.append(Mask.of(redrawn(before, outlines, pixel_mm)))
+    return kept[0].region
+
+
+@lru_cache(maxsize=512)
+def _kept_for(digest: bytes) -> list[Mask]:
+    """By a digest, since the outlines themselves can take megabytes. A mask takes one bit a pixel at the most."""
+    return []
 
 
 def _painted(regions: Mapping[Border, Region]) -> Labels:

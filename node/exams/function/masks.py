@@ -10,19 +10,24 @@ from node.exams.function.drawing import Choosing
 from node.exams.function.selection import CineInput, CineSelection, Option
 from node.exams.function.stack import DrawnStack, NoStack
 from pipeline.cine.measurement.phases import best_fitting_phases
+from pipeline.cine.quality.fit import misfit
 from pipeline.cine.segmented import AS_FOUND, Segmented
 from pipeline.errors import Rejection
+from pipeline.formats import EXPORT_ADVICE, OTHER_MASK_FORMATS
 from pipeline.formats.nifti_grid import FileGrid
 from pipeline.formats.nifti_labels import OtherGrid, read_labels, write_labels
 from pipeline.formats.text import read_text
 from pipeline.imaging.arrays import Labels
 from pipeline.imaging.contours import Contours, DrawnBy, Phase
+from pipeline.imaging.label_order import LabelOrder
 from pipeline.imaging.series import ImageSeries
 from pipeline.report.model import PREVIOUS_RESULT_FILE, RESULT_FILE
 
 MASK_FILES = {Phase.ED: "mask_ed.nii.gz", Phase.ES: "mask_es.nii.gz"}
 FROM_FILES = "The contours were read from mask files, and measured as they are. No network was run on the stack."
 PHASES_FITTED = "The masks name no phases, so they are shown on those that they fit best. No volume depends on that."
+# The files of a copied folder have their times in any order.
+COPYING_S = 1
 PHASES_EXAMPLE = '{"stack": {"ed_phase": 1, "es_phase": 9}}'
 
 
@@ -49,16 +54,14 @@ def write_masks(cine: CineInput, contours: Contours, out: Path) -> None:
         write_labels(out / name, labels[phase], grid)
 
 
-def drawn_from_masks(selection: CineSelection, folder: Path) -> DrawnStack | NoStack:
+def drawn_from_masks(selection: CineSelection, folder: Path, order: LabelOrder) -> DrawnStack | NoStack:
     """Raises Rejection unless the folder holds both masks, for one of the selection's stacks."""
     choosing = Choosing(selection)
     if not selection.options:
         return choosing.refused()
-    for name in MASK_FILES.values():
-        if not (folder / name).is_file():
-            raise Rejection(f"There is no {name} in {folder}.")
+    _check_files(folder)
     earlier = _earlier_result(folder)
-    used, contours = _first_that_fits(_likely_stacks(selection, earlier), folder, earlier)
+    used, contours = _first_that_fits(_likely_stacks(selection, earlier), folder, earlier, order)
     for option in selection.options:
         if option is not used:
             choosing.leave_out(option, "the masks belong to another stack")
@@ -66,6 +69,21 @@ def drawn_from_masks(selection: CineSelection, folder: Path) -> DrawnStack | NoS
     if earlier.stack is None and not used.input.series.ed_and_es_only:
         used.input.source.notes.append(PHASES_FITTED)
     return choosing.using(used, Contoured(AS_FOUND, Segmented(contours)))
+
+
+def _check_files(folder: Path) -> None:
+    """An editor may save its work in its own format, and leave the masks that it opened as they were."""
+    masks = [folder / name for name in MASK_FILES.values()]
+    others = sorted(path for path in folder.glob("[!.]*") if path.name.lower().endswith(OTHER_MASK_FORMATS))
+    if missing := [mask.name for mask in masks if not mask.is_file()]:
+        found = f" {others[0].name} is in a format that is not read. {EXPORT_ADVICE}" if others else ""
+        raise Rejection(f"There is no {missing[0]} in {folder}.{found}")
+    saved = max(mask.stat().st_mtime for mask in masks)
+    if newer := [path.name for path in others if path.stat().st_mtime > saved + COPYING_S]:
+        raise Rejection(
+            f"{newer[0]} is newer than the masks, and is in a format that is not read. "
+            f"{EXPORT_ADVICE} If it holds no edit, move it out of {folder}."
+        )
 
 
 def _grid(cine: CineInput) -> FileGrid:
@@ -94,18 +112,35 @@ def _likely_stacks(selection: CineSelection, earlier: _Earlier) -> list[Option]:
     return named or selection.options
 
 
-def _first_that_fits(options: list[Option], folder: Path, earlier: _Earlier) -> tuple[Option, Contours]:
-    faults = []
+def _first_that_fits(
+    options: list[Option], folder: Path, earlier: _Earlier, order: LabelOrder
+) -> tuple[Option, Contours]:
+    faults: list[Rejection] = []
     for option in options:
         series, grid = option.input.series, _grid(option.input)
         try:
-            volumes = np.stack([read_labels(folder / name, grid) for name in MASK_FILES.values()])
+            volumes = np.stack([read_labels(folder / name, grid, order) for name in MASK_FILES.values()])
         except OtherGrid as fault:
             faults.append(fault)
             continue
         labels = series.geometry.from_scanner_grid(volumes)
-        return option, Contours(series.geometry, labels, _phases(series, labels, earlier), DrawnBy.FILE)
-    raise faults[0]
+        contours = Contours(series.geometry, labels, _phases(series, labels, earlier), DrawnBy.FILE)
+        if not (fault_in_fit := _misfit(series, contours, series.ed_and_es_only or earlier.stack is not None)):
+            return option, contours
+        faults.append(Rejection(fault_in_fit))
+    raise next((fault for fault in faults if not isinstance(fault, OtherGrid)), faults[0])
+
+
+def _misfit(series: ImageSeries, contours: Contours, names_phases: bool) -> str | None:
+    every = range(len(series.pixels))
+    names = [phase.words for phase in Phase] if series.ed_and_es_only else [f"phase {each + 1}" for each in every]
+    for phase, file in MASK_FILES.items():
+        own = contours.phases[phase]
+        # Masks that lie elsewhere fit any phase by chance, so a guessed phase proves nothing.
+        allowed, others = ([own], list(enumerate(names))) if names_phases else ([own, *every[::3]], [])
+        if fault := misfit(contours.labels[phase], series.pixels, series.geometry, allowed, others):
+            return f"{file} does not fit the images. {fault}"
+    return None
 
 
 def _phases(series: ImageSeries, labels: Labels, earlier: _Earlier) -> tuple[int, int]:

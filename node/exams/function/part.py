@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from pipeline.cine.reasoning.llm import Agent
     from pipeline.cine.reasoning.protocol import Protocol
     from pipeline.cine.segmented import ChosenPhases, Segmented
+    from pipeline.imaging.label_order import LabelOrder
     from pipeline.imaging.series import ImageSeries
     from pipeline.training.loop import OnProgress
 
@@ -115,11 +116,12 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
 
     def draw(self, selection: "CineSelection | None", examination: Examination) -> "DrawnStack | NoStack":
         from node.exams.function import drawing, kept, masks
+        from pipeline.imaging.label_order import OUR_ORDER
 
         request = examination.request
         selection = selection or kept.reopen(cast(Path, request.previous_folder))
         if request.contours:
-            return masks.drawn_from_masks(selection, request.contours)
+            return masks.drawn_from_masks(selection, request.contours, request.labels or OUR_ORDER)
         return drawing.draw(selection, examination.corrections(self.name), request, self.run_networks)
 
     def run_networks(self, series: "ImageSeries", chosen: "ChosenPhases") -> "Segmented":
@@ -238,13 +240,20 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         write_case(case, out, patient)
 
     def adapt(
-        self, cases: Path, out: Path, name: str, budget_s: float, report: "OnProgress", say: Callable[[str], None]
+        self,
+        cases: Path,
+        out: Path,
+        name: str,
+        budget_s: float,
+        report: "OnProgress",
+        say: Callable[[str], None],
+        labels: "LabelOrder",
     ) -> str:
         from pipeline.bundles import read_manifest
         from pipeline.cine.manifest import CineManifest
         from pipeline.cine.training.adapt import Adaptation, adapt
 
-        adapted = adapt(Adaptation(cases, out, self.bundle, name, budget_s), report, say)
+        adapted = adapt(Adaptation(cases, out, self.bundle, name, budget_s, labels), report, say)
         return read_manifest(CineManifest, adapted).identity
 
     def demonstration(self) -> "tuple[list[Dataset], dict[str, float]]":

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from dicom_io.study.segs import Seg, SegmentName
 from dicom_io.write.cine.report import SITES
@@ -23,11 +24,13 @@ from node.exams.function.borders import (
 from node.exams.function.choices import CONTOURS, standing_of
 from node.exams.function.files import FUNCTION
 from node.exams.function.kept import contoured_in
+from pipeline.cine.quality.fit import misfit
 from pipeline.cine.segmented import Segmented
 from pipeline.errors import Rejection
 from pipeline.imaging.annotation import Annotation, Mask, Region
-from pipeline.imaging.arrays import Labels
+from pipeline.imaging.arrays import Floats, Labels
 from pipeline.imaging.contours import Contours, Phase, Structure
+from pipeline.imaging.label_order import NAMES, ring_in
 
 LEFT, RIGHT = {"lv", "left"}, {"rv", "right"}
 MUSCLE = {"myo", "myocardium", "myocardial", "epi", "epicardium", "wall"}
@@ -74,11 +77,12 @@ def correction_from(seg: Seg, to: ReturnedTo, author: str) -> Correction | None:
 def _edit_in(seg: Seg, to: ReturnedTo, phase: Phase) -> tuple[Contours, Contours] | None:
     """The contours that were sent, and the same as the SEG has them. None if it is one of ours, unchanged."""
     image_uids = [uid for uid, name in to.image_names.items() if name.startswith(f"{phase.name.lower()}-")]
-    versions = (StoredCine.load(folder, with_long_axis=False).views for folder in reversed(to.folders))
-    sent = [each.contours for each in versions if each]
+    versions = [StoredCine.load(folder, with_long_axis=False) for folder in reversed(to.folders)]
+    shown = [each.views for each in versions if each.views]
+    sent = [each.contours for each in shown]
     if not sent or (placement := sent[0].geometry.placement) is None:
         return None
-    masks = seg.masks_on(placement, sent[0].on_scanner_grid().shape[2:], image_uids)
+    masks = seg.masks_on(placement, sent[0].on_scanner_grid()[phase], image_uids)
 
     def as_edited(contours: Contours) -> Contours:
         labels = contours.on_scanner_grid().copy()
@@ -87,11 +91,34 @@ def _edit_in(seg: Seg, to: ReturnedTo, phase: Phase) -> tuple[Contours, Contours
 
     # It does not say which version's SEG it was made from, and it has most in common with that one.
     nearest = min(((each, as_edited(each)) for each in sent), key=lambda pair: (pair[0].labels != pair[1].labels).sum())
-    if changed_images(*nearest):
-        return nearest
-    if not seg.names_us_as_maker and changed_images(sent[0], as_edited(sent[0])):
-        raise Rejection(COUNTED)
-    return None
+    if not changed_images(*nearest):
+        if not seg.names_us_as_maker and changed_images(sent[0], as_edited(sent[0])):
+            raise Rejection(COUNTED)
+        return None
+    latest = StoredCine.load(to.latest_folder, with_long_axis=False)
+    seg.check_patient([each.source.identity for each in (latest, *versions)])
+    drawn = {structure_of(name): masks[number] for number, name in seg.segments.items()}
+    lone_wall = None if Structure.LV in drawn else drawn.get(Structure.MYOCARDIUM)
+    _check_fit(*nearest, shown[0].images, phase, lone_wall)
+    return nearest
+
+
+def _check_fit(sent: Contours, edited: Contours, images: Floats, phase: Phase, lone_wall: Region | None) -> None:
+    def fault_in(labels: Labels) -> str | None:
+        if (ring := ring_in(labels)) and ring != (Structure.LV, Structure.MYOCARDIUM):
+            inner, outer = (NAMES[Structure(label)] for label in ring)
+            return f"Its segments' names are mixed up: what it calls the {outer} surrounds what it calls the {inner}."
+        return misfit(labels, images, sent.geometry, [phase], [(each, each.words) for each in Phase])
+
+    labels = edited.labels[phase]
+    if lone_wall is not None:
+        # Only cavities are judged, so a wall that comes without one is judged by what it encloses.
+        wall = sent.geometry.from_scanner_grid(lone_wall)
+        enclosed = np.stack([ndimage.binary_fill_holes(plane) for plane in wall]) & ~wall
+        labels = np.where(enclosed, np.uint8(Structure.LV), labels * (labels != Structure.LV))
+    # Where our own contours fit no better, the editor is not at fault.
+    if (fault := fault_in(labels)) and fault != fault_in(sent.labels[phase]):
+        raise Rejection(fault)
 
 
 def _changed_borders(sent: Contours, edited: Contours, digest: str) -> Iterator[Annotation]:

@@ -7,9 +7,11 @@ import typer
 
 from node.console import read_settings, say, show_table
 from node.exams.command_parts import (
+    LABELS_HELP,
     Backend,
     Bundle,
     Credit,
+    Labels,
     Minutes,
     Name,
     Out,
@@ -17,6 +19,7 @@ from node.exams.command_parts import (
     Record,
     check_name,
     evaluate,
+    order_of,
     train,
     train_extra,
     training_progress,
@@ -43,6 +46,9 @@ def train_cine(
     start_from: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Train this bundle further, instead of starting from nothing.")
     ] = None,
+    labels: Annotated[
+        list[str] | None, typer.Option(metavar="ORDER", help=f"{LABELS_HELP} Give it once, or once for each folder.")
+    ] = None,
 ) -> None:
     """Train the networks, and fit the limits, margins and classifier. The same command again resumes."""
     with train_extra():
@@ -52,7 +58,7 @@ def train_cine(
         from pipeline.cine.training.presets import PRESETS
 
     check_name(name)
-    run = Run(data, out, name, 60 * minutes, credit)
+    run = Run(data, out, name, 60 * minutes, credit, [*map(order_of, labels or ())] or [order_of(None)])
     with training_progress() as report:
         if start_from:
             bundle = train_further(run, start_from, report, say)
@@ -81,13 +87,14 @@ def loss_ablation(
         bool, typer.Option("--full-size", help="The paper's U-Net and schedule. Needs a GPU.")
     ] = False,
     epochs: Annotated[int | None, typer.Option(min=12, help="For each loss: 50 at full size, and else 20.")] = None,
+    labels: Labels = None,
 ) -> None:
     """Compare the paper's seven losses, by Dice and by its two measures of stability."""
     with train_extra():
         from pipeline.cine.training.ablation import run_ablation
 
     with training_progress() as report:
-        table = run_ablation(data, out, full_size, epochs, report)
+        table = run_ablation(data, out, full_size, epochs, report, order_of(labels))
     show_table(list(table[0]), (list(row.values()) for row in table))
 
 
@@ -107,12 +114,14 @@ def evaluate_cine(
         int, typer.Option(min=1, help="Settings tried in each inner search. The paper's is 50.")
     ] = 50,
     record: Record = False,
+    labels: Labels = None,
 ) -> None:
     """Write report.html, with the cine paper's tables and plots beside its own figures."""
     with train_extra():
         from pipeline.cine.evaluation.run import Study, evaluate_bundle
 
-    headline = evaluate_bundle(Study(data, out, bundle, backend, repeats, search_iterations, record), say)
+    study = Study(data, out, bundle, backend, repeats, search_iterations, record, order_of(labels))
+    headline = evaluate_bundle(study, say)
     show_table(["Figure", "Value"], headline.items())
     say(f"The report is {out / 'report.html'}.")
 
@@ -134,12 +143,13 @@ def evaluate_qc(
     bundle: Bundle = None,
     backend: Backend = "auto",
     cases: Annotated[int | None, typer.Option(min=1, help="Spoil only this many cases.")] = None,
+    labels: Labels = None,
 ) -> None:
     """Degrade cases on purpose, and count the wrong LVEFs that quality control catches."""
     with train_extra():
         from pipeline.cine.evaluation.degraded import evaluate_degraded
 
-    table = evaluate_degraded(data, out, bundle, backend, cases, say)
+    table = evaluate_degraded(data, out, bundle, backend, cases, say, order_of(labels))
     show_table(list(table[0]), (list(row.values()) for row in table))
 
 
@@ -151,6 +161,7 @@ def evaluate_reasoning(
         Path | None, typer.Option(metavar="FILE", help="Use this config's bundle, protocol and LLM.")
     ] = None,
     llm_cases: Annotated[int | None, typer.Option(min=2, help="Put only this many cases to the LLM.")] = None,
+    labels: Labels = None,
 ) -> None:
     """Write report.html, with the glass-box paper's tables for the protocol and for any configured LLM."""
     with train_extra():
@@ -160,6 +171,6 @@ def evaluate_reasoning(
 
     settings = read_settings(config) if config else Settings(data_dir=out)
     cine = Function(settings, settings.cine.bundle)
-    headline = evaluate_reasoning(data, out, cine.models, cine.site, cine.agent, llm_cases, say)
+    headline = evaluate_reasoning(data, out, cine.models, cine.site, cine.agent, llm_cases, say, order_of(labels))
     show_table(["Figure", "Value"], headline.items())
     say(f"The report is {out / 'report.html'}.")

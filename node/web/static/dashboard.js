@@ -50,6 +50,9 @@ async function refresh() {
     offline.hidden = response.status < 500;
     if (!offline.hidden) return;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    for (const unfolded of document.querySelectorAll("details[id][open]")) {
+      page.getElementById(unfolded.id)?.setAttribute("open", "");
+    }
     for (const shown of document.querySelectorAll("#stoppages, [data-live]")) {
       const fresh = page.getElementById(shown.id);
       // The page has become another, as that of a deleted job does, or one that waits for a result.

@@ -16,6 +16,7 @@ from pipeline.cine.models import load_models
 from pipeline.errors import UserError
 from pipeline.formats.text import write_csv
 from pipeline.imaging.contours import Contours, Phase, Structure
+from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.imaging.series import ImageSeries
 from pipeline.inference.selection import Choice
 
@@ -58,13 +59,19 @@ def _only(cine: ImageSeries, slices: list[int]) -> ImageSeries:
 
 
 def evaluate_degraded(
-    data: Path, out: Path, bundle: Path | None, backend: str, most_cases: int | None, say: Callable[[str], None]
+    data: Path,
+    out: Path,
+    bundle: Path | None,
+    backend: str,
+    most_cases: int | None,
+    say: Callable[[str], None],
+    order: LabelOrder = OUR_ORDER,
 ) -> list[dict[str, object]]:
     """Uses the cases that the bundle held out. A refusal counts as neither a wrong number nor a catch."""
     models = load_models(bundle, Choice(backend))
     folders = [data / part for part in ("training", "testing") if (data / part).is_dir()] or [data]
     validation = set(models.manifest.training.get("validation_cases", []))
-    everything = read_labelled_cases(folders[0] if validation else folders[-1])
+    everything = read_labelled_cases(folders[0] if validation else folders[-1], order)
     cases = [case for case in everything if case.name in validation] or [
         case for case in everything if not case.learnt_by(models.manifest)
     ]

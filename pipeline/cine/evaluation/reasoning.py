@@ -30,6 +30,7 @@ from pipeline.cine.reasoning.narrative import conclusion, write_narrative
 from pipeline.cine.reasoning.prompts import Strategy
 from pipeline.cine.result import CineReport
 from pipeline.evaluation.html import HtmlPage, draw_confusion, panels
+from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 
 DEVELOPMENT_SHARE = 0.2
 RESAMPLES = 1000
@@ -46,12 +47,13 @@ def evaluate_reasoning(
     agent: llm.Agent | None,
     llm_cases: int | None,
     say: Callable[[str], None],
+    order: LabelOrder = OUR_ORDER,
 ) -> Headline:
-    cases, copies = read_training_cases(data)
+    cases, copies = read_training_cases(data, order)
     split = split_cases(cases, DEVELOPMENT_SHARE, 0, SEED)
     # A training case that copies a test case was kept from the networks, but may be judged like any other.
-    others = split.training + [case for case in read_labelled_cases(data / "training") if case.name in copies]
-    tested = read_labelled_cases(data / "testing")
+    others = split.training + [case for case in read_labelled_cases(data / "training", order) if case.name in copies]
+    tested = read_labelled_cases(data / "testing", order)
     everyone = [*split.validation, *others, *tested]
     say(f"Segmenting and narrating {len(everyone)} cases")
     results: dict[str, list[CineReport]] = {}

@@ -16,6 +16,7 @@ from pipeline.cine.patterns import CLASSES
 from pipeline.cine.quality.physiology import broken_physiology
 from pipeline.evaluation.html import HtmlPage
 from pipeline.imaging.contours import Structure
+from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.inference.selection import Choice
 
 
@@ -28,11 +29,13 @@ class Study:
     repeats: int
     search_iterations: int
     record: bool
+    order: LabelOrder = OUR_ORDER
 
 
 def evaluate_bundle(study: Study, say: Callable[[str], None]) -> segmentation.Headline:
     models = load_models(study.bundle, Choice(study.backend))
-    cases = read_labelled_cases(study.data / "testing" if (study.data / "testing").is_dir() else study.data)
+    testing = study.data / "testing"
+    cases = read_labelled_cases(testing if testing.is_dir() else study.data, study.order)
     say(f"Segmenting {len(cases)} test cases")
     tested = [run_case(case, models, every_source=True, with_overlaps=True) for case in cases]
     report = HtmlPage(f"Evaluation of the cine bundle {models.manifest.identity}")
@@ -57,7 +60,7 @@ def evaluate_bundle(study: Study, say: Callable[[str], None]) -> segmentation.He
         say("Segmenting the training cases, for the classifier study")
         trained = [
             run_case(case, models, every_source=True, with_overlaps=False)
-            for case in read_training_cases(study.data)[0]
+            for case in read_training_cases(study.data, study.order)[0]
         ]
         headline |= _classifier_study(
             report, trained, tested, [EXPERT, SERVED, *models.segmenter.spec.members], study, say

@@ -11,6 +11,7 @@ from pipeline.cine.labelled.case import LabelledCase, labels_in
 from pipeline.errors import Rejection
 from pipeline.imaging.contours import Phase
 from pipeline.imaging.geometry import Geometry
+from pipeline.imaging.label_order import LabelOrder
 from pipeline.imaging.series import ImageSeries
 
 LABEL_FILES = "e[ds]_*_gt.png"
@@ -18,7 +19,7 @@ LABEL_FILES = "e[ds]_*_gt.png"
 PIXEL_MM, SLICE_SPACING_MM = 1.36, 9.0
 
 
-def read_sunnybrook_case(folder: Path) -> LabelledCase:
+def read_sunnybrook_case(folder: Path, order: LabelOrder) -> LabelledCase:
     """Only contoured slices have a file. The nearest one stands in for a slice that a phase lacks, as not drawn."""
     files = {phase: _label_files(folder, phase) for phase in Phase}
     numbers = sorted({*files[Phase.ED], *files[Phase.ES]})
@@ -30,6 +31,7 @@ def read_sunnybrook_case(folder: Path) -> LabelledCase:
         raise Rejection("The images and labels are not all of one size.")
     pixels, masks = np.reshape(planes, (2, len(Phase), len(numbers), *planes[0].shape))
     masks = masks * np.array([[number in files[phase] for number in numbers] for phase in Phase])[:, :, None, None]
+    masks = np.stack([order.applied(masks[phase], f"{phase.name.lower()}_*_gt.png") for phase in Phase])
     geometry = Geometry((PIXEL_MM, PIXEL_MM), tuple(SLICE_SPACING_MM * (number - numbers[0]) for number in numbers))
     cine = ImageSeries(pixels.astype(np.float32), geometry, given_frames=(1, 2))
     return LabelledCase(folder.name, cine, Body(), None, masks, labels_in(masks, over=(2, 3)))

@@ -11,6 +11,7 @@ from pipeline.cine.published import ABLATION
 from pipeline.cine.training.networks import train_networks
 from pipeline.cine.training.presets import CLASSES, PRESETS
 from pipeline.formats.text import write_csv
+from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.training.loop import OnProgress, RunFiles, Schedule
 from pipeline.training.unets import Architecture, Design
 
@@ -30,10 +31,11 @@ def stability(dice: list[float]) -> tuple[float, float]:
 
 
 def run_ablation(
-    data: Path, out: Path, full_size: bool, epochs: int | None, report: OnProgress
+    data: Path, out: Path, full_size: bool, epochs: int | None, report: OnProgress, order: LabelOrder = OUR_ORDER
 ) -> list[dict[str, object]]:
     paper = PRESETS["paper"]
-    split = split_cases(read_training_cases(data)[0], paper.validation_share, paper.internal_test_share, SEED)
+    cases, _ = read_training_cases(data, order)
+    split = split_cases(cases, paper.validation_share, paper.internal_test_share, SEED)
     design, schedule = (
         (paper.networks[Architecture.PLAIN], paper.schedule) if full_size else (SMALL_DESIGN, SMALL_SCHEDULE)
     )

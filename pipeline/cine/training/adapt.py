@@ -16,6 +16,7 @@ from pipeline.cine.training.parts import Say
 from pipeline.cine.training.tasks import Variation
 from pipeline.errors import UserError
 from pipeline.imaging.contours import Structure
+from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.inference.selection import Choice
 from pipeline.training.loop import OnProgress
 
@@ -37,13 +38,14 @@ class Adaptation:
     name: str
     # For the whole run, including the measuring before and after.
     budget_s: float
+    order: LabelOrder = OUR_ORDER
 
 
 def adapt(run: Adaptation, report: OnProgress, say: Say) -> Path:
     """Writes `run.out`/report.html and gives the new bundle, which keeps the scout, the limits and the classifier."""
     deadline = time.monotonic() + run.budget_s
     start = tuning.Start.read(run.start or SHIPPED_BUNDLE, run.out)
-    (cases,), _ = parts.read_hospitals([run.data], say)
+    (cases,), _ = parts.read_hospitals([run.data], [run.order], say)
     _check_enough(cases)
     work = tuning.work_folder(run.out, start, cases, run.budget_s)
 

@@ -41,7 +41,7 @@ SMALL_CROP_PIXELS = 128
 
 
 def train_bundle(run: Run, preset: Preset, report: OnProgress, say: Say) -> Path:
-    hospitals, leaked = parts.read_hospitals(run.data, say)
+    hospitals, leaked = parts.read_hospitals(run.data, run.orders, say)
     cases = [case for hospital in hospitals for case in hospital]
     if not any(case.fully_drawn for case in cases):
         raise UserError(

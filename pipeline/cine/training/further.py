@@ -33,7 +33,7 @@ MIN_HEARTS_FOR_LIMITS = 50
 
 def train_further(run: Run, start_from: Path, report: OnProgress, say: Say) -> Path:
     start = tuning.Start.read(start_from, run.out)
-    hospitals, leaked = parts.read_hospitals(run.data, say)
+    hospitals, leaked = parts.read_hospitals(run.data, run.orders, say)
     cases = [case for hospital in hospitals for case in hospital]
     work = tuning.work_folder(run.out, start, cases, run.budget_s)
     unseen = [case for case in cases if not case.learnt_by(start.manifest) or start.unseen_by(case)]

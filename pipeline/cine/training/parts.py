@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,9 @@ from pipeline.cine.segmentation.segmenter import Segmenter
 from pipeline.cine.segmented import Segmented
 from pipeline.cine.training import classifier
 from pipeline.cine.training.limits import SegmentedCases
-from pipeline.errors import Rejection
+from pipeline.errors import Rejection, UserError
 from pipeline.imaging.contours import Contours
+from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.training.loop import RunFiles
 
 Say = Callable[[str], None]
@@ -33,11 +35,17 @@ class Run:
     budget_s: float
     # Where the cases come from and on what terms. The bundle carries it.
     credit: str
+    # Of the labels: one for all the folders, or one for each.
+    orders: Sequence[LabelOrder] = (OUR_ORDER,)
 
 
-def read_hospitals(folders: Sequence[Path], say: Say) -> tuple[list[list[LabelledCase]], list[str]]:
+def read_hospitals(
+    folders: Sequence[Path], orders: Sequence[LabelOrder], say: Say
+) -> tuple[list[list[LabelledCase]], list[str]]:
     """The training cases of each folder, and the names of those left out."""
-    read = [read_training_cases(folder) for folder in folders]
+    if len(orders) not in (1, len(folders)):
+        raise UserError(f"Give --labels once, or once for each of the {len(folders)} folders in their order.")
+    read = [read_training_cases(folder, order) for folder, order in zip(folders, cycle(orders))]
     if leaked := [name for _, names in read for name in names]:
         say(f"Left out, as copies of test cases: {', '.join(leaked)}")
     return [cases for cases, _ in read], leaked

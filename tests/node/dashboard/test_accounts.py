@@ -154,3 +154,31 @@ def test_an_administrator_sets_the_name_that_an_account_signs_as(site, admin):
     assert "Dr Bob Çelik (reader)" in bob.words("/status")
     assert admin.call("accounts/bob/full-name", full_name="x" * 65).status_code == 409
     assert bob.call("accounts/bob/full-name", full_name="The Chief").status_code == 403
+
+
+def test_a_removed_accounts_name_is_not_given_again_unless_it_was_never_used(site, admin, bob):
+    admin.call("accounts/eve/add", password=PASSWORD).raise_for_status()
+    log_in(site, "eve", "wrong")
+    for name in ("bob", "eve"):
+        admin.call(f"accounts/{name}/remove").raise_for_status()
+    assert "removed account was named bob" in admin.call("accounts/BOB/add", password=ANOTHER).json()["detail"]
+    admin.call("accounts/eve/add", password=ANOTHER).raise_for_status()
+    assert roles(admin).keys() == {"ann", "eve"}
+
+
+def test_a_lock_on_an_address_is_shown_and_an_administrator_lifts_it_alone(site, admin, bob):
+    ward, other = site.browser(address="10.0.0.7"), site.browser(address="10.0.0.8")
+    for browser in (ward, other):
+        for number in range(20):
+            browser.post("/login", data={"name": f"nobody{number}", "password": "wrong"})
+
+    def answer(browser):
+        return browser.post("/login", data={"name": "bob", "password": PASSWORD})
+
+    assert "lift the lock on 10.0.0.7" in answer(ward).text
+    assert "10.0.0.7 until" in admin.words("/accounts")
+    assert bob.call("locks/lift", address="10.0.0.7").status_code == 403
+    assert "log in from 10.0.0.7 again" in admin.words(admin.submit("/locks/lift", address="10.0.0.7"))
+    assert (answer(ward).status_code, answer(other).status_code) == (303, 429)
+    assert [each["address"] for each in admin.get("/api/accounts").json()["locked_addresses"]] == ["10.0.0.8"]
+    assert [each["detail"] for each in admin.trail(action="lifted a lock")] == ["10.0.0.7"]

@@ -1,10 +1,14 @@
 """What a form does, it does once, and after asking where it should."""
 
+import html
+import re
+from datetime import timedelta
+
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from db import accounts
-from db.models import Delivery, DeliveryState, Hold, Job, Role
+from db.models import Delivery, DeliveryState, Hold, Job, Role, now
 from tests.support.archive import Archive
 from tests.support.still_dashboard import StillDashboard, one_image
 
@@ -19,7 +23,7 @@ def test_a_button_on_the_status_page_redirects_and_its_outcome_shows_once(tmp_pa
         said = {
             "echo": "PACS answered in",
             "pause": "PACS is paused.",
-            "resume": "results again",
+            "resume": "no longer paused",
             "release": "released",
         }
         for action, outcome in said.items():
@@ -30,6 +34,31 @@ def test_a_button_on_the_status_page_redirects_and_its_outcome_shows_once(tmp_pa
             assert outcome in admin.words(answer)
             assert outcome not in admin.words(answer)
     site.database.engine.dispose()
+
+
+def test_a_good_echo_ends_the_wait_for_the_next_try_and_a_bad_one_does_not(tmp_path):
+    with Archive() as archive:
+        site = StillDashboard(tmp_path, destinations=[archive.destination()])
+        admin, later = site.browser("ann"), now() + timedelta(minutes=15)
+
+        def due_after_echo():
+            with site.database.write() as session:
+                session.execute(update(Delivery).values(state=DeliveryState.PENDING, attempts=9, due_at=later))
+            assert f"The next try is at {later.astimezone():%H:%M:%S}." in admin.words("/status")
+            admin.call("destinations/PACS/echo")
+            with site.database.read() as session:
+                return {each.due_at <= now() for each in session.scalars(select(Delivery))}
+
+        site.study()
+        assert due_after_echo() == {True}
+    assert due_after_echo() == {False}
+    site.database.engine.dispose()
+
+
+def test_every_part_of_the_status_page_keeps_itself_up_to_date(admin):
+    sections = re.findall(r"<section[^>]*>", admin.get("/status").text)
+    assert '<section id="bundles" data-live>' in sections
+    assert all("data-live" in each for each in sections)
 
 
 def test_a_refusal_redirects_too(site, admin):
@@ -100,3 +129,16 @@ def test_the_login_leads_to_no_other_site(log_in):
 def test_a_jobs_result_comes_before_its_deliveries(site, admin):
     page = admin.words(f"/jobs/{site.study().id}")
     assert page.index("Result, version 1") < page.index("Deliveries") < page.index("Timeline")
+
+
+def test_the_question_before_a_deletion_names_the_patient_and_any_signed_report(site, admin):
+    job = site.study(PatientName='Doe^"Jo"', PatientID="P7", StudyDate="20240229")
+
+    def question():
+        return html.unescape(re.search(r'/delete" data-confirm="([^"]*)"', admin.get(f"/jobs/{job.id}").text)[1])
+
+    assert question().startswith('Delete the study of Doe, "Jo" (ID P7, 2024-02-29) from')
+    assert "signed" not in question()
+    admin.call(f"jobs/{job.id}/sign", conclusion="Normal.").raise_for_status()
+    site.settle()
+    assert "The report that ann signed goes too" in question()
