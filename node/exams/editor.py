@@ -1,15 +1,17 @@
 """What a reader has drawn and chosen but not yet sent, and what a part makes of that."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
+from node.exams import canvas
+from node.exams.canvas import Canvas, Overlay
 from node.exams.correction import Correction, InvalidChange
-from pipeline.imaging.annotation import Annotation, CanvasId, Point, Points, Shape
+from pipeline.imaging.annotation import Annotation, Point, Points, Shape
 from pipeline.imaging.series import ImageSeries
 from pipeline.report.model import Report
 
@@ -113,12 +115,20 @@ class Remark:
     slice: int | None = None
     # The group of fields that it is about.
     field: str | None = None
-    # The digest of a series other than the first part's. The phase is then of that series.
-    view: str | None = None
+    # The canvas, if it is not the first.
+    part: str | None = None
+    digest: str | None = None
 
 
-# What the page asks for a canvas's pixels by.
-SourceOf = Callable[[CanvasId], str]
+@dataclass(frozen=True)
+class OnOffer:
+    """What fields depend on, and no drawing knows."""
+
+    # Those that stand in the result.
+    changes: Mapping[str, Any]
+    # The images that a reader could choose instead: a key for each, and its name.
+    alternatives: Mapping[str, str]
+    images_kept: bool
 
 
 class Editor:
@@ -138,18 +148,28 @@ class Editor:
         return []
 
     def describe(self, report: Report | None) -> dict[str, Any]:
-        """Keys of its own, for the preview. A list joins those that earlier parts gave under its key."""
+        """Its share of the preview's `numbers`, `further_numbers` and `incomplete`."""
         return {}
+
+    def areas_mm2(self) -> dict[str, list[list[int]]]:
+        """For the API's callers: by structure, key phase and slice. The page has the overlays instead."""
+        return {}
+
+    def overlays(self, report: Report | None) -> list[Overlay]:
+        return []
 
     def place_of(self, reason: str) -> Remark | None:
         """The image that a reason for review is about, if it is one of this part's."""
         return None
 
     @property
-    def sheet_key(self) -> object:
-        """Changes whenever `sheet` would."""
+    def canvases_key(self) -> object:
+        """Changes whenever `canvases` would."""
         return None
 
-    def sheet(self, source_of: SourceOf) -> dict[str, Any]:
-        """Its share of what drawing does not change."""
-        return {}
+    def canvases(self) -> list[Canvas]:
+        """As they are before this draft has drawn on them."""
+        return []
+
+    def fields(self, offer: OnOffer) -> list[canvas.Field]:
+        return []

@@ -8,11 +8,12 @@ from typing import ClassVar
 
 from pydantic import BaseModel, TypeAdapter
 
+from node.exams.canvas import Canvas, Label
 from node.exams.correction import Correction, Standing, joined
 from node.exams.editor import Draft, Editor, check_frame
 from node.exams.part import Examination, Findings, Part
 from pipeline.formats.pixels import load_pixels, save_pixels
-from pipeline.imaging.annotation import Annotation, Shape
+from pipeline.imaging.annotation import Annotation
 from pipeline.imaging.geometry import Geometry
 from pipeline.imaging.series import ImageSeries, Times
 from pipeline.report.model import Finding, Quoted, Report, Section, Status
@@ -46,8 +47,7 @@ _FILE = TypeAdapter(list[_Stored])
 
 
 class SketchedPart(Part[Sequence[ImageSeries], Sequence[Sketch], SketchFindings]):
-    # By label.
-    shapes: ClassVar[Mapping[str, Shape]]
+    labels: ClassVar[Sequence[Label]]
 
     @abstractmethod
     def annotate(self, series: ImageSeries, digest: str) -> Sequence[Annotation]: ...
@@ -58,6 +58,14 @@ class SketchedPart(Part[Sequence[ImageSeries], Sequence[Sketch], SketchFindings]
 
     def sentences(self, values: Mapping[str, float]) -> list[str]:
         return []
+
+    def canvas(self, sketch: Sketch) -> Canvas:
+        return Canvas.of(self.name, sketch.series, self.heading, self.labels, sketch.annotations, digest=sketch.digest)
+
+    @property
+    def heading(self) -> str:
+        title = self.title.removeprefix("the ")
+        return title[0].upper() + title[1:]
 
     def draw(self, selection: Sequence[ImageSeries] | None, examination: Examination) -> Sequence[Sketch] | None:
         request = examination.request
@@ -94,11 +102,8 @@ class SketchedPart(Part[Sequence[ImageSeries], Sequence[Sketch], SketchFindings]
             return report
         values, catalogue = findings.values, self.catalogue
         numbers = [Quoted(key=key, name=catalogue[key].short, text=catalogue[key].text(values[key])) for key in values]
-        title = self.title.removeprefix("the ")
         said = [Finding(key=f"{self.name}_{place}", text=text) for place, text in enumerate(self.sentences(values), 1)]
-        section = Section(
-            key=self.name, part=self.name, title=title[0].upper() + title[1:], numbers=numbers, findings=said
-        )
+        section = Section(key=self.name, part=self.name, title=self.heading, numbers=numbers, findings=said)
         return report.model_copy(update={"measurements": report.measurements | values}).with_section(section)
 
     def store(self, findings: SketchFindings, folder: Path, previous: Path | None) -> None:
@@ -142,7 +147,8 @@ class SketchedPart(Part[Sequence[ImageSeries], Sequence[Sketch], SketchFindings]
 class SketchEditor(Editor):
     def __init__(self, part: SketchedPart, examination: Examination, draft: Draft, reader: str) -> None:
         self.part, self.sketches = part, examination.drawings[part.name]
-        self.standing, wanted = Standing.of(examination.corrections(part.name)), draft.of(part.name, part.shapes)
+        self.standing = Standing.of(examination.corrections(part.name))
+        wanted = draft.of(part.name, {label.name: label.shape for label in part.labels})
         corrections = []
         for sketch in self.sketches:
             own = [each for each in wanted if each.digest == sketch.digest]
@@ -151,3 +157,16 @@ class SketchEditor(Editor):
             if new := self.standing.news_in(own):
                 corrections.append(Correction(part.name, sketch.digest, reader, {part.name: "redrawn"}, new))
         self.corrections = corrections
+
+    @property
+    def canvases_key(self) -> object:
+        return [each.digest for each in self.sketches], self.standing.annotations
+
+    def canvases(self) -> list[Canvas]:
+        earlier = self.standing.annotations.values()
+        return [
+            self.part.canvas(sketch).model_copy(
+                update={"mended": tuple(each for each in earlier if each.digest == sketch.digest)}
+            )
+            for sketch in self.sketches
+        ]

@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from node.exams.abilities import Chooses, Editable, Suggests
 from node.exams.correction import InvalidChange
-from node.exams.editor import Remark
+from node.exams.editor import Draft, OnOffer, Remark
 from node.exams.part import Examination, digest_of
+from node.reading.messages import Preview, Scene
 from node.reading.opened import Opened
 from node.reading.proposal import Proposal
+from node.reading.sheet import sheet_of
 from pipeline.errors import Rejection
 from pipeline.imaging.annotation import CanvasId
 from pipeline.imaging.series import ImageSeries
@@ -21,28 +22,47 @@ from pipeline.report.model import Report
 _CHOICES = TypeAdapter(dict[str, Any])
 
 
-def describe(proposal: Proposal, changes: Mapping[str, Any], known_sheet: str | None) -> dict[str, Any]:
-    """The sheet is the part that drawing does not change, and is left out if the page has it."""
-    opened, editors = proposal.opened, proposal.editors
+def for_page(proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known_scene: str) -> Preview:
     report = proposal.examined.report if proposal.examined else None
-    shown: dict[str, Any] = {"problems": _remarks(proposal.problems), "digest": proposal.digest}
+    editors = () if proposal.is_uncontoured else proposal.editors
+    draft = Draft.read(changes)
+    spelt_out = draft.model_dump(mode="json", exclude={"drawn", "traced"}, exclude_unset=True)
+    return _preview(
+        proposal,
+        scene=_scene(proposal, changes, offer, known_scene),
+        overlays=[each for editor in editors for each in editor.overlays(report)],
+        spelt_out=spelt_out if changes.keys() & {"drawn", "traced"} else None,
+    )
+
+
+def for_caller(
+    proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known_sheet: str | None
+) -> dict[str, Any]:
+    shown = _preview(proposal).model_dump(mode="json", exclude={"scene", "overlays", "spelt_out"})
+    if not proposal.is_uncontoured:
+        shown["areas_mm2"] = _merged(editor.areas_mm2() for editor in proposal.editors)
+    scene = _scene(proposal, changes, offer, known_sheet)
+    return shown | {"sheet": sheet_of(scene)} if scene else shown
+
+
+def _preview(proposal: Proposal, **shown: Any) -> Preview:
+    opened, editors = proposal.opened, proposal.editors
+    shown |= {"problems": proposal.problems, "digest": proposal.digest}
     if proposal.is_uncontoured:
-        # A page that has only just opened still needs images, to choose other phases on.
-        return shown | {"uncontoured": True} | ({} if known_sheet else {"sheet": _sheet(proposal, changes, "")})
+        return Preview(**shown, uncontoured=True)
+    report = proposal.examined.report if proposal.examined else None
     shown |= _merged(editor.describe(report) for editor in editors) | {
-        "cautions": _remarks(each for editor in editors for each in editor.cautions(report)),
+        "cautions": [each for editor in editors for each in editor.cautions(report)],
         "changes": [words for each in proposal.corrections for words in opened.exam.parts[each.part].in_words(each)],
     }
     if report:
         shown |= {
-            "report": report.model_dump(mode="json"),
+            "report": report,
             "earlier_study": opened.exam.presentation.earlier_study(report),
-            "reasons": _remarks(_placed(reason, proposal) for reason in report.reasons),
+            "reasons": [_placed(reason, proposal) for reason in report.reasons],
             "conclusion": starting_text(report),
         }
-    if (key := digest_of(editor.sheet_key for editor in editors)) != known_sheet:
-        shown["sheet"] = _sheet(proposal, changes, key)
-    return shown
+    return Preview(**shown)
 
 
 def starting_text(report: Report) -> str:
@@ -50,8 +70,13 @@ def starting_text(report: Report) -> str:
     return report.narrative if report.signature else report.draft_conclusion
 
 
-def _sheet(proposal: Proposal, changes: Mapping[str, Any], key: str) -> dict[str, Any]:
-    opened = proposal.opened
+def _scene(proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known: str | None) -> Scene | None:
+    """None if it is the known one. A page that has only just opened needs images even if nothing could be contoured."""
+    opened, editors = proposal.opened, proposal.editors
+    fields = [each for editor in editors for each in editor.fields(offer)]
+    key = digest_of([*(editor.canvases_key for editor in editors), *fields])
+    if key == known or (known and proposal.is_uncontoured):
+        return None
     stored = _all_series(opened, opened.as_it_is())
     first = {key for part in opened.exam.having(Chooses).values() for key in part.first_choices}
 
@@ -62,17 +87,17 @@ def _sheet(proposal: Proposal, changes: Mapping[str, Any], key: str) -> dict[str
         )
         return "" if canvas == next(iter(stored)) else ":".join([*canvas, *choices])
 
-    described = _merged(editor.sheet(source_of) for editor in proposal.editors)
-    return described | {"key": key, "conclusion": starting_text(opened.stored.report)}
+    canvases = [
+        each.model_copy(update={"source": source_of(CanvasId(each.part, each.digest))})
+        for editor in editors
+        for each in editor.canvases()
+    ]
+    return Scene(key=key, canvases=canvases, fields=fields, conclusion=starting_text(opened.stored.report))
 
 
 def _placed(reason: str, proposal: Proposal) -> Remark:
     """The first part takes whatever no other knows."""
     return next(filter(None, (editor.place_of(reason) for editor in reversed(proposal.editors))), Remark(reason))
-
-
-def _remarks(remarks: Iterable[Remark]) -> list[dict[str, Any]]:
-    return [asdict(each) for each in remarks]
 
 
 def _merged(shares: Iterable[dict[str, Any]]) -> dict[str, Any]:
@@ -111,7 +136,7 @@ def _found(opened: Opened, source: str) -> tuple[Examination, CanvasId]:
     try:
         examination = opened.choosing(_CHOICES.validate_json(choices))[0] if choices else opened.as_it_is()
     except ValidationError:
-        raise InvalidChange("source: Give one as the sheet does.") from None
+        raise InvalidChange("source: Give one as a canvas does.") from None
     canvases = _all_series(opened, examination)
     if (canvas := CanvasId(part, digest) if source else next(iter(canvases))) not in canvases:
         raise Rejection("This result has no such images.")

@@ -13,6 +13,7 @@ from db.results import current_result, job_of, latest_result
 from db.terms import NotAllowed
 from node.exams.abilities import Chooses, Editable
 from node.exams.correction import Correction
+from node.exams.editor import OnOffer
 from node.jobs import worker_process
 from node.jobs.assignment import corrections_in
 from node.jobs.workers import WorkerFault
@@ -149,11 +150,21 @@ def _state(session: Session, result: ResultVersion, reader: str) -> dict[str, An
     }
 
 
-def preview(user: User, job_id: int, changes: dict[str, Any], known_sheet: str | None) -> dict[str, Any]:
+def preview(
+    user: User, job_id: int, changes: dict[str, Any], known_sheet: str | None, known_scene: str | None = None
+) -> dict[str, Any]:
+    """Whoever names a scene, even as "", gets the canvases in place of the sheet."""
     if changes:
         user.require(Role.READER)
     with explained():
-        return room.describe(propose(_open(user, job_id), changes), changes, known_sheet)
+        with user.node.database.read() as session:
+            job, result = _opened(user.node, session, job_id)
+            opened = Opened.of(user.node, session, result, user.name)
+            offer = OnOffer(result.changes, job.details.get("alternatives", {}), job.study.images_kept)
+        proposal = propose(opened, changes)
+        if known_scene is None:
+            return room.for_caller(proposal, changes, offer, known_sheet)
+        return room.for_page(proposal, changes, offer, known_scene).model_dump(mode="json")
 
 
 def as_text(user: User, job_id: int, changes: dict[str, Any], conclusion: str | None) -> dict[str, str]:

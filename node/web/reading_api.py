@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.responses import JSONResponse
+from pydantic import AliasChoices, BaseModel, Field, PositiveInt
 
 from db.audit_trail import SAW_WORKLIST
+from node.reading.messages import Opening, State
 from node.web import reading
 from node.web.access import LoggedIn, User
 from node.web.presence import presence_of
@@ -48,7 +50,7 @@ def _study_of(user: User, job_id: int) -> int:
         return get_job(session, job_id).study_id
 
 
-@router.get("/{job_id}")
+@router.get("/{job_id}", response_model=Opening)
 def opening(request: Request, user: LoggedIn, job_id: int) -> dict[str, Any]:
     opened = reading.opening(user, job_id)
     presence_of(request).note(user, _study_of(user, job_id))
@@ -56,7 +58,7 @@ def opening(request: Request, user: LoggedIn, job_id: int) -> dict[str, Any]:
     return opened
 
 
-@router.get("/{job_id}/state")
+@router.get("/{job_id}/state", response_model=State)
 def state(request: Request, user: LoggedIn, job_id: int) -> dict[str, Any]:
     presence_of(request).note(user, _study_of(user, job_id))
     return reading.state(user, job_id)
@@ -77,8 +79,10 @@ def pixels(
 
 
 @router.post("/{job_id}/preview")
-def preview(request: Request, user: LoggedIn, job_id: int, changes: Changes, known_sheet: Text = None) -> Response:
-    shown = reading.preview(user, job_id, changes, known_sheet)
+def preview(
+    request: Request, user: LoggedIn, job_id: int, changes: Changes, known_sheet: Text = None, known_scene: Text = None
+) -> Response:
+    shown = reading.preview(user, job_id, changes, known_sheet, known_scene)
     views_of(request).record(user, OPENED, job_id)
     # FastAPI's own encoder would take longer over the outlines than it took to find them.
     return JSONResponse(shown)
@@ -91,15 +95,17 @@ def as_text(user: LoggedIn, job_id: int, changes: Changes, conclusion: Text = No
     return written
 
 
+class Clicks(BaseModel):
+    source: str
+    phase: PositiveInt
+    ends: list[tuple[float, float]] = Field(
+        min_length=2, max_length=2, validation_alias=AliasChoices("annulus", "ends")
+    )
+
+
 @router.post("/{job_id}/suggest")
-def suggest(
-    user: LoggedIn,
-    job_id: int,
-    source: Annotated[str, Body()],
-    phase: Annotated[int, Body(ge=1)],
-    annulus: Annotated[list[tuple[float, float]], Body(min_length=2, max_length=2)],
-) -> dict[str, Any]:
-    return {"points": reading.suggestion(user, job_id, source, phase, annulus)}
+def suggest(user: LoggedIn, job_id: int, clicks: Clicks) -> dict[str, Any]:
+    return {"points": reading.suggestion(user, job_id, clicks.source, clicks.phase, clicks.ends)}
 
 
 @router.put("/{job_id}/draft")

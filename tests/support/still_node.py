@@ -14,6 +14,7 @@ from db import job_view, jobs, outbox
 from db.models import COLLECTING, Job, ResultVersion, ReturnedSeg, Study, now
 from node.delivery.couriers import courier_for
 from node.delivery.transport import Receipt
+from node.exams.editor import OnOffer
 from node.jobs.job_run import JobRun
 from node.jobs.returned_segs import ReturnedSegs
 from node.jobs.runner import run_job
@@ -178,7 +179,7 @@ class StillNode:
         """What the reading room shows of a draft."""
         with self.database.read() as session:
             opened = Opened.of(self, session, session.get(Job, job.id).result, who)
-        return room.describe(propose(opened, changes), changes, None)
+        return room.for_caller(propose(opened, changes), changes, OnOffer({}, {}, True), None)
 
     def send(self, job, who="reader", seen=None, **changes):
         return sending.send_unsigned(self, job.id, who, changes, seen, lambda *_: None)

@@ -6,9 +6,10 @@ import numpy as np
 
 from dicom_io.study.repair import load_repaired
 from dicom_io.study.roles import AcquisitionRole
+from node.exams.canvas import Label
 from node.exams.sketch import SketchedPart
 from pipeline.catalogue import PRIVATE_SCHEME, Concept, Measurement, Unit
-from pipeline.imaging.annotation import Annotation, Shape
+from pipeline.imaging.annotation import Annotation
 
 HALO = Measurement("halo_cm2", "Area of the halo", "Halo", Unit.CM2, 1, "Its ring's", Concept(PRIVATE_SCHEME, "HALO"))
 RADIUS_MM = 30
@@ -18,7 +19,7 @@ class Halo(SketchedPart):
     """A ring in the middle of the study's first single-plane cine."""
 
     name, title = "halo", "the halo"
-    shapes = {"halo": Shape.RING}
+    labels = (Label(name="halo"),)
     catalogue = {HALO.key: HALO}
 
     def select(self, inventory):

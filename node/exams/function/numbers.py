@@ -19,10 +19,14 @@ STRAINS = ("lv_gcs_pct", "lv_grs_pct")
 def describe_findings(result: CineReport | None, automatic: Measurements) -> dict[str, Any]:
     """Contours that cannot be right get no numbers."""
     numbers = {
-        "numbers": [number_row(key, result, automatic) for key in LIVE],
+        "numbers": [number_row(key, result, automatic) | _standing_out(key) for key in LIVE],
         "further_numbers": [number_row(key, result, {}) for key in STRAINS],
     }
-    return numbers | {"incomplete": not result.volumes_complete, "curves_ml": result.curves_ml} if result else numbers
+    return numbers | {"incomplete": not result.volumes_complete} if result else numbers
+
+
+def _standing_out(key: str) -> dict[str, bool]:
+    return {"is_chief": key.endswith("_ef_pct"), "starts_group": key.endswith("_edv_ml")}
 
 
 def number_row(key: str, result: CineReport | None, automatic: Measurements) -> dict[str, Any]:

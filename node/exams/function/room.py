@@ -5,20 +5,22 @@ from dataclasses import replace
 from typing import Any, cast
 
 from db.terms import NotAllowed
+from node.exams.canvas import Canvas, Field, Overlay
 from node.exams.correction import Correction, InvalidChange, joined
-from node.exams.editor import Draft, Editor, Remark, SourceOf, check_frame
+from node.exams.editor import Draft, Editor, OnOffer, Remark, check_frame
 from node.exams.function import borders
 from node.exams.function.borders import SHAPES, Border, corrected
+from node.exams.function.canvas import areas_mm2, stack_canvas, stack_overlay
 from node.exams.function.choices import CONTOURS, OF_THE_BODY, check_body, new_choices, standing_of
+from node.exams.function.fields import stack_fields
 from node.exams.function.files import FUNCTION
 from node.exams.function.findings import own_corrections
 from node.exams.function.numbers import describe_findings, place_of
-from node.exams.function.sheet import describe_stack
 from node.exams.function.stack import DrawnStack
 from node.exams.part import Examination
 from pipeline.cine.result import CineReport
 from pipeline.imaging.annotation import Annotation, CanvasId
-from pipeline.imaging.contours import Contours, Phase, Structure
+from pipeline.imaging.contours import Contours, Phase
 from pipeline.report.model import Report
 
 
@@ -90,21 +92,28 @@ class StackEditor(Editor):
             yield Remark(text, phase, min(each.slice for each, _ in there))
 
     def describe(self, report: Report | None) -> dict[str, Any]:
-        found = cast(CineReport | None, report)
-        return describe_findings(found, self.stack.automatic_values) | {
-            "areas_mm2": _areas(self.after),
-            "automatic_areas_mm2": _areas(self.automatic),
-        }
+        return describe_findings(cast(CineReport | None, report), self.stack.automatic_values)
+
+    def areas_mm2(self) -> dict[str, list[list[int]]]:
+        return {structure.name.lower(): areas for structure, areas in areas_mm2(self.after).items()}
+
+    def overlays(self, report: Report | None) -> list[Overlay]:
+        curves = cast(CineReport, report).curves_ml if report else {}
+        return [stack_overlay(CanvasId(FUNCTION, self.digest), self.after, self.automatic, curves)]
 
     def place_of(self, reason: str) -> Remark | None:
         return place_of(reason, self.after)
 
     @property
-    def sheet_key(self) -> object:
+    def canvases_key(self) -> object:
         return self.digest, self.start.digest(), self.automatic.digest()
 
-    def sheet(self, source_of: SourceOf) -> dict[str, Any]:
-        return describe_stack(self.stack, source_of(CanvasId(FUNCTION, self.digest)), self.start)
+    def canvases(self) -> list[Canvas]:
+        named, stack = CanvasId(FUNCTION, self.digest), self.stack
+        return [stack_canvas(named, stack.cine.series, stack.contoured.segmented, self.start)]
+
+    def fields(self, offer: OnOffer) -> list[Field]:
+        return list(stack_fields(self.stack, self.standing.choices, offer))
 
 
 def wall_cautions(before: Contours, after: Contours) -> Iterator[Remark]:
@@ -113,7 +122,3 @@ def wall_cautions(before: Contours, after: Contours) -> Iterator[Remark]:
         if has[Border.ENDO] and not has[Border.EPI]:
             text = f"Slice {index + 1} at {phase.name} has an LV cavity but no wall, so none is measured there."
             yield Remark(text, after.phases[phase] + 1, index + 1)
-
-
-def _areas(contours: Contours) -> dict[str, list[list[int]]]:
-    return {each.name.lower(): contours.areas_mm2(each).round().astype(int).tolist() for each in Structure}

@@ -8,10 +8,10 @@ import numpy as np
 
 from node.exams.correction import InvalidChange
 from node.exams.editor import Remark
-from node.exams.function.sheet import describe_cine
+from node.exams.long_axis.files import LONG_AXIS
 from pipeline.cine.atria.checks import MIN_ANNULUS_MM, Ventricle
 from pipeline.cine.atria.suggestion import suggest_atrium
-from pipeline.cine.atria.tracings import Point, Traced, Tracing
+from pipeline.cine.atria.tracings import Point, Tracing
 from pipeline.cine.long_axis.borders import unit
 from pipeline.cine.long_axis.crossing import slice_lines
 from pipeline.cine.long_axis.view import View
@@ -69,32 +69,11 @@ class OpenView:
         return np.multiply(self.view.series.pixels.shape[2:], self.view.series.geometry.pixel_mm)[::-1]
 
     def remark(self, text: str, phase: int) -> Remark:
-        return Remark(f"In the {self.view.kind.words}, at phase {phase + 1}: {text}", phase + 1, view=self.view.digest)
+        return self.about(f"In the {self.view.kind.words}, at phase {phase + 1}: {text}", phase + 1)
 
-    def describe(self, source: str, start: Sequence[Tracing]) -> dict[str, Any]:
-        view, length = self.view, np.linalg.norm(self.apex - self.base)
-        # With room for the atria.
-        centre = self.base + 0.2 * (self.apex - self.base)
-        x, y = (centre[:, None] + 0.55 * length * np.array([-1, 1])).tolist()
-        series = view.series
-        left, right = np.clip(x, 0, None) / series.geometry.pixel_mm[1]
-        top, bottom = np.clip(y, 0, None) / series.geometry.pixel_mm[0]
-        # The atria are brightest in systole, and would be a sheet of white under ED's window.
-        heart = series.pixels[list(view.phases), 0, int(top) : int(bottom), int(left) : int(right)]
-        window = series.in_16_bits(np.quantile(heart if heart.size else series.pixels, [0.005, 0.998]))
-        return describe_cine(series, source) | {
-            "windows": [window.tolist()],
-            "digest": view.digest,
-            "name": view.kind,
-            "takes": [what for what in Traced if what.belongs_on(view.kind)],
-            "measured_phases": [phase + 1 for phase in view.phases],
-            "atrial_phase": self.atrial_phase + 1,
-            "heart_mm": {"x": x, "y": y},
-            "axis": _rounded(np.array([self.base, self.apex])),
-            "crossings": _rounded(self.crossings),
-            "automatic": [[] if border is None else _rounded(border) for border in view.automatic],
-            "start": [{"what": each.what, "phase": each.phase + 1, "points": each.points} for each in start],
-        }
+    def about(self, text: str, phase: int | None) -> Remark:
+        """Takes a phase that counts from 1."""
+        return Remark(text, phase, part=LONG_AXIS, digest=self.view.digest)
 
     def suggestion(self, phase: int, annulus: Sequence[Point]) -> list[Any]:
         """Takes a phase that counts from 1. Raises InvalidChange."""
@@ -103,8 +82,8 @@ class OpenView:
         if not MIN_ANNULUS_MM <= np.linalg.norm(hinges[1] - hinges[0]) <= MAX_ANNULUS_MM:
             raise InvalidChange(f"The two sides of an annulus are {MIN_ANNULUS_MM} to {MAX_ANNULUS_MM} mm apart.")
         line = suggest_atrium(series.pixels[phase - 1, 0], series.geometry.pixel_mm, hinges, self.apex)
-        return _rounded(line.clip(0.01, self._size_mm - 0.01))
+        return rounded(line.clip(0.01, self._size_mm - 0.01))
 
 
-def _rounded(points: Values) -> list[Any]:
+def rounded(points: Values) -> list[Any]:
     return list(points.round(2).tolist())

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
+from node.exams.canvas import Canvas, Overlay
 from node.exams.correction import InvalidChange
-from node.exams.editor import Draft, Editor, Remark, SourceOf
+from node.exams.editor import Draft, Editor, Remark
 from node.exams.function.files import FUNCTION
 from node.exams.function.numbers import number_row
+from node.exams.long_axis.canvas import LABELS, view_canvas, view_overlay
 from node.exams.long_axis.files import LONG_AXIS
 from node.exams.long_axis.findings import standing_on
 from node.exams.long_axis.open_view import OpenView
@@ -16,15 +18,15 @@ from node.exams.long_axis.standing import as_tracing, correction_for, in_order
 from node.exams.part import Examination
 from pipeline.cine.atria.checks import placement_faults, shape_fault
 from pipeline.cine.atria.measure import largest
-from pipeline.cine.atria.shapes import area_mm2, length_mm
+from pipeline.cine.atria.shapes import length_mm
 from pipeline.cine.atria.tracings import FOUR_CHAMBER, TWO_CHAMBER, Traced, Tracing
 from pipeline.cine.result import CineReport
-from pipeline.imaging.annotation import Annotation, CanvasId, Shape
+from pipeline.imaging.annotation import Annotation, CanvasId
 from pipeline.report.model import Report
 
 # Two lengths of the LA that differ by more than this share are not both along its axis.
 UNLIKE_LENGTHS = 0.25
-SHAPES = {what.value: Shape.POINT if what.is_point else Shape.LINE for what in Traced}
+SHAPES = {label.name: label.shape for label in LABELS}
 # With what a reader must draw to get each, and on which views.
 OF_THE_VIEWS: dict[str, tuple[Traced | None, set[str]]] = {
     "lv_gls_pct": (None, set()),
@@ -77,6 +79,7 @@ class DrawnView:
 class ViewsEditor(Editor):
     def __init__(self, examination: Examination, draft: Draft, reader: str) -> None:
         wanted, opened = draft.of(LONG_AXIS, SHAPES), open_views(examination)
+        self.stack = CanvasId(FUNCTION, examination.drawings[FUNCTION].cine.digest)
         # By digest, what stood before this draft.
         self.earlier = standing_on(examination.drawings[LONG_AXIS], examination).tracings
         self.by_name = {
@@ -93,47 +96,32 @@ class ViewsEditor(Editor):
         return [each for view in self.by_name.values() for each in view.placement_problems(cast(CineReport, report))]
 
     def place_of(self, reason: str) -> Remark | None:
-        views = (each.opened.view for each in self.by_name.values())
-        view = next((each for each in views if each.kind.words in reason), None)
+        views = (each.opened for each in self.by_name.values())
+        view = next((each for each in views if each.view.kind.words in reason), None)
         if view is None or re.search(r"\bslices? \d+", reason, re.IGNORECASE):
             return None
         phase = re.search(r"\bphase (\d+)", reason)
-        return Remark(reason, int(phase[1]) if phase else None, view=view.digest)
+        return view.about(reason, int(phase[1]) if phase else None)
 
     @property
-    def sheet_key(self) -> object:
+    def canvases_key(self) -> object:
         return [each.opened.view.digest for each in self.by_name.values()], self.earlier
 
-    def sheet(self, source_of: SourceOf) -> dict[str, Any]:
-        views = self.by_name.values()
-        sources = (source_of(CanvasId(LONG_AXIS, each.opened.view.digest)) for each in views)
-        return {
-            "views": [each.opened.describe(source, each.before) for each, source in zip(views, sources, strict=True)]
-        }
+    def canvases(self) -> list[Canvas]:
+        return [view_canvas(each.opened, self.stack, each.before) for each in self.by_name.values()]
 
     def describe(self, report: Report | None) -> dict[str, Any]:
         result = cast(CineReport | None, report)
         numbers = [
-            number_row(key, result, {}) | {"traced": traced}
+            number_row(key, result, {}) | ({"drawn_as": (LONG_AXIS, traced)} if traced else {})
             for key, (traced, needed) in OF_THE_VIEWS.items()
             if self.by_name and needed <= self.by_name.keys()
         ]
-        if result is None:
-            return {"further_numbers": numbers}
-        atria = [
-            {
-                "view": drawn.opened.view.digest,
-                "what": each.what,
-                "phase": each.phase + 1,
-                "text": f"{area_mm2(each.line) / 100:.1f} cm², {length_mm(each.line):.0f} mm long",
-                "counts": each is largest(drawn.after, each.what),
-            }
-            for drawn in self.by_name.values()
-            for each in drawn.after
-            if each.what in (Traced.LA, Traced.RA)
-        ]
-        faults = {each.view: each.reason for each in result.long_axis}
-        return {"further_numbers": numbers, "view_faults": faults, "atria": atria}
+        return {"further_numbers": numbers}
+
+    def overlays(self, report: Report | None) -> list[Overlay]:
+        views = self.by_name.values() if report else ()
+        return [view_overlay(each.opened.view, each.after, cast(CineReport, report)) for each in views]
 
     def cautions(self, report: Report | None) -> list[Remark]:
         return list(self._half_done()) if report else []
@@ -150,7 +138,7 @@ class ViewsEditor(Editor):
             shorter, longer = sorted([length_mm(in_two.line), length_mm(in_four.line)])
             if longer > (1 + UNLIKE_LENGTHS) * shorter:
                 text = f"The LA is {shorter:.0f} mm long in one view and {longer:.0f} mm in the other. Check both."
-                yield Remark(text, in_four.phase + 1, view=four.opened.view.digest)
+                yield four.opened.about(text, in_four.phase + 1)
         elif in_two or in_four:
             lacking = four.opened if in_two else two.opened
             yield lacking.remark("LA volume needs the LA here too.", lacking.atrial_phase)

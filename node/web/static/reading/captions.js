@@ -1,16 +1,15 @@
 // The words over the large image.
 
-import { fill, make, part, say } from "./dom.js";
-import { tracingHint } from "./tracing.js";
+import { labelOf } from "./annotations.js";
+import { fill, make, part, say, withSwatch } from "./dom.js";
+import { knownEnds } from "./guide.js";
+import { hintFor } from "./shapes.js";
 
 /** @import { Room } from "./room.js" */
 
-const HINTS = {
-  drag: "Drag any contour. With Shift, the whole ventricle moves.",
+const TOOL_HINTS = {
   nudge: "Press beside a contour and push it. The farther you start, the larger the disc.",
-  draw: "Draw a loop for a new contour, or from the contour back to it to redraw a part.",
   circle: "Drag from the centre outwards.",
-  click: "",
   pan: "Drag to move the image.",
   window: "Drag across for contrast, and up or down for brightness.",
 };
@@ -18,54 +17,54 @@ const HINTS = {
 /** @param {Room} room */
 export function showCaptions(room) {
   room.onPaint(() => {
-    const { place, sheet, view, preview } = room;
-    const name = room.playing ? "" : room.nameOf(place.phase);
-    const where = view ? `${view.name} view` : `Slice ${place.slice} of ${sheet.slices}`;
-    say(part("place"), `${where} · ${name ? `${name}, ` : ""}phase ${place.phase} of ${room.cine.phases}`);
-    fill(part("areas"), view ? sizesOnView(room) : name ? areasOnSlice(room) : []);
-    const here = preview.problems.find((each) => !view && room.isShowing(each));
+    say(part("place"), placeInWords(room));
+    fill(part("areas"), sizes(room));
+    const here = room.preview.problems.find((each) => room.isShowing(each));
     say(part("fault-text"), here?.text ?? "");
     part("fault").hidden = !here;
-    say(part("remark"), room.remark || hint(room, name));
-    part("desk").dataset.shows = view ? "view" : "stack";
+    say(part("remark"), room.remark || hint(room));
   });
 }
 
 /** @param {Room} room */
-function areasOnSlice({ preview, sheet, place }) {
-  return /** @type {const} */ ([
-    ["lv", "endo", "LV cavity"],
-    ["myocardium", "epi", "LV wall"],
-    ["rv", "rv", "RV"],
-  ]).flatMap(([key, border, label]) => {
-    const [own, automatic] = [preview.areas_mm2, preview.automatic_areas_mm2].map(
-      (areas) => areas?.[key][sheet.measured_phases.indexOf(place.phase)]?.[place.slice - 1],
-    );
-    if (own === undefined) return [];
-    const was = own === automatic ? [] : [make("span", { className: "was" }, ` automatic ${automatic}`)];
-    return [make("li", { className: border }, `${label} `, make("b", { id: `area-${key}` }, `${own} mm²`), ...was)];
+function placeInWords({ canvas, place, scene, playing, keyPhase }) {
+  const name = keyPhase?.name && !playing ? `${keyPhase.name}, ` : "";
+  const parts = [
+    (canvas !== scene.canvases[0] || canvas.slices === 1) && canvas.title,
+    canvas.slices > 1 && `Slice ${place.slice} of ${canvas.slices}`,
+    canvas.phases > 1 && `${name}phase ${place.phase} of ${canvas.phases}`,
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
+/** Where any phase can be drawn on, those of all phases, so that they can be compared. @param {Room} room */
+function sizes(room) {
+  const { canvas, place, playing } = room;
+  const onSlice = room.overlayOf(canvas)?.sizes.filter(({ slice }) => slice === place.slice) ?? [];
+  const shown = onSlice.filter(({ phase }) => !canvas.only_key_phases || (phase === place.phase && !playing));
+  return shown.map(({ key, label, name, text, aside, counts }) => {
+    const size = counts ? make("b", { id: key }, text) : make("span", { className: "was" }, text);
+    const line = make("li", {}, `${name} `, size, make("span", { className: "was" }, aside && ` ${aside}`));
+    return withSwatch(line, labelOf(canvas, label)?.colour);
   });
 }
 
-/** Of every phase that an atrium is drawn on, so that the largest can be told. @param {Room} room */
-function sizesOnView({ preview, place }) {
-  const sizes = (preview.atria ?? []).filter(({ view }) => view === place.view);
-  return sizes.map(({ what, phase, text, counts }) => {
-    const size = counts ? make("b", {}, text) : make("span", { className: "was" }, text);
-    return make("li", { className: what }, `${what.toUpperCase()}, phase ${phase}: `, size);
-  });
-}
-
-/** @param {Room} room @param {string} phaseName */
-function hint(room, phaseName) {
-  if (!room.hasSheet)
+/** @param {Room} room */
+function hint(room) {
+  const { canvas, label, tool } = room;
+  if (!room.hasScene)
     return room.isMeasured ? "These are the contours from before your last choice." : "The networks are contouring…";
   if (room.playing) return "";
-  if (!phaseName && !room.view) return "This phase is not measured. Press E for ED or ES.";
+  if (!room.isOnDrawnPhase)
+    return `This phase is not measured. Press E for ${canvas.key_phases.map(({ name }) => name).join(" or ") || "one that is"}.`;
   if (!room.showsOutlines) return "The contours are hidden.";
   if (room.isLocked) return "";
-  if (!room.view) return HINTS[room.tool];
-  const fault = room.traced === "lv" && room.preview.view_faults?.[room.view.name];
-  if (!fault) return tracingHint(room) || HINTS[room.tool];
-  return `${fault} Mend ED and ES, or press K on each that is right.`;
+  const fault = !label.readers_own && room.overlayOf(canvas)?.fault;
+  if (fault) return `${fault} ${label.hints.fault}`;
+  if (tool === "click" || (tool === "draw" && label.shape === "point")) {
+    if (room.firstClick) return label.hints.second_click || "Click its other end.";
+    return (knownEnds(room) && label.hints.suggest) || hintFor(label, "click");
+  }
+  if (!room.keyPhase && label.hints.off_key_phase) return label.hints.off_key_phase;
+  return tool === "drag" || tool === "draw" ? hintFor(label, tool) : TOOL_HINTS[tool];
 }

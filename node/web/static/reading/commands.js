@@ -1,252 +1,156 @@
-// Everything that a key or a button can do. The list of keys on the page is made from this.
+// Everything that a key or a button can do. The toolbars and the list of keys are made from this.
 
-import {
-  allAutomatic,
-  asAutomatic,
-  BORDERS,
-  fromNeighbour,
-  holds,
-  takenIn,
-  takenOut,
-  VENTRICLES,
-  withChoice,
-} from "./changes.js";
 import { byId } from "./dom.js";
-import { enclosing, grown } from "./geometry.js";
-import { movedVentricle } from "./gestures.js";
+import { DIRECTIONS, drawing, mending, toolCommand } from "./drawing_commands.js";
+import { partCommands } from "./part_commands.js";
 import { EMPTY_HAND } from "./room.js";
-import { stepThroughViews, tracingCommands } from "./tracing_commands.js";
-import { withAutomaticLv } from "./tracings.js";
 import { zoom } from "./viewer.js";
 
 /** @import { Room } from "./room.js" */
 /** @import { Signing } from "./signing.js" */
-/** @import { Border, Outlines, Point, Tool } from "./types.js" */
+/** @import { Canvas } from "./types.js" */
 /** @import { Viewer } from "./viewer.js" */
 
 /**
+ * @typedef {object} Button
+ * @property {string} slot The `data-slot` of the element that it goes into.
+ * @property {string} text
+ * @property {boolean} [bare] It does not show its key.
+ * @property {string} [colour]
+ * @property {() => boolean} [isShown] If it is not shown wherever its keys work.
+ * @property {string} [id]
+ * @property {string} [className]
+ * @property {string} [ariaLabel]
+ */
+
+/**
  * @typedef {object} Command
- * @property {string} id A button asks for it with `data-command`.
  * @property {string[]} keys
  * @property {string} label
- * @property {(key: string) => void} run
+ * @property {(key: string, event: UIEvent) => void} run
+ * @property {Button} [button]
+ * @property {() => boolean} [isOffered] Otherwise it has no button, and its keys are free for another.
  * @property {() => boolean} [isPossible]
  * @property {() => boolean} [isOn]
  */
 
-const STEP_MM = 0.5;
-/** @type {Record<string, Point>} */
-const DIRECTIONS = { "←": [-1, 0], "→": [1, 0], "↑": [0, -1], "↓": [0, 1] };
-
-/** @param {Room} room @param {Viewer} viewer @param {Signing} signing @returns {Record<string, Command[]>} By heading. */
+/** @param {Room} room @param {Viewer} viewer @param {Signing} signing @returns {[heading: string, commands: Command[]][]} */
 export function allCommands(room, viewer, signing) {
-  return {
-    Look: looking(room),
-    Mend: mending(room),
-    Draw: drawing(room, viewer),
-    "Long axis": tracingCommands(room),
-    Finish: finishing(room, signing),
-  };
+  return [
+    ["Look", [...moving(room), ...looking(room)]],
+    ["Draw", [...drawing(room, viewer), ...mending(room)]],
+    ...partCommands(room),
+    ["Finish", finishing(room, signing)],
+  ];
+}
+
+/** Keeps to the key phase of the same name. @param {Room} room @param {Canvas} canvas */
+function goToCanvas(room, { part, digest, key_phases: keyPhases, first_phase: first }) {
+  room.goTo({ part, digest, phase: keyPhases.find(({ name }) => name === room.keyPhase?.name)?.phase ?? first });
 }
 
 /** @param {Room} room @returns {Command[]} */
-function looking(room) {
+function moving(room) {
+  const { canvases } = room.scene;
+  const [first] = canvases;
   let playedFrom = 1;
   const stopAt = (/** @type {number} */ phase) => {
     room.playing = false;
     room.goTo({ phase });
   };
-  const otherPhase = () => room.cine.measured_phases[room.nameOf(room.place.phase) === "ES" ? 0 : 1];
+  const stepCanvas = (/** @type {number} */ step) =>
+    goToCanvas(room, canvases[(canvases.indexOf(room.canvas) + step + canvases.length) % canvases.length]);
+  const stepSlice = (/** @type {number} */ step) =>
+    room.canvas.slices > 1 ? room.goTo({ slice: room.place.slice + step }) : stepCanvas(step);
+  const nextKeyPhase = () => {
+    const { canvas, keyPhase } = room;
+    const all = canvas.key_phases;
+    stopAt(keyPhase ? all[(all.indexOf(keyPhase) + 1) % all.length].phase : canvas.first_phase);
+  };
   const play = () => {
     if (room.playing) return stopAt(playedFrom);
     playedFrom = room.place.phase;
     room.update({ playing: true, ...EMPTY_HAND });
   };
+  const names = first.key_phases.map(({ name }) => name).filter(Boolean);
+  const isAway = () => room.canvas !== first;
+  /** @type {Command[]} */
+  const betweenCanvases = [
+    {
+      keys: ["B"],
+      label: `Go back to the ${first.title.toLowerCase()}`,
+      run: () => goToCanvas(room, first),
+      button: { slot: "canvases", text: first.name },
+      isOffered: isAway,
+    },
+    {
+      keys: ["V"],
+      label: "Go to the next view",
+      run: () => stepCanvas(1),
+      button: { slot: "canvases", text: "Next view", isShown: isAway },
+    },
+    {
+      keys: ["P"],
+      label: "Hide or show the panel of views",
+      run: () => room.update({ showsPanel: !room.showsPanel }),
+      isOn: () => room.showsPanel,
+    },
+  ];
+  return [
+    { keys: ["↑", "↓"], label: "Step through the slices", run: (key) => stepSlice(DIRECTIONS[key][1]) },
+    { keys: ["←", "→"], label: "Step through the phases", run: (key) => stopAt(room.place.phase + DIRECTIONS[key][0]) },
+    {
+      keys: ["Space"],
+      label: "Play the cine, or stop and go back",
+      run: play,
+      button: { slot: "cycle", text: "Play" },
+      isOn: () => room.playing,
+    },
+    {
+      keys: ["E"],
+      label: names.length > 1 ? `Go between ${names.join(" and ")}` : "Go to the measured phase",
+      run: nextKeyPhase,
+      button: {
+        slot: "cycle",
+        text: names.join(" / "),
+        isShown: () => names.length > 1 && room.canvas.key_phases.length > 1,
+      },
+    },
+    ...(canvases.length > 1 ? betweenCanvases : []),
+  ];
+}
+
+/** @param {Room} room @returns {Command[]} */
+function looking(room) {
   const reset = () => {
     room.fit();
     room.resetWindow();
   };
+  const onImage = (/** @type {string} */ text) => ({ slot: "image", text, bare: true });
   return [
+    { ...toolCommand(room, "pan", "M", "Move the image"), button: onImage("Pan") },
+    { ...toolCommand(room, "window", "W", "Set the window"), button: onImage("Window") },
+    { keys: ["-"], label: "Zoom out", run: () => zoom(room, 0.8), button: { ...onImage("−"), ariaLabel: "Zoom out" } },
     {
-      id: "slice",
-      keys: ["↑", "↓"],
-      label: "Step through the slices",
-      run(key) {
-        const [, step] = DIRECTIONS[key];
-        if (room.view) stepThroughViews(room, step);
-        else room.goTo({ slice: room.place.slice + step });
-      },
+      keys: ["+", "="],
+      label: "Zoom in",
+      run: () => zoom(room, 1.25),
+      button: { ...onImage("+"), ariaLabel: "Zoom in" },
     },
+    { keys: ["0"], label: "Reset zoom and window", run: reset, button: onImage("Fit") },
     {
-      id: "phase",
-      keys: ["←", "→"],
-      label: "Step through the phases",
-      run: (key) => stopAt(room.place.phase + DIRECTIONS[key][0]),
-    },
-    { id: "other-phase", keys: ["E"], label: "Go between ED and ES", run: () => stopAt(otherPhase()) },
-    { id: "play", keys: ["Space"], label: "Play the cine, or stop and go back", run: play, isOn: () => room.playing },
-    {
-      id: "hide",
       keys: ["H"],
       label: "Hide or show the contours",
       run: () => room.update({ showsOutlines: !room.showsOutlines }),
+      button: onImage("Hide"),
       isOn: () => !room.showsOutlines,
     },
-    { id: "zoom-in", keys: ["+", "="], label: "Zoom in", run: () => zoom(room, 1.25) },
-    { id: "zoom-out", keys: ["-"], label: "Zoom out", run: () => zoom(room, 0.8) },
-    toolCommand(room, "pan", "M", "Move the image"),
-    toolCommand(room, "window", "W", "Set the window"),
-    { id: "fit", keys: ["0"], label: "Reset zoom and window", run: reset },
-    { id: "keys", keys: ["?"], label: "Show these keys", run: () => byId("keys", HTMLDialogElement).showModal() },
-  ];
-}
-
-/** @param {Room} room @param {Tool} tool @param {string} key @param {string} label @returns {Command} */
-function toolCommand(room, tool, key, label) {
-  const isPossible = () => tool === "pan" || tool === "window" || !(room.isLocked || (tool === "circle" && room.view));
-  return {
-    id: `${tool}-tool`,
-    keys: [key],
-    label,
-    run: () => room.update({ tool, firstClick: null }),
-    isOn: () => room.tool === tool,
-    isPossible,
-  };
-}
-
-/** @param {Room} room @returns {Command[]} */
-function mending(room) {
-  const canDraw = () => room.canDraw;
-  /** @type {(name: "LV" | "RV", start: typeof takenIn) => void} */
-  const takeIn = (name, start) => {
-    const taken = start(room.sheet, room.changes, room.place, VENTRICLES[name]);
-    room.border = VENTRICLES[name][0];
-    room.change(
-      taken?.changes ?? room.changes,
-      taken ? `Took the ${name} in, ${taken.from}.` : `No other slice has an ${name}. Draw it.`,
-    );
-  };
-  const ventricles = /** @type {const} */ (["LV", "RV"]).flatMap((name) => {
-    const isOn = () => holds(room.outlinesAt(room.place), VENTRICLES[name]);
-    const takeOut = () =>
-      room.change(
-        takenOut(room.sheet, room.changes, room.place, VENTRICLES[name]),
-        `Took the ${name} out of this image.`,
-      );
-    const toggle = () => (isOn() ? takeOut() : takeIn(name, takenIn));
-    return [
-      {
-        id: name,
-        keys: [name[0]],
-        label: `Take the ${name} in or out on this image`,
-        run: toggle,
-        isOn,
-        isPossible: canDraw,
-      },
-      {
-        id: `copy-${name}`,
-        keys: [`Shift+${name[0]}`],
-        label: `Copy the ${name} from the next slice`,
-        run: () => takeIn(name, fromNeighbour),
-        isPossible: canDraw,
-      },
-    ];
-  });
-  const phases = /** @type {const} */ (["ed_phase", "es_phase"]).map((key, index) => ({
-    id: key,
-    keys: [index ? "Shift+S" : "Shift+D"],
-    label: `Make this phase ${index ? "ES" : "ED"}`,
-    run: () => room.change(withChoice(room.changes, room.opening.standing, key, room.place.phase)),
-    isPossible: () =>
-      !room.isLocked && !room.playing && !room.view && room.place.phase !== room.sheet.measured_phases[index],
-  }));
-  const resetImage = () =>
-    room.change(asAutomatic(room.sheet, room.changes, room.place, BORDERS), "This image is automatic again.");
-  const resetAll = () =>
-    room.change(
-      withAutomaticLv(allAutomatic(room.changes, room.opening.standing), room.sheet.views),
-      "The ventricles, the phases and the stack are automatic again.",
-    );
-  return [
-    ...ventricles,
-    ...phases,
     {
-      id: "undo",
-      keys: ["Ctrl+Z"],
-      label: "Undo",
-      run: () => room.undo(),
-      isPossible: () => !room.isLocked && room.past.length > 0,
+      keys: ["?"],
+      label: "Show these keys",
+      run: () => byId("keys", HTMLDialogElement).showModal(),
+      button: { slot: "help", text: "Keys" },
     },
-    {
-      id: "redo",
-      keys: ["Ctrl+Y", "Ctrl+Shift+Z"],
-      label: "Redo",
-      run: () => room.redo(),
-      isPossible: () => !room.isLocked && room.future.length > 0,
-    },
-    { id: "reset-image", keys: ["A"], label: "Reset this image to automatic", run: resetImage, isPossible: canDraw },
-    {
-      id: "reset-all",
-      keys: ["Shift+A"],
-      label: "Reset all but the atria and TAPSE",
-      run: resetAll,
-      isPossible: () => !room.isLocked,
-    },
-  ];
-}
-
-/** @param {Room} room @param {Viewer} viewer @returns {Command[]} */
-function drawing(room, viewer) {
-  const own = () => /** @type {Outlines} */ (room.outlinesAt(room.place));
-  const has = (/** @type {Border} */ border) => room.canDraw && holds(own(), [border]);
-  const names = { endo: "LV endocardium", epi: "LV epicardium", rv: "RV" };
-  const isPossible = () => has(room.border);
-  return [
-    ...BORDERS.map((border, index) => ({
-      id: border,
-      keys: [String(index + 1)],
-      label: `Choose the ${names[border]}`,
-      run: () => room.update({ border }),
-      isOn: () => room.border === border,
-      isPossible: () => !room.isLocked && !room.view,
-    })),
-    toolCommand(room, "drag", "D", "Drag a contour"),
-    toolCommand(room, "nudge", "N", "Nudge a contour with a disc"),
-    toolCommand(room, "draw", "F", "Draw freehand"),
-    toolCommand(room, "circle", "C", "Draw a circle"),
-    {
-      id: "grow",
-      keys: ["[", "]"],
-      label: "Shrink or grow the contour",
-      run: (key) =>
-        room.put({ [room.border]: own()[room.border].map((ring) => grown(ring, key === "]" ? STEP_MM : -STEP_MM)) }),
-      isPossible,
-    },
-    {
-      id: "shift",
-      keys: Object.keys(DIRECTIONS).map((arrow) => `Shift+${arrow}`),
-      label: "Move the ventricle",
-      run(key) {
-        const [x, y] = DIRECTIONS[key.slice(-1)];
-        room.put(movedVentricle(room, [x * STEP_MM, y * STEP_MM]));
-      },
-      isPossible,
-    },
-    {
-      id: "enclose",
-      keys: ["O"],
-      label: "Move the epicardium out to the endocardium",
-      run: () => room.put({ epi: own().epi.map((ring) => own().endo.reduce(enclosing, ring)) }),
-      isPossible: () => has("endo") && has("epi"),
-    },
-    {
-      id: "delete",
-      keys: ["Delete", "Backspace"],
-      label: "Delete the contour",
-      run: () => room.put({ [room.border]: [] }),
-      isPossible,
-    },
-    { id: "cancel", keys: ["Escape"], label: "Drop the stroke in hand", run: () => viewer.cancel() },
   ];
 }
 
@@ -262,27 +166,26 @@ function finishing(room, signing) {
     room.change({}, "Your draft is discarded.");
   };
   return [
-    { id: "write", keys: ["T"], label: "Type in the conclusion; Escape leaves it", run: write },
+    { keys: ["T"], label: "Type in the conclusion; Escape leaves it", run: write },
     {
-      id: "sign",
       keys: ["Ctrl+Enter"],
       label: "Sign and send",
-      run: () => signing.send(true),
-      isPossible: () => !signing.obstacle(true),
+      run: (_, event) => signing.send(true, event),
+      button: { slot: "sign", text: "Sign and send", id: "sign", className: "primary" },
     },
     {
-      id: "reissue",
-      keys: [],
-      label: "Send the changes without signing",
-      run: () => signing.send(false),
-      isPossible: () => !signing.obstacle(false),
-    },
-    {
-      id: "discard",
       keys: [],
       label: "Discard the draft",
       run: discard,
+      button: { slot: "draft", text: "Discard the draft", className: "plain" },
       isPossible: () => !room.isLocked && Object.keys(room.draft).length > 0,
+    },
+    {
+      keys: [],
+      label: "Send the changes without signing",
+      run: (_, event) => signing.send(false, event),
+      button: { slot: "draft", text: "Send without signing", className: "plain" },
+      isPossible: () => !signing.obstacle(false),
     },
   ];
 }

@@ -1,6 +1,6 @@
 // Keeps a conclusion true while the numbers under it change.
 
-/** @import { Written } from "./types.js" */
+/** @typedef {{ text: string, basis: string }} Written A conclusion that was typed in, and the starting text that it was written against. */
 
 /** @param {string} text */
 const sentences = (text) => text.split(/(?<=[.!?])\s+(?=[A-Z])/).filter(Boolean);

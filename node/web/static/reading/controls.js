@@ -1,6 +1,6 @@
-// Binds the commands to their keys and buttons, and lists the keys.
+// Binds the commands to their keys, makes their buttons, and lists the keys.
 
-import { byId, make, part } from "./dom.js";
+import { byId, make, part, watcher, withSwatch } from "./dom.js";
 
 /** @import { Command } from "./commands.js" */
 /** @import { Room } from "./room.js" */
@@ -10,42 +10,67 @@ const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: 
 /** Keys that a focused button, link, list or slider has a use of its own for. */
 const OWN_KEYS = { "button, a, summary": ["Space"], select: ["Space", "↑", "↓", "←", "→"] };
 
-/** @param {Room} room @param {Record<string, Command[]>} groups */
-export function bindControls(room, groups) {
-  const commands = Object.values(groups).flat();
-  listKeys(groups);
-  addEventListener("keydown", (event) => pressKey(event, commands));
-  // After a click the keys must work on the image again. A click from the keyboard has no count, and keeps its focus.
-  part("room").addEventListener("click", (event) => {
-    if (event.detail > 0 && event.target instanceof Element && event.target.closest("button, a")) part("image").focus();
+/** @param {Room} room @param {() => [heading: string, commands: Command[]][]} commandsOfScene */
+export function bindControls(room, commandsOfScene) {
+  const hasChanged = watcher();
+  /** @type {Command[]} */ let commands = [];
+  /** @type {[HTMLButtonElement, Command][]} */ let buttons = [];
+  room.onUpdate(() => {
+    if (!hasChanged(room.scene)) return;
+    const headed = commandsOfScene();
+    commands = headed.flatMap(([, own]) => own);
+    buttons = makeButtons(commands);
+    listKeys(headed);
   });
-  for (const list of document.querySelectorAll("select")) {
-    let byPointer = false;
-    list.addEventListener("pointerdown", () => {
-      byPointer = true;
-    });
-    list.addEventListener("keydown", () => {
-      byPointer = false;
-    });
-    list.addEventListener("change", () => byPointer && part("image").focus());
-  }
-  for (const button of document.querySelectorAll("button")) {
-    const command = commands.find(({ id }) => id === button.dataset.command);
-    if (!command) continue;
-    const [key] = command.keys;
-    button.title = key ? `${command.label} (${key})` : command.label;
-    if (key && !("bare" in button.dataset)) button.append(make("kbd", { ariaHidden: "true" }, key));
-    button.onclick = () => run(command, key);
-    room.onPaint(() => {
+  room.onPaint(() => {
+    for (const [button, command] of buttons) {
+      button.hidden = !isOffered(command) || command.button?.isShown?.() === false;
       button.disabled = command.isPossible?.() === false;
       if (command.isOn) button.ariaPressed = String(command.isOn());
-    });
-  }
+    }
+  });
+  addEventListener("keydown", (event) => pressKey(event, commands));
+  returnFocusToImage();
 }
 
-/** @param {Command} command @param {string} key */
-function run(command, key) {
-  if (command.isPossible?.() !== false) command.run(key);
+/** After a click the keys must work on the image again. A click from the keyboard has no count, and keeps its focus. */
+function returnFocusToImage() {
+  const room = part("room");
+  let byPointer = false;
+  for (const kind of ["pointerdown", "keydown"]) {
+    room.addEventListener(kind, () => {
+      byPointer = kind === "pointerdown";
+    });
+  }
+  room.addEventListener("click", ({ detail, target }) => {
+    if (detail > 0 && target instanceof Element && target.closest("button, a")) part("image").focus();
+  });
+  room.addEventListener(
+    "change",
+    ({ target }) => byPointer && target instanceof HTMLSelectElement && part("image").focus(),
+  );
+}
+
+/** Fills the page's slots. @param {Command[]} commands @returns {[HTMLButtonElement, Command][]} */
+function makeButtons(commands) {
+  for (const slot of document.querySelectorAll("[data-slot]")) slot.replaceChildren();
+  return commands.flatMap((command) => {
+    if (!command.button) return [];
+    const [{ slot, text, bare, colour, isShown: _, ...properties }, [key]] = [command.button, command.keys];
+    const title = key ? `${command.label} (${key})` : command.label;
+    const button = make("button", { title, onclick: (event) => run(command, key, event), ...properties }, text);
+    if (key && !bare) button.append(make("kbd", { ariaHidden: "true" }, key));
+    document.querySelector(`[data-slot=${slot}]`)?.append(withSwatch(button, colour));
+    return [[button, command]];
+  });
+}
+
+/** @param {Command} command */
+const isOffered = (command) => command.isOffered?.() !== false;
+
+/** @param {Command} command @param {string} key @param {UIEvent} event */
+function run(command, key, event) {
+  if (command.isPossible?.() !== false) command.run(key, event);
 }
 
 /** Shift is not named with a sign or a digit, since many keyboards need it to type them. @param {KeyboardEvent} event */
@@ -65,24 +90,23 @@ function pressKey(event, commands) {
     return;
   }
   if (Object.entries(OWN_KEYS).some(([kinds, keys]) => target.matches(kinds) && keys.includes(key))) return;
-  const meanings = commands.filter(({ keys }) => keys.includes(key));
-  const command = meanings.find((each) => each.isPossible?.() !== false) ?? meanings[0];
+  const command = commands.find((each) => each.keys.includes(key) && isOffered(each));
   if (!command) return;
   event.preventDefault();
-  // A key that is held a moment too long must not take a ventricle out and in again.
-  if (!(event.repeat && command.isOn)) run(command, key);
+  // A key that is held a moment too long must not take something out and in again.
+  if (!(event.repeat && command.isOn)) run(command, key, event);
 }
 
-/** @param {Record<string, Command[]>} groups */
-function listKeys(groups) {
+/** @param {[heading: string, commands: Command[]][]} headed */
+function listKeys(headed) {
   /** @type {(command: Command) => HTMLElement[]} */
   const entry = ({ keys, label }) => {
     // "Shift+←, Shift+→" reads better as "Shift+← →".
     const shown = keys.map((key, index) => (index > 0 && /^Shift\+[→↑↓]/.test(key) ? key.slice(-1) : key));
     return keys.length > 0 ? [make("dt", {}, ...shown.map((key) => make("kbd", {}, key))), make("dd", {}, label)] : [];
   };
-  const sections = Object.entries(groups).map(([heading, commands]) =>
+  const sections = headed.map(([heading, commands]) =>
     make("section", {}, make("h2", {}, heading), make("dl", {}, ...commands.flatMap(entry))),
   );
-  part("key-list").prepend(...sections);
+  part("key-list").replaceChildren(...sections, part("pointer-keys"));
 }

@@ -40,3 +40,22 @@ export function freshContext(canvas) {
   context.scale(devicePixelRatio, devicePixelRatio);
   return context;
 }
+
+/** Gives a test of whether any of its arguments is another than when it was last asked. */
+export function watcher() {
+  /** @type {unknown[] | null} */
+  let seen = null;
+  return (/** @type {unknown[]} */ ...values) => {
+    const isSame = seen?.length === values.length && values.every((each, index) => each === seen?.[index]);
+    seen = values;
+    return !isSame;
+  };
+}
+
+/** Marks an element with a dot of this colour. @template {HTMLElement} Kind @param {Kind} element @param {string | undefined} colour */
+export function withSwatch(element, colour) {
+  if (!colour) return element;
+  element.classList.add("swatch");
+  element.style.setProperty("--swatch", colour);
+  return element;
+}

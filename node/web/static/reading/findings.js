@@ -1,78 +1,54 @@
-// The numbers, what there is to look at, and the choices that are not drawn.
+// The preview: its numbers, what there is to look at, and the words that a signature would cover.
 
-import { choice, withChoice } from "./changes.js";
-import { byId, fill, make, part, say } from "./dom.js";
+import { fill, make, part, watcher } from "./dom.js";
+import { canvasesFor, leadTo } from "./guide.js";
 import { goToNamed } from "./measuring.js";
-import { choose, viewsFor } from "./tracing.js";
 
 /** @import { Room } from "./room.js" */
-/** @import { Choices, LiveNumber, Remark } from "./types.js" */
-
-/** @type {(keyof Choices)[]} */
-const CHOICES = ["stack", "ed_phase", "es_phase", "sex", "height_cm", "weight_kg"];
+/** @import { LiveNumber, Preview, Remark } from "./types.js" */
 
 /** @param {Room} room */
 export function showFindings(room) {
-  for (const key of CHOICES) {
-    const field = fieldOf(key);
-    field.addEventListener("change", () => {
-      const value = field.value === "" ? null : key === "stack" || key === "sex" ? field.value : Number(field.value);
-      room.change(withChoice(room.changes, room.opening.standing, key, value));
-    });
-  }
-  /** @type {unknown[]} */
-  let shown = [];
+  const hasChanged = watcher();
   room.onPaint(() => {
-    const from = [room.preview, room.changes, room.isLocked];
-    if (from.every((each, index) => each === shown[index])) return;
-    shown = from;
-    showNumbers(room);
-    showFurtherNumbers(room);
+    if (!hasChanged(room.preview, room.isMeasured, room.isLocked)) return;
+    for (const id of ["numbers", "further", "words"]) part(id).ariaBusy = String(!room.isMeasured);
+    showNumbers(room.preview);
+    fill(
+      part("further"),
+      room.preview.further_numbers.map((number) => furtherNumber(room, number)),
+    );
     showRemarks(room);
-    showChoices(room);
+    fill(part("words"), wordsOf(room.preview));
   });
 }
 
-/** @param {keyof Choices} key */
-const fieldOf = (key) => /** @type {HTMLInputElement | HTMLSelectElement} */ (part(key));
-
-/** @param {Room} room */
-function showNumbers(room) {
-  const { numbers, incomplete } = room.preview;
+/** @param {Preview} preview */
+function showNumbers({ numbers, incomplete, uncontoured }) {
   const table = part("numbers");
-  table.ariaBusy = String(!room.isMeasured);
-  table.classList.toggle("indexed", numbers?.some((each) => each.indexed) ?? false);
-  table.classList.toggle("margins", numbers?.some((each) => each.margin) ?? false);
+  table.classList.toggle(
+    "indexed",
+    numbers.some((each) => each.indexed),
+  );
+  table.classList.toggle(
+    "margins",
+    numbers.some((each) => each.margin),
+  );
   part("incomplete").hidden = !incomplete;
-  if (numbers) return fill(part("number-rows"), numbers.map(rowOf));
+  if (!uncontoured) return fill(part("number-rows"), numbers.map(rowOf));
   for (const cell of table.querySelectorAll("td:is(.now, .flag, .index, .margin)"))
     cell.textContent = cell.matches(".now") ? "–" : "";
 }
 
-/** What a reader has to draw is a link to where that is done. @param {Room} room */
-function showFurtherNumbers(room) {
-  const entries = (room.preview.further_numbers ?? []).map(({ key, name, text, indexed, traced }) => {
-    const shown = make("dd", { id: key, title: indexed ?? "" }, text ?? "–");
-    if (traced && viewsFor(room, traced).length > 0 && (text || !(room.isLocked || room.preview.problems.length > 0))) {
-      const onclick = () => choose(room, traced);
-      const ariaLabel = text ? `${name} ${text}` : `Draw for ${name}`;
-      shown.replaceChildren(make("button", { className: "plain", ariaLabel, onclick }, text ?? "Draw"));
-    }
-    return make("div", {}, make("dt", {}, name), shown);
-  });
-  part("further").ariaBusy = String(!room.isMeasured);
-  fill(part("further"), entries);
-}
-
 /** @param {LiveNumber} number */
-function rowOf({ key, name, text, moved, automatic, margin, indexed, verdict }) {
+function rowOf({ key, name, text, moved, automatic, margin, indexed, verdict, is_chief, starts_group }) {
   const flag =
     verdict && verdict !== "normal"
       ? [make("abbr", { title: `${verdict} for the reference range` }, verdict === "low" ? "↓" : "↑")]
       : [];
   return make(
     "tr",
-    { className: `${key}${moved ? " moved" : ""}` },
+    { className: [moved && "moved", is_chief && "chief", starts_group && "ruled"].filter(Boolean).join(" ") },
     make("th", { scope: "row" }, name),
     make("td", { id: key, className: "now" }, text ?? "–"),
     make("td", { className: "flag" }, ...flag),
@@ -82,53 +58,64 @@ function rowOf({ key, name, text, moved, automatic, margin, indexed, verdict }) 
   );
 }
 
+/** What a reader has to draw is a link to where that is done. @param {Room} room @param {LiveNumber} number */
+function furtherNumber(room, { key, name, text, indexed, drawn_as: drawn }) {
+  const shown = make("dd", { id: key, title: indexed ?? "" }, text ?? "–");
+  const isOffered = text || !(room.isLocked || room.preview.problems.length > 0);
+  if (drawn && isOffered && canvasesFor(room, ...drawn).length > 0) {
+    const ariaLabel = text ? `${name} ${text}` : `Draw for ${name}`;
+    const onclick = () => leadTo(room, ...drawn);
+    shown.replaceChildren(make("button", { className: "plain", ariaLabel, onclick }, text ?? "Draw"));
+  }
+  return make("div", {}, make("dt", {}, name), shown);
+}
+
 /** @param {Room} room */
 function showRemarks(room) {
-  const { problems, cautions = [], reasons = [], changes = [] } = room.preview;
+  const { problems, cautions, reasons } = room.preview;
   /** @type {(remark: Remark, tone: string) => HTMLElement} */
   const link = (remark, tone) => {
     const onclick = (/** @type {MouseEvent} */ event) => {
       event.preventDefault();
       goToNamed(room, remark);
     };
-    return make(
-      "li",
-      { className: `banner ${tone}` },
-      make("a", { href: `#${remark.phase}-${remark.view ?? remark.slice}`, onclick }, remark.text),
-    );
+    const href = `#${[remark.digest, remark.phase, remark.slice].join("-")}`;
+    return make("li", { className: `banner ${tone}` }, make("a", { href, onclick }, remark.text));
   };
-  const impossible = problems.filter((each) => !each.field).map((each) => link(each, "bad"));
-  fill(part("remarks"), [...impossible, ...[...cautions, ...reasons].map((each) => link(each, "warn"))]);
-  for (const field of ["phases", "body"]) {
-    say(part(`${field}-problem`), problems.find((each) => each.field === field)?.text ?? "");
-  }
-  say(part("changed"), changes.length > 0 ? `You ${changes.join("; ")}.` : "");
+  const elsewhere = problems.filter(({ field }) => !room.scene.fields.some(({ title, row }) => title && row === field));
+  fill(part("remarks"), [
+    ...elsewhere.map((each) => link(each, "bad")),
+    ...[...cautions, ...reasons].map((each) => link(each, "warn")),
+  ]);
 }
 
-/** @param {Room} room */
-function showChoices(room) {
-  const { sheet, opening, changes } = room;
-  const option = (/** @type {string} */ value, /** @type {string} */ text) => make("option", { value }, text);
-  const stacks = Object.entries(opening.stacks).map(([key, name]) => option(key, name));
-  fill(part("stack"), [option("", "Automatic"), ...stacks]);
-  part("stack-choice").hidden = stacks.length < 2;
-  part("no-images").hidden = opening.images_kept || stacks.length < 2;
-  for (const [index, key] of /** @type {const} */ (["ed_phase", "es_phase"]).entries()) {
-    const isAutomatic = room.hasSheet && !choice(changes, opening.standing, key);
-    const phases = Array.from({ length: sheet.phases }, (_, phase) => option(String(phase + 1), String(phase + 1)));
-    fill(part(key), [option("", isAutomatic ? `${sheet.measured_phases[index]} (auto)` : "Auto"), ...phases]);
-  }
-  const recordedSex = { M: "Male", F: "Female" }[sheet.recorded.sex ?? ""];
-  const [recorded, ...others] = byId("sex", HTMLSelectElement).options;
-  say(recorded, recordedSex ?? "Unknown");
-  for (const other of others) other.hidden = other.text === recordedSex;
-  for (const key of /** @type {const} */ (["height_cm", "weight_kg"])) {
-    byId(key, HTMLInputElement).placeholder = String(sheet.recorded[key]?.toFixed(0) ?? "");
-  }
-  for (const key of CHOICES) {
-    const field = fieldOf(key);
-    const isBeingTyped = field instanceof HTMLInputElement && field === document.activeElement;
-    if (!isBeingTyped) field.value = String(choice(changes, opening.standing, key) ?? "");
-    field.disabled = room.isLocked || (key === "stack" && !opening.images_kept);
-  }
+/**
+ * A draft that cannot be sent has no report. The starting text is the narrative, less the call for review that a
+ * signature answers.
+ * @param {Preview} preview
+ */
+function wordsOf(preview) {
+  const { report, earlier_study: comparison, changes, conclusion: narrative } = preview;
+  if (!report) return passage("Changes", changes.length > 0 ? [`You ${changes.join("; ")}.`] : []);
+  const corrections = report.corrections ?? [];
+  const inTables = [...preview.numbers, ...preview.further_numbers].map(({ key }) => key);
+  const sections = (report.sections ?? []).flatMap(({ title, numbers = [], findings = [], comment }) => {
+    const quoted = numbers
+      .filter(({ key }) => !inTables.includes(key))
+      .map(({ key, name, text }) => make("span", {}, `${name} `, make("b", { id: key }, text), "."));
+    return passage(title, [...quoted, ...findings.map(({ text }) => text), ...(comment ? [comment] : [])]);
+  });
+  return [
+    ...passage("Comparison", comparison ? [comparison] : []),
+    ...sections,
+    ...passage("Changes", corrections),
+    ...passage("Notes", report.notes?.filter((note) => !corrections.includes(note)) ?? []),
+    ...passage("Narrative", narrative ? [narrative] : []),
+  ];
+}
+
+/** @param {string} title @param {(string | HTMLElement)[]} sentences */
+function passage(title, sentences) {
+  const text = make("p", {}, ...sentences.flatMap((each) => [" ", each]));
+  return sentences.length > 0 ? [make("section", { ariaLabel: title }, make("h2", {}, title), text)] : [];
 }

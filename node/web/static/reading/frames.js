@@ -3,7 +3,8 @@
 import { asRefusal, pause } from "./api.js";
 
 /** @import { Room } from "./room.js" */
-/** @import { Cine, Place } from "./types.js" */
+/** @import { Canvas } from "./types.js" */
+/** @typedef {{ phase: number, slice: number }} Frame */
 
 const RETRY_MS = 2000;
 
@@ -16,16 +17,15 @@ export class Frames {
   constructor(room) {
     this.room = room;
     room.onUpdate(() => {
-      const { sheet, place, playing } = room;
-      for (const cine of [sheet, ...sheet.views]) {
-        for (const phase of cine.measured_phases.toReversed()) this.#fetch(cine, "phase", phase);
+      for (const canvas of room.scene.canvases) {
+        for (const { phase } of canvas.key_phases.toReversed()) this.#fetch(canvas, "phase", phase);
       }
-      if (room.view) this.#fetch(room.view, "slice", 1);
-      else if (playing || !room.nameOf(place.phase)) this.#fetch(sheet, "slice", place.slice);
+      const { canvas, place, playing, keyPhase } = room;
+      if (playing || !keyPhase || canvas.slices === 1) this.#fetch(canvas, "slice", place.slice);
     });
   }
 
-  /** @param {Cine} cine @param {"phase" | "slice"} axis @param {number} number */
+  /** @param {Canvas} canvas @param {"phase" | "slice"} axis @param {number} number */
   async #fetch({ source, rows, columns }, axis, number) {
     const query = String(new URLSearchParams({ source, [axis]: String(number) }));
     if (this.#asked.has(query)) return;
@@ -34,8 +34,8 @@ export class Frames {
       const pixels = new Uint16Array(await this.room.api.bytes(`/pixels?${query}`));
       const size = rows * columns;
       for (let index = 0; index * size < pixels.length; index++) {
-        const place = axis === "phase" ? { phase: number, slice: index + 1 } : { phase: index + 1, slice: number };
-        this.#frames.set(keyOf(source, place), { pixels: pixels.subarray(index * size, (index + 1) * size) });
+        const frame = axis === "phase" ? { phase: number, slice: index + 1 } : { phase: index + 1, slice: number };
+        this.#frames.set(keyOf(source, frame), { pixels: pixels.subarray(index * size, (index + 1) * size) });
       }
     } catch (error) {
       this.room.update({ trouble: asRefusal(error) });
@@ -45,26 +45,19 @@ export class Frames {
     this.room.update();
   }
 
-  /** A long-axis view is a cine of one slice. @param {Place} place */
-  #locate({ view: wanted, phase, slice }) {
-    const view = this.room.sheet.views.find(({ digest }) => digest === wanted);
-    const [cine, place] = [view ?? this.room.sheet, { phase, slice: view ? 1 : slice }];
-    return { cine, frame: this.#frames.get(keyOf(cine.source, place)), greys: cine.windows[place.slice - 1] };
+  /** @param {Canvas} canvas @param {Frame} frame */
+  has(canvas, frame) {
+    return this.#frames.has(keyOf(canvas.source, frame));
   }
 
-  /** @param {Place} place */
-  has(place) {
-    return this.#locate(place).frame !== undefined;
-  }
-
-  /** Null until its pixels have come. @param {Place} place */
-  pictureAt(place) {
-    const [{ window }, { cine, frame, greys }] = [this.room, this.#locate(place)];
+  /** Null until its pixels have come. @param {Canvas} canvas @param {Frame} at */
+  pictureAt(canvas, at) {
+    const [{ window }, frame] = [this.room, this.#frames.get(keyOf(canvas.source, at))];
     if (!frame) return null;
-    frame.picture ??= Object.assign(document.createElement("canvas"), { width: cine.columns, height: cine.rows });
+    frame.picture ??= Object.assign(document.createElement("canvas"), { width: canvas.columns, height: canvas.rows });
     if (frame.window !== window) {
-      const grey = new ImageData(cine.columns, cine.rows);
-      const [darkest, brightest] = greys;
+      const grey = new ImageData(canvas.columns, canvas.rows);
+      const [darkest, brightest] = canvas.windows[at.slice - 1];
       const span = Math.max(brightest - darkest, 1);
       const [black, gain] = [darkest + window.black * span, 255 / ((window.white - window.black) * span)];
       const [{ data }, { pixels }] = [grey, frame];
@@ -79,5 +72,5 @@ export class Frames {
   }
 }
 
-/** @param {string} source @param {Place} place */
-const keyOf = (source, place) => `${place.phase}/${place.slice}/${source}`;
+/** @param {string} source @param {Frame} frame */
+const keyOf = (source, { phase, slice }) => `${phase}/${slice}/${source}`;

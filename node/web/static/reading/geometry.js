@@ -1,6 +1,7 @@
 // Outlines, and what the tools do to them. Everything is in millimetres, and nothing is changed in place.
 
-/** @import { Point, Ring } from "./types.js" */
+/** @import { Point } from "./types.js" */
+/** @typedef {Point[]} Ring */
 
 const STEP_MM = 1;
 /** A stroke whose ends are this near an outline redraws a part of it. */
@@ -221,17 +222,17 @@ export function enclosing(outer, inner) {
 }
 
 /**
- * Where the wall opens into the outflow tract, the epicardium runs along the endocardium. That part goes with it, or the
- * blood that is left between the two would count as muscle. Gives the very same ring if it has no need to move.
- * @param {Ring} epicardium @param {Ring} before @param {Ring} after @returns {Ring}
+ * Where an outer ring runs along an inner one, that part goes with it, or the gap that opened between the two would be
+ * measured as a wall. Gives the very same ring if it has no need to move.
+ * @param {Ring} outer @param {Ring} before @param {Ring} after @returns {Ring}
  */
-export function following(epicardium, before, after) {
+export function following(outer, before, after) {
   const [was, is, centre] = [densified(before), densified(after), centreOf(after)];
-  const points = densified(epicardium);
+  const points = densified(outer);
   const isLeft = points.map(
     (point) => nearestPoint(was, point).distance < TOGETHER_MM && nearestPoint(is, point).distance >= TOGETHER_MM,
   );
-  if (!isLeft.includes(true)) return epicardium;
+  if (!isLeft.includes(true)) return outer;
   return points.map((point, index) =>
     isLeft[index] ? between(centre, point, farthestCrossing(after, centre, point) || 1) : point,
   );

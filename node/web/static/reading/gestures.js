@@ -1,10 +1,12 @@
-// What each tool does between a press and a release.
+// What each tool does between a press and a release, whatever the shape.
 
-import { BORDERS, VENTRICLES } from "./changes.js";
-import { circle, distance, dragged, isLoop, moved, nearestRing, nudged, withStroke } from "./geometry.js";
+import { circle, distance, isLoop, nearestRing } from "./geometry.js";
+import { movedGroup } from "./groups.js";
+import { click } from "./guide.js";
+import { hintFor, SHAPES } from "./shapes.js";
 
-/** @import { Room } from "./room.js" */
-/** @import { Border, Outlines, Point, Tool } from "./types.js" */
+/** @import { Room, Tool } from "./room.js" */
+/** @import { Point } from "./types.js" */
 
 /**
  * @typedef {object} Gesture
@@ -14,27 +16,32 @@ import { circle, distance, dragged, isLoop, moved, nearestRing, nudged, withStro
  * @property {number} [radius] Of a disc to show around the pointer.
  */
 
-export const GRAB_PIXELS = 14;
+const GRAB_PIXELS = 14;
 const NUDGE_MM = { least: 2, most: 20 };
 const ON_CONTOUR_MM = 3;
 const LARGEST_CIRCLE_MM = 150;
 
-/** Where two borders run together, as on the septum, the chosen one wins. @param {Room} room @param {Point} point */
-export function nearestBorder(room, point) {
-  const outlines = room.outlinesAt(room.place);
-  if (!outlines || !room.canDraw || !room.showsOutlines) return null;
-  const found = BORDERS.map((border) => ({ border, rings: outlines[border], ...nearestRing(outlines[border], point) }));
-  const rank = (/** @type {typeof found[0]} */ each) => each.distance - (each.border === room.border ? 0.8 : 0);
-  return found.filter((each) => each.index >= 0).sort((a, b) => rank(a) - rank(b))[0] ?? null;
+/** Where two paths run together, the chosen label's wins. @param {Room} room @param {Point} point */
+export function nearestPath(room, point) {
+  if (!room.canDraw || !room.showsOutlines) return null;
+  const { drawing, canvas } = room;
+  const found = canvas.labels.flatMap((label) => {
+    const [paths, { gapTo, favourMm }] = [drawing[label.name], SHAPES[label.shape]];
+    return paths.map((path, index) => {
+      const gap = gapTo(path, point);
+      return { label, paths, index, gap, rank: gap - (label === room.label ? favourMm : 0) };
+    });
+  });
+  return found.sort((a, b) => a.rank - b.rank).at(0) ?? null;
 }
 
 /** @param {Room} room @param {Point} point @param {number} scale */
-export function borderInReach(room, point, scale) {
-  const near = nearestBorder(room, point);
-  return near && near.distance * scale <= GRAB_PIXELS ? near : null;
+export function pathInReach(room, point, scale) {
+  const near = nearestPath(room, point);
+  return near && near.gap * scale <= GRAB_PIXELS ? near : null;
 }
 
-/** The disc is as large as the gap between the press and the outline. @param {number} gap */
+/** The disc is as large as the gap between the press and the path. @param {number} gap */
 export const nudgeRadius = (gap) => Math.min(Math.max(gap, NUDGE_MM.least), NUDGE_MM.most);
 
 /** @param {Room} room @param {Tool} tool @param {Point} start @param {PointerEvent} press @param {number} scale @returns {Gesture | null} */
@@ -45,31 +52,24 @@ export function beginGesture(room, tool, start, press, scale) {
   if (!room.canDraw) return null;
   room.showsOutlines = true;
   if (tool === "nudge") return nudging(room, start);
+  if (tool === "click" || room.label.shape === "point") return clicking(room, start);
   return tool === "circle" ? circling(room, start) : drawing(room, start, press.shiftKey);
-}
-
-/** @param {Room} room @param {Point} by @returns {Partial<Outlines>} */
-export function movedVentricle(room, by) {
-  const outlines = /** @type {Outlines} */ (room.outlinesAt(room.place));
-  const borders = (room.border === "rv" ? VENTRICLES.RV : VENTRICLES.LV).filter(
-    (border) => outlines[border].length > 0,
-  );
-  return Object.fromEntries(borders.map((border) => [border, outlines[border].map((ring) => moved(ring, by))]));
 }
 
 /** @param {Room} room @param {Point} start @param {boolean} whole @param {number} scale @returns {Gesture | null} */
 function dragging(room, start, whole, scale) {
-  const near = borderInReach(room, start, scale);
+  const near = pathInReach(room, start, scale);
   if (!near) return null;
-  const { border, rings, index } = near;
-  room.update({ border });
+  const { label, paths, index } = near;
+  room.choose(label.name);
   return {
     move(point) {
-      // A click only chooses the border, however the hand trembles.
+      // A click only chooses the label, however the hand trembles.
       if (!room.sketch && distance(start, point) * scale < 3) return;
-      const sketch = whole
-        ? movedVentricle(room, [point[0] - start[0], point[1] - start[1]])
-        : { [border]: rings.with(index, dragged(rings[index], start, point)) };
+      const sketch =
+        whole && label.shape === "ring"
+          ? movedGroup(room.canvas, room.drawing, label.name, [point[0] - start[0], point[1] - start[1]])
+          : { [label.name]: paths.with(index, SHAPES[label.shape].dragged(paths[index], start, point)) };
       room.update({ sketch });
     },
     end: () => room.put(room.sketch),
@@ -78,17 +78,18 @@ function dragging(room, start, whole, scale) {
 
 /** @param {Room} room @param {Point} start @returns {Gesture | null} */
 function nudging(room, start) {
-  const near = nearestBorder(room, start);
-  if (!near) return null;
-  const radius = nudgeRadius(near.distance);
-  let [last, rings] = [start, near.rings];
-  room.update({ border: near.border });
+  const near = nearestPath(room, start);
+  const nudged = near && SHAPES[near.label.shape].nudged;
+  if (!near || !nudged) return null;
+  const radius = nudgeRadius(near.gap);
+  let [last, paths] = [start, near.paths];
+  room.choose(near.label.name);
   return {
     radius,
     move(point) {
-      const pushed = rings.map((ring) => nudged(ring, last, point, radius));
-      if (pushed.some((ring, index) => ring !== rings[index])) room.update({ sketch: { [near.border]: pushed } });
-      [last, rings] = [point, pushed];
+      const pushed = paths.map((path) => nudged(path, last, point, radius));
+      if (pushed.some((path, index) => path !== paths[index])) room.update({ sketch: { [near.label.name]: pushed } });
+      [last, paths] = [point, pushed];
     },
     end: () => room.put(room.sketch),
   };
@@ -96,10 +97,11 @@ function nudging(room, start) {
 
 /** @param {Room} room @param {Point} start @returns {Gesture} */
 function circling(room, start) {
+  const { name } = room.label;
   return {
     move(point) {
       const radius = Math.min(distance(start, point), LARGEST_CIRCLE_MM);
-      const sketch = radius > 1 ? { [room.border]: [circle(start, radius)] } : null;
+      const sketch = radius > 1 ? { [name]: [circle(start, radius)] } : null;
       room.update({ sketch, remark: `Radius ${radius.toFixed(1)} mm` });
     },
     end: () => room.put(room.sketch),
@@ -113,24 +115,35 @@ function drawing(room, start, add) {
     trail,
     move: (point) => trail.push(point),
     end() {
-      const outlines = /** @type {Outlines} */ (room.outlinesAt(room.place));
-      if (!add && !isLoop(trail)) room.border = borderJoinedBy(trail, outlines, room.border);
-      const rings = withStroke(outlines[room.border], trail, add);
-      if (!rings) return room.update({ remark: "Draw a whole loop, or from the contour back to it." });
-      room.put({ [room.border]: rings });
+      if (room.label.shape === "ring" && !add && !isLoop(trail)) room.choose(ringJoinedBy(trail, room));
+      const { label } = room;
+      const paths = SHAPES[label.shape].stroked?.(room.drawing[label.name], trail, add, label);
+      if (paths) room.put({ [label.name]: paths });
+      else room.update({ remark: hintFor(label, "slip") });
     },
   };
 }
 
 /**
- * A stroke that plainly runs from another contour back to it is meant for that one. One that adds a contour is not.
- * @param {Point[]} stroke @param {Outlines} outlines @param {Border} chosen
+ * A stroke that plainly runs from another ring back to it is meant for that one. One that adds a ring is not.
+ * @param {Point[]} stroke @param {Room} room
  */
-function borderJoinedBy(stroke, outlines, chosen) {
-  const gapTo = (/** @type {Border} */ border) =>
-    Math.max(...[stroke[0], stroke[stroke.length - 1]].map((end) => nearestRing(outlines[border], end).distance));
-  if (outlines[chosen].length === 0 || gapTo(chosen) < ON_CONTOUR_MM) return chosen;
-  return BORDERS.find((border) => gapTo(border) < ON_CONTOUR_MM) ?? chosen;
+function ringJoinedBy(stroke, { canvas, drawing, label: chosen }) {
+  const joins = (/** @type {string} */ name) =>
+    [stroke[0], stroke[stroke.length - 1]].every((end) => nearestRing(drawing[name], end).distance < ON_CONTOUR_MM);
+  if (drawing[chosen.name].length === 0 || joins(chosen.name)) return chosen.name;
+  return (canvas.labels.find(({ name, shape }) => shape === "ring" && joins(name)) ?? chosen).name;
+}
+
+/** @param {Room} room @param {Point} start @returns {Gesture} */
+function clicking(room, start) {
+  let at = start;
+  return {
+    move(point) {
+      at = point;
+    },
+    end: () => click(room, at),
+  };
 }
 
 /** @param {Room} room @param {PointerEvent} press @param {number} scale @returns {Gesture} */

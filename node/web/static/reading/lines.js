@@ -1,15 +1,16 @@
-// The open lines of the long-axis views, and what the tools do to them. A line's two ends are the annulus.
+// Open lines, and what the tools do to them. A line's two ends move only when they are meant to.
 
 import { densified, distance, evenly, lengthOf, nearestPoint, nudged, smoothed } from "./geometry.js";
 
-/** @import { Line, Point } from "./types.js" */
+/** @import { Point } from "./types.js" */
+/** @typedef {Point[]} Line */
 
-/** A pull this near an end moves the annulus. Any other leaves it where it is. */
+/** A pull this near an end moves that end. Any other leaves both where they are. */
 const END_MM = 4;
 const JOIN_MM = 8;
 /** A stroke that runs beside more of the line than this is meant to replace all of it. */
 const WHOLE_SHARE = 0.75;
-const NARROWEST_ANNULUS_MM = 5;
+const SHORTEST_CHORD_MM = 5;
 
 /** @param {Line} line */
 export const endsOf = (line) => [line[0], line[line.length - 1]];
@@ -39,10 +40,11 @@ export const nudgedLine = (line, from, to, radius) => nudged(line, from, to, rad
 
 /**
  * A stroke that starts or ends on the line redraws that part, and any other is a new line.
- * @param {Line} line @param {Point[]} stroke @returns {Line | null} Null for a slip of the hand, or a loop, which has no annulus.
+ * @param {Line} line @param {Point[]} stroke @param {boolean} hasChord It must enclose an area with the chord between its ends.
+ * @returns {Line | null} Null for a slip of the hand.
  */
-export function lineWithStroke(line, stroke) {
-  // Strain is a change in the line's length, which a trembling hand would add to. Wider steps smooth more of that away.
+export function lineWithStroke(line, stroke, hasChord) {
+  // A line's length is measured, and a trembling hand would add to it. Wider steps smooth more of that away.
   const steps = evenly(stroke).filter((_, index) => index % 2 === 0);
   const path = smoothed([...steps, stroke[stroke.length - 1]], false);
   if (path.length < 4) return null;
@@ -50,8 +52,8 @@ export function lineWithStroke(line, stroke) {
   if (mended) return mended;
   const [first, last] = endsOf(path);
   const gap = distance(first, last);
-  const isChamber = gap > Math.max(NARROWEST_ANNULUS_MM, lengthOf(path) / 15) && gap < lengthOf(path) / 1.3;
-  return isChamber ? path : null;
+  const enclosesArea = gap > Math.max(SHORTEST_CHORD_MM, lengthOf(path) / 15) && gap < lengthOf(path) / 1.3;
+  return enclosesArea || !hasChord ? path : null;
 }
 
 /** @param {Line} points @param {Point[]} path @returns {Line | null} */
@@ -60,7 +62,7 @@ function splicedLine(points, path) {
   const [first, last] = start.index <= end.index ? [start, end] : [end, start];
   const forwards = start.index <= end.index ? path : path.toReversed();
   const [joinsFirst, joinsLast] = [first.distance < JOIN_MM, last.distance < JOIN_MM];
-  // A stroke that leaves the line for good, or runs to its end, makes a new end of the annulus.
+  // A stroke that leaves the line for good, or runs to its end, makes a new end.
   const before = joinsFirst ? points.slice(0, first.index) : [];
   const after = joinsLast ? points.slice(last.index + 1) : [];
   const kept = [before, after].map((part) => (lengthOf(part) < END_MM ? [] : part));

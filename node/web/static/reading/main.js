@@ -5,9 +5,10 @@ import { showCaptions } from "./captions.js";
 import { allCommands } from "./commands.js";
 import { bindControls } from "./controls.js";
 import { fill, make, part } from "./dom.js";
+import { showFields } from "./fields.js";
 import { showFindings } from "./findings.js";
 import { Frames } from "./frames.js";
-import { keepMeasured, showFirst } from "./measuring.js";
+import { keepMeasured, refused, showFirst } from "./measuring.js";
 import { Notices } from "./notices.js";
 import { showOverview } from "./overview.js";
 import { showPanel } from "./panel.js";
@@ -17,8 +18,8 @@ import { Signing } from "./signing.js";
 import { showTimeline } from "./timeline.js";
 import { Viewer } from "./viewer.js";
 
-/** @import { Named } from "./measuring.js" */
-/** @import { Opening, Preview, Sheet } from "./types.js" */
+/** @import { DraftContent } from "./room.js" */
+/** @import { Changes, Opening, Preview, Scene } from "./types.js" */
 
 const { job = "", csrfToken = "", reader = "", mayEdit } = part("room").dataset;
 const api = new Api(`/api/read/${job}`, csrfToken);
@@ -27,40 +28,40 @@ const draftKey = `draft of job ${job} by ${reader}`;
 async function open() {
   /** @type {Opening} */
   const opening = await api.json("");
+  /** @type {DraftContent} */
   const draft = mayEdit === "true" ? ((unsavedDraft(draftKey, opening.draft) ?? opening.draft)?.content ?? {}) : {};
   const preview = await firstPreview(draft.changes ?? {});
-  const room = new Room(api, mayEdit === "true", opening, draft, preview, /** @type {Sheet} */ (preview.sheet));
+  const room = new Room(api, mayEdit === "true", opening, draft, preview, /** @type {Scene} */ (preview.scene));
 
   const frames = new Frames(room);
   const viewer = new Viewer(room, frames);
   const saver = new Saver(room, draftKey);
   const notices = new Notices(room, saver, Number(job));
-  const signing = new Signing(room, saver, () => notices.refresh());
   keepMeasured(room);
   showOverview(room, frames);
   showPanel(room, frames);
   showCaptions(room);
   showTimeline(room, frames);
   showFindings(room);
-  bindControls(room, allCommands(room, viewer, signing));
+  showFields(room);
+  const signing = new Signing(room, viewer, saver, () => notices.refresh());
+  bindControls(room, () => allCommands(room, viewer, signing));
 
-  const { drawn = [], traced = [] } = draft.changes ?? {};
-  /** @type {Named[]} */
-  const ownWork = [...preview.problems, ...traced.slice(-1), ...drawn.slice(-1)];
-  const named = ownWork.find(({ slice, view }) => slice || view) ?? preview.reasons?.find(({ slice }) => slice);
-  showFirst(room, named ?? { phase: null, slice: null });
+  const ownWork = [...preview.problems, ...(room.changes.annotations ?? []).slice(-1)];
+  const named = ownWork.find((each) => each.slice || each.part) ?? preview.reasons.find(({ slice }) => slice);
+  showFirst(room, named ?? {});
   part("room").inert = false;
-  viewer.canvas.focus();
+  viewer.element.focus();
 }
 
-/** A draft that the node cannot measure must still open, so that it can be mended. @param {object} changes @returns {Promise<Preview>} */
+/** A draft that the node cannot measure must still open, so that it can be mended. @param {Changes} changes @returns {Promise<Preview>} */
 async function firstPreview(changes) {
   try {
-    return await api.json("/preview", "POST", { changes });
+    return await api.json("/preview", "POST", { changes, known_scene: "" });
   } catch (error) {
-    const problem = { text: asRefusal(error).message, phase: null, slice: null, field: null };
-    const { sheet } = await api.json("/preview", "POST", {});
-    return { digest: "", problems: [problem], uncontoured: true, sheet };
+    const { message } = asRefusal(error);
+    const { scene } = await api.json("/preview", "POST", { known_scene: "" });
+    return { ...refused(message), scene };
   }
 }
 

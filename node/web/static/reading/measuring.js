@@ -1,10 +1,10 @@
-// Keeps the numbers in step with the changes. One request is out at a time, and the next takes whatever is newest.
+// Keeps the preview in step with the changes. One request is out at a time, and the next takes whatever is newest.
 
+import { isOn } from "./annotations.js";
 import { asRefusal, pause } from "./api.js";
 
-/** @import { Room } from "./room.js" */
-/** @import { Preview, Sheet } from "./types.js" */
-/** @typedef {{ phase: number | null, slice?: number | null, view?: string | null }} Named */
+/** @import { Named, Room } from "./room.js" */
+/** @import { Preview, Scene } from "./types.js" */
 
 const RETRY_MS = 2000;
 
@@ -19,46 +19,57 @@ export function keepMeasured(room) {
   });
 }
 
+/** Stands in for the preview of a draft that the node would not take. @param {string} text @returns {Preview} */
+export const refused = (text) => ({
+  digest: "",
+  problems: [{ text, part: null, digest: null, phase: null, slice: null, field: null }],
+  uncontoured: true,
+  ...{ cautions: [], reasons: [], changes: [], numbers: [], further_numbers: [], overlays: [] },
+  ...{ scene: null, spelt_out: null, report: null, earlier_study: null, conclusion: null, incomplete: false },
+});
+
 /** @param {Room} room */
 async function measure(room) {
   const { changes } = room;
   /** @type {Preview} */
   let preview;
   try {
-    preview = await room.api.json("/preview", "POST", { changes, known_sheet: room.sheet.key });
+    preview = await room.api.json("/preview", "POST", { changes, known_scene: room.scene.key });
   } catch (error) {
     const refusal = asRefusal(error);
     if (![400, 409, 413].includes(refusal.status)) {
       room.update({ trouble: refusal });
       return pause(RETRY_MS);
     }
-    const problem = { text: refusal.message, phase: null, slice: null, field: null };
-    preview = { digest: "", problems: [problem], uncontoured: true };
+    preview = refused(refusal.message);
   }
-  if (preview.sheet) showSheet(room, preview.sheet);
-  room.update({ preview, previewed: changes, sheetFor: preview.uncontoured ? room.sheetFor : changes });
+  if (preview.scene) showScene(room, preview.scene);
+  const previewed = preview.spelt_out ?? changes;
+  if (room.changes === changes) room.changes = previewed;
+  room.update({ preview, previewed, sceneFor: preview.uncontoured ? room.sceneFor : previewed });
 }
 
-/** @param {Room} room @param {Sheet} sheet */
-function showSheet(room, sheet) {
-  const before = room.sheet;
-  room.sheet = sheet;
-  if (sheet.source !== before.source) return showFirst(room, { phase: null, slice: null });
-  const newlyMeasured = sheet.measured_phases.find((phase) => !before.measured_phases.includes(phase));
-  if (newlyMeasured) room.goTo({ phase: newlyMeasured, view: null });
+/** Goes to what is new in it: other images, or another key phase. @param {Room} room @param {Scene} scene */
+function showScene(room, scene) {
+  const before = room.scene.canvases;
+  room.scene = scene;
+  for (const canvas of scene.canvases) {
+    const { part, digest } = canvas;
+    const known = before.find((each) => isOn(each, canvas))?.key_phases.map(({ phase }) => phase);
+    if (!known) return showFirst(room, { part, digest });
+    const fresh = canvas.key_phases.find(({ phase, field }) => field && !known.includes(phase));
+    if (fresh) return room.goTo({ part, digest, phase: fresh.phase });
+  }
+  if (!room.canvasOf(room.place)) showFirst(room, {});
 }
 
-/**
- * Where no image is named, the LV's most basal slice at ES, which is the one that most often needs mending.
- * @param {Room} room @param {Named} named
- */
+/** What is not named is where the canvas opens. @param {Room} room @param {Named} named */
 export function goToNamed(room, named) {
+  const canvas = room.canvasOf(named);
+  if (!canvas) return goToNamed(room, {});
+  const { part, digest, first_phase: phase, first_slice: slice } = canvas;
   room.playing = false;
-  const view = room.sheet.views.find(({ digest }) => digest === named.view);
-  if (view) return room.goTo({ view: view.digest, phase: named.phase ?? view.measured_phases[1] });
-  const phase = named.phase ?? room.sheet.measured_phases[1];
-  const withLv = room.sheet.images[1].flatMap((image, index) => (image.start.endo.length > 0 ? [index + 1] : []));
-  room.goTo({ phase, slice: named.slice ?? withLv.at(room.sheet.base_first ? 0 : -1) ?? 1 });
+  room.goTo({ part, digest, phase: named.phase ?? phase, slice: named.slice ?? slice });
 }
 
 /** @param {Room} room @param {Named} named */

@@ -1,10 +1,10 @@
 // Says what has become of the result while its page is open.
 
 import { asRefusal, pause } from "./api.js";
+import { carriedOver } from "./choices.js";
 import { fill, make, part } from "./dom.js";
-import { onlyOn } from "./tracings.js";
 
-/** @import { Room } from "./room.js" */
+/** @import { DraftContent, Room } from "./room.js" */
 /** @import { Saver } from "./saving.js" */
 
 const POLL_MS = { idle: 3000, sending: 500 };
@@ -12,6 +12,7 @@ const POLL_MS = { idle: 3000, sending: 500 };
 export class Notices {
   /** The next study on the worklist, once this one has been sent. @type {number | null | undefined} */
   #next;
+  #refusal = "";
 
   /** @param {Room} room @param {Saver} saver @param {number} job */
   constructor(room, saver, job) {
@@ -56,6 +57,11 @@ export class Notices {
     this.room.update();
   }
 
+  #onwards() {
+    const onwards = this.#next ? link(`/read/${this.#next}`, "Next study") : link("/read", "Back to the worklist");
+    return this.#next === undefined ? [] : [Object.assign(onwards, { id: "next" })];
+  }
+
   #ofTheNode() {
     const { trouble } = this.room;
     if (!trouble) return [];
@@ -77,13 +83,11 @@ export class Notices {
         : sent.done
           ? sent.reason
           : "Sent. The node is writing the new version.";
-      const onwards = this.#next ? link(`/read/${this.#next}`, "Next study") : link("/read", "Back to the worklist");
-      const links = this.#next === undefined ? [] : [Object.assign(onwards, { id: "next" })];
       return [
         notice(
           successor ? "good" : "busy",
           text,
-          ...links,
+          ...this.#onwards(),
           link(`/jobs/${sent.job}`, "See the report and its delivery"),
         ),
       ];
@@ -102,11 +106,40 @@ export class Notices {
     return [
       sent && notice("bad", `What you sent did not go through. ${sent.reason} Your draft is still here.`),
       state.marked_wrong_by && notice("bad", `${state.marked_wrong_by} marked this result as wrong.`),
+      this.#ofAmendment(),
       state.busy && notice("busy", `The node is working on this study. ${state.busy}`),
       signature &&
         notice("good", `${signature.reader} signed this version on ${new Date(signature.at).toLocaleString()}.`),
       !this.room.mayEdit && notice("", "Your account can look, but not edit or sign."),
     ].filter((each) => each instanceof HTMLElement);
+  }
+
+  #ofAmendment() {
+    const { opening, isLocked } = this.room;
+    if (!opening.amendment) return null;
+    const { amends, signed_by: signer, news, dismissed } = opening.amendment;
+    const stands = `Version ${amends}, signed by ${signer}, stands until this is signed.`;
+    if (dismissed)
+      return notice(
+        "",
+        `The signed report was kept, and this draft amendment set aside. ${stands} ${news.join(" ")}`,
+        ...this.#onwards(),
+      );
+    const keep = make("button", { onclick: () => this.#keepSigned() }, "Keep the signed report");
+    const text = ["This is a draft amendment.", stands, ...news, this.#refusal].join(" ").trim();
+    return notice("warn", text, ...(isLocked ? [] : [keep]));
+  }
+
+  async #keepSigned() {
+    const { room } = this;
+    try {
+      await room.api.at(`/api/jobs/${this.job}`).json("/dismiss", "POST", {});
+      room.opening.amendment = (await room.api.json("")).amendment;
+      await this.#findNext();
+    } catch (error) {
+      this.#refusal = `The signed report could not be kept. ${asRefusal(error).message}`;
+      room.update();
+    }
   }
 
   #ofDrafts() {
@@ -125,9 +158,10 @@ export class Notices {
     const { room } = this;
     const earlier = room.opening.earlier_draft;
     if (!earlier) return [];
-    const { version, content, same_images: sameImages } = earlier;
-    const changes = onlyOn(content?.changes ?? {}, room.sheet.views);
-    const isWhole = sameImages && changes.traced?.length === content?.changes?.traced?.length;
+    const { version, same_images: sameImages } = earlier;
+    const content = /** @type {DraftContent | null} */ (earlier.content);
+    const changes = carriedOver(content?.changes ?? {}, room.scene);
+    const isWhole = sameImages && changes.annotations?.length === content?.changes?.annotations?.length;
     /** @type {(label: string, take: boolean) => HTMLElement} */
     const answer = (label, take) => {
       const onclick = () => {
@@ -138,7 +172,7 @@ export class Notices {
       };
       return make("button", { onclick }, label);
     };
-    if (!sameImages && !changes.traced)
+    if (!isWhole && Object.keys(changes).length === 0 && !content?.written)
       return [
         notice(
           "warn",

@@ -1,25 +1,27 @@
-// The long-axis views at ED and ES, with the stack's slices drawn across them.
+// Every canvas but the first, at its key phases, with the slices that cross it.
 
-import { make, part, say } from "./dom.js";
+import { byHand, holds } from "./annotations.js";
+import { make, part, say, watcher } from "./dom.js";
 import { gapTo } from "./lines.js";
-import { Lens, paintSlices, paintTracings } from "./paint.js";
-import { tracingsOn } from "./tracings.js";
+import { Lens, pathOf } from "./paint.js";
+import { around } from "./room.js";
 
 /** @import { Frames } from "./frames.js" */
+/** @import { Brush } from "./paint.js" */
 /** @import { Room } from "./room.js" */
-/** @import { View } from "./types.js" */
+/** @import { Canvas, KeyPhase, Point } from "./types.js" */
 
-/** A click that is farther than this from every line opens the view. */
+/** A click that is farther than this from every line opens the canvas. */
 const REACH_PIXELS = 9;
 
 /** @param {Room} room @param {Frames} frames */
 export function showPanel(room, frames) {
-  /** @type {View[]} */ let views = [];
+  const hasChanged = watcher();
   /** @type {Tile[]} */ let tiles = [];
   room.onPaint(() => {
-    if (views !== room.sheet.views) {
-      views = room.sheet.views;
-      tiles = views.flatMap((view) => [0, 1].map((column) => new Tile(room, view, column)));
+    if (hasChanged(room.scene)) {
+      const others = room.scene.canvases.slice(1);
+      tiles = others.flatMap((canvas) => canvas.key_phases.map((keyPhase) => new Tile(room, canvas, keyPhase)));
       part("panel").replaceChildren(...tiles.map((tile) => tile.figure));
     }
     part("panel").hidden = !room.showsPanel;
@@ -28,41 +30,50 @@ export function showPanel(room, frames) {
 }
 
 class Tile {
-  canvas = make("canvas", {});
+  element = make("canvas", {});
   marks = make("i", {});
   number = make("span", {});
   /** The slice under the pointer. @type {number | null} */ #pointedAt = null;
-  /** What it was last painted from. @type {unknown[]} */ #painted = [];
+  #needsPaint = watcher();
 
-  /** @param {Room} room @param {View} view @param {number} column 0 for ED and 1 for ES. */
-  constructor(room, view, column) {
+  /** @param {Room} room @param {Canvas} canvas @param {KeyPhase} keyPhase */
+  constructor(room, canvas, keyPhase) {
     this.room = room;
-    this.view = view;
-    this.column = column;
-    this.place = { view: view.digest, phase: view.measured_phases[column], slice: 1 };
-    const name = `${view.name} ${column ? "ES" : "ED"}`;
+    this.canvas = canvas;
+    this.phase = keyPhase.phase;
+    /** The canvas whose slices cross this one, and its phase of the same name. */
+    this.crossed = canvas.crossings ? room.canvasOf(canvas.crossings) : undefined;
+    this.crossedPhase = this.crossed?.key_phases.find(({ name }) => name === keyPhase.name)?.phase ?? 1;
+    const name = `${canvas.name} ${keyPhase.name}`.trim();
     this.button = make("button", { ariaLabel: `Open ${name}`, onclick: () => this.#goTo(null) }, name, this.marks);
-    this.canvas.ariaLabel = `The slices across ${name}`;
-    this.figure = make("figure", {}, this.canvas, this.number, this.button);
-    this.canvas.onclick = (event) => this.#goTo(this.#sliceAt(event));
-    this.canvas.onpointermove = (event) => this.#pointAt(this.#sliceAt(event));
-    this.canvas.onpointerleave = () => this.#pointAt(null);
+    this.element.ariaLabel = this.crossed ? `The slices across ${name}` : name;
+    this.figure = make("figure", {}, this.element, this.number, this.button);
+    this.figure.toggleAttribute("data-first", keyPhase === canvas.key_phases[0]);
+    this.element.onclick = (event) => this.#goTo(this.#sliceAt(event));
+    this.element.onpointermove = (event) => this.#pointAt(this.#sliceAt(event));
+    this.element.onpointerleave = () => this.#pointAt(null);
   }
 
-  /** The base is at the top, whichever way the scanner held the heart. */
+  get #place() {
+    const { part, digest } = this.canvas;
+    return { part, digest, phase: this.phase, slice: this.room.sliceOf(this.canvas) };
+  }
+
+  /** The axis runs downwards, however the scanner held it, with room above its start. */
   get #lens() {
-    const [[baseX, baseY], [apexX, apexY]] = this.view.axis;
-    const length = Math.hypot(apexX - baseX, apexY - baseY);
-    const { clientWidth: width, clientHeight: height } = this.canvas;
+    if (!this.canvas.axis) return new Lens(this.element, around(this.canvas, 1.2));
+    const [[topX, topY], [bottomX, bottomY]] = this.canvas.axis;
+    const length = Math.hypot(bottomX - topX, bottomY - topY);
+    const { clientWidth: width, clientHeight: height } = this.element;
     const spanMm = Math.max(0.95 * length, (1.65 * length * Math.min(width, height)) / height);
-    const centre = /** @type {[number, number]} */ ([0.72 * baseX + 0.28 * apexX, 0.72 * baseY + 0.28 * apexY]);
-    return new Lens(this.canvas, { centre, spanMm }, Math.atan2(apexX - baseX, apexY - baseY));
+    const centre = /** @type {Point} */ ([0.72 * topX + 0.28 * bottomX, 0.72 * topY + 0.28 * bottomY]);
+    return new Lens(this.element, { centre, spanMm }, Math.atan2(bottomX - topX, bottomY - topY));
   }
 
   /** @param {MouseEvent} event */
   #sliceAt(event) {
     const lens = this.#lens;
-    const gaps = this.view.crossings.map((line) => gapTo(line, lens.pointOf(event)));
+    const gaps = this.canvas.crossings?.lines.map((line) => gapTo(line, lens.pointOf(event))) ?? [];
     const least = Math.min(...gaps);
     return least * lens.scale <= REACH_PIXELS ? gaps.indexOf(least) + 1 : null;
   }
@@ -74,37 +85,45 @@ class Tile {
     this.room.update();
   }
 
-  /** @param {number | null} slice None opens the view itself. */
+  /** @param {number | null} slice None opens the canvas itself. */
   #goTo(slice) {
-    const { room, place } = this;
+    const { room, crossed, crossedPhase: phase } = this;
     room.playing = false;
-    const phase = slice ? room.sheet.measured_phases[this.column] : place.phase;
-    room.goTo(slice ? { slice, phase } : { view: place.view, phase });
+    room.goTo(slice && crossed ? { part: crossed.part, digest: crossed.digest, phase, slice } : this.#place);
     part("image").focus();
   }
 
   /** @param {Frames} frames */
   paint(frames) {
-    const { room, view, place } = this;
-    const isWrong = room.preview.problems.some((each) => each.view === view.digest);
-    const fault = room.preview.view_faults?.[view.name];
+    const [{ room, canvas, crossed }, place] = [this, this.#place];
+    const isWrong = room.preview.problems.some((each) => room.canvasOf(each) === canvas);
+    const fault = room.overlayOf(canvas)?.fault;
     this.figure.className = isWrong ? "bad" : fault ? "warn" : "";
     this.figure.ariaCurrent = String(room.isShowing(place) && !room.playing);
     this.button.title = fault ?? "Open it, to draw on it";
-    say(this.marks, `${tracingsOn(view, room.changes).length > 0 ? " ✎" : ""}${isWrong ? " ✕" : fault ? " !" : ""}`);
+    say(this.marks, `${byHand(canvas, room.changes).length > 0 ? " ✎" : ""}${isWrong ? " ✕" : fault ? " !" : ""}`);
     say(this.number, this.#pointedAt ? `Slice ${this.#pointedAt}` : "");
 
-    const slice = this.#pointedAt ?? room.place.slice;
-    const { clientWidth, clientHeight } = this.canvas;
-    const drawnWith = [slice, room.changes, room.preview, room.showsOutlines, room.window];
-    const from = [frames.has(place), clientWidth, clientHeight, ...drawnWith];
-    if (from.every((each, index) => each === this.#painted[index])) return;
-    this.#painted = from;
+    const current = this.#pointedAt ?? (crossed && room.sliceOf(crossed));
+    const { clientWidth, clientHeight } = this.element;
+    const drawnWith = [current, place.slice, room.drawnChanges, room.showsOutlines, room.window];
+    if (!this.#needsPaint(frames.has(canvas, place), clientWidth, clientHeight, ...drawnWith)) return;
     const lens = this.#lens;
-    const context = lens.begin(view, frames.pictureAt(place));
-    paintSlices(lens, context, view, slice, room.preview.areas_mm2?.lv[this.column]);
-    if (room.showsOutlines) paintTracings(lens, context, view, room.changes, place.phase, () => 1.3);
+    const brush = lens.begin(canvas, frames.pictureAt(canvas, place));
+    this.#paintCrossings(brush, current);
+    if (room.showsOutlines) brush.annotations(room.drawingAt(canvas, place), room.drawnChanges, () => 1.3);
     // For whoever drives the page from outside.
-    this.canvas.dataset.transform = String(lens.transform);
+    this.element.dataset.transform = String(lens.transform);
+  }
+
+  /** An empty slice is dotted, so that one which is wrongly in or out shows. @param {Brush} brush @param {number | undefined} current */
+  #paintCrossings(brush, current) {
+    const { room, crossed, crossedPhase: phase, canvas } = this;
+    if (!crossed || !canvas.crossings) return;
+    for (const [index, line] of canvas.crossings.lines.entries()) {
+      const [colour, width] = index + 1 === current ? ["#3d9bff", 2] : ["#f0e442b0", 1];
+      const isDrawn = holds(room.drawingAt(crossed, { phase, slice: index + 1 }), [canvas.crossings.label]);
+      brush.stroke(pathOf([line], false), colour, width, isDrawn ? [] : [2, 3]);
+    }
   }
 }

@@ -1,25 +1,30 @@
 // Everything that the page knows. Its parts change this, and are drawn from it.
 
-import { BORDERS, footing, outlinesAt, withFollowers, withOutlines } from "./changes.js";
-import { withTracing } from "./tracings.js";
+import { drawingAt, isAt, isOn, labelOf, withDrawing, withFollowers } from "./annotations.js";
+import { haveSameFooting, withChoice } from "./choices.js";
+import { isClicked } from "./shapes.js";
 
+/** @import { CanvasId, Drawing, Frame } from "./annotations.js" */
 /** @import { Api, Refusal } from "./api.js" */
-/** @import { Border, Changes, Cine, DraftContent, Line, Opening, Outlines, Place, Point, Preview, Sheet, Tool, Traced } from "./types.js" */
+/** @import { Written } from "./conclusion.js" */
+/** @import { Canvas, Changes, Opening, Point, Preview, Scene } from "./types.js" */
+/** @typedef {"drag" | "nudge" | "draw" | "circle" | "click" | "pan" | "window"} Tool */
+/** @typedef {CanvasId & { phase: number, slice: number }} Place */
+/** @typedef {{ [Key in keyof Place]?: Place[Key] | null }} Named As much of a place as a remark gives. */
+/** @typedef {{ changes?: Changes, written?: Written }} DraftContent */
 
 const FIT_MARGIN = 1.7;
-export const EMPTY_HAND = { sketch: null, lineInHand: null, firstClick: null };
+export const EMPTY_HAND = { sketch: null, firstClick: null };
 
 export class Room {
   /** @type {Changes[]} */ past = [];
   /** @type {Changes[]} */ future = [];
-  /** @type {Border} */ border = "endo";
   /** @type {Tool} */ tool = "drag";
-  /** What the hand is doing, before it lets go. @type {Partial<Outlines> | null} */ sketch = null;
-  /** What is chosen on a long-axis view. @type {Traced} */ traced = "lv";
-  /** The same as `sketch`, there. @type {Line | null} */ lineInHand = null;
-  /** One side of an annulus, until the other is clicked. @type {Point | null} */ firstClick = null;
+  /** What the hand is doing, before it lets go. @type {Drawing | null} */ sketch = null;
+  /** One end of a line, until the other is clicked. @type {Point | null} */ firstClick = null;
+  /** The title of a field that holds something which is not in `changes`. */ uncommitted = "";
+  /** How many suggestions are on their way into `changes`. */ awaited = 0;
   /** @type {Refusal | null} */ trouble = null;
-  /** @type {Place} */ place = { phase: 1, slice: 1 };
   viewport = { centre: /** @type {Point} */ ([0, 0]), spanMm: 1 };
   /** As shares of each slice's own window. */
   window = { black: 0, white: 1 };
@@ -32,27 +37,33 @@ export class Room {
   saveNote = "";
   /** A line on what the last action did. */
   remark = "";
+  /** By part, the name of the label that is chosen. @type {Map<string, string>} */ #chosen = new Map();
+  /** Where the reader has been, the latest first, with one place for each canvas. @type {Place[]} */ #visited = [];
   /** @type {(() => void)[]} */ #listeners = [];
   /** @type {(() => void)[]} */ #painters = [];
   #paintIsDue = false;
 
   /**
    * @param {Api} api @param {boolean} mayEdit @param {Opening} opening @param {DraftContent} draft
-   * @param {Preview} preview @param {Sheet} sheet
+   * @param {Preview} preview @param {Scene} scene
    */
-  constructor(api, mayEdit, opening, draft, preview, sheet) {
+  constructor(api, mayEdit, opening, draft, preview, scene) {
     this.api = api;
     this.mayEdit = mayEdit;
     this.opening = opening;
     this.state = opening.state;
-    this.changes = draft.changes ?? {};
+    /** @type {Changes} */
+    this.changes = preview.spelt_out ?? draft.changes ?? {};
     this.written = draft.written ?? null;
     this.preview = preview;
-    this.sheet = sheet;
-    /** The changes that `preview` answers. */
+    this.scene = scene;
+    /** The changes that `preview` answers. None has the node asked again. @type {Changes | null} */
     this.previewed = this.changes;
-    /** The changes that `sheet` was made for. */
-    this.sheetFor = preview.uncontoured ? {} : this.changes;
+    /** The changes that `scene` was made for. */
+    this.sceneFor = preview.uncontoured ? {} : this.changes;
+    const [{ part, digest, first_phase: phase, first_slice: slice }] = scene.canvases;
+    /** @type {Place} */
+    this.place = { part, digest, phase, slice };
   }
 
   /** @param {() => void} listener Called at once on every update. */
@@ -83,19 +94,16 @@ export class Room {
     this.update({ changes, past: [...this.past, this.changes], future: [], ...EMPTY_HAND, remark });
   }
 
-  /** Puts these outlines on the image that is showing. @param {Partial<Outlines> | null} sketch */
-  put(sketch) {
-    const own = this.outlinesAt(this.place);
-    if (!sketch || !own || !this.canDraw) return this.update({ sketch: null });
-    const outlines = withFollowers(own, sketch);
-    const borders = BORDERS.filter((border) => border in outlines);
-    this.change(withOutlines(this.changes, this.place, borders, (border) => outlines[border] ?? []));
+  /** Puts these paths on the frame that is showing. @param {Drawing | null} sketch @param {string} [remark] */
+  put(sketch, remark) {
+    if (!sketch || !this.canDraw) return this.update(EMPTY_HAND);
+    const { changes, canvas, place, drawing } = this;
+    this.change(withDrawing(changes, canvas, place, withFollowers(canvas, drawing, sketch)), remark);
   }
 
-  /** Makes this the chosen line of the long-axis image that is showing. @param {Line | null} points */
-  trace(points) {
-    if (!points || !this.view || !this.canTrace) return this.update(EMPTY_HAND);
-    this.change(withTracing(this.changes, this.view, { what: this.traced, phase: this.place.phase, points }));
+  /** @param {string} key A field's. @param {unknown} value Null makes it automatic. */
+  enter(key, value) {
+    this.change(withChoice(this.changes, this.scene.fields, this.opening.standing, key, value));
   }
 
   undo() {
@@ -110,77 +118,102 @@ export class Room {
       this.#travel({ changes, past: [...this.past, this.changes], future: this.future.slice(0, -1) }, "Redone.");
   }
 
-  /** Goes to the image that changes, so that nothing is undone unseen. @param {Pick<Room, "changes" | "past" | "future">} to @param {string} remark */
+  /** Goes to the frame that changes, so that nothing is undone unseen. @param {Pick<Room, "changes" | "past" | "future">} to @param {string} remark */
   #travel(to, remark) {
-    /** @type {(Partial<Place> & { what?: Traced })[][]} */
-    const [now, then] = [this.changes, to.changes].map(({ drawn = [], traced = [] }) => [...drawn, ...traced]);
+    const [now, then] = [this.changes, to.changes].map(({ annotations = [] }) => annotations);
     const differing = [...then, ...now].filter((each) => !(now.includes(each) && then.includes(each)));
-    const isHere = differing.some((each) => this.isShowing(each));
-    if (differing.length > 0 && !isHere) this.goTo(differing[0]);
+    const visible = differing.filter((each) => this.canvasOf(each));
+    const first = visible.find((each) => this.isShowing(each)) ?? visible[0];
+    if (first && !this.isShowing(first)) this.goTo(first);
     // A click that is undone is the next to be made.
-    this.traced = differing[0]?.what ?? this.traced;
-    if (this.traced === "lv" && this.tool === "click") this.tool = "drag";
+    if (first && labelOf(this.canvas, first.label)?.shape !== "ring") this.choose(first.label);
     this.update({ ...to, ...EMPTY_HAND, remark });
   }
 
-  /** @param {{ phase?: number | null, slice?: number | null, view?: string | null }} place */
-  isShowing({ phase, slice, view }) {
-    return phase === this.place.phase && (this.view ? view === this.view.digest : !view && slice === this.place.slice);
+  /** A remark that names no part is about the first canvas. @param {Named} named */
+  canvasOf({ part, digest }) {
+    const { canvases } = this.scene;
+    return part ? canvases.find((canvas) => isOn({ part, digest: digest ?? "" }, canvas)) : canvases[0];
   }
 
-  /** Naming a slice leaves a long-axis view for the stack. @param {Partial<Place>} place */
-  goTo({ phase = this.place.phase, slice, view = slice !== undefined ? null : this.place.view }) {
-    const before = this.view;
-    const after = this.sheet.views.find(({ digest }) => digest === view) ?? null;
-    const { phases } = after ?? this.sheet;
-    this.place = {
-      phase: ((phase - 1 + phases) % phases) + 1,
-      slice: Math.min(Math.max(slice ?? this.place.slice, 1), this.sheet.slices),
-      view: after?.digest,
-    };
-    if (after?.digest !== before?.digest) {
-      this.viewport = this.aroundHeart(FIT_MARGIN, this.cine);
-      if (!after?.takes.includes(this.traced)) this.traced = "lv";
+  /** @param {Named} named */
+  isShowing(named) {
+    const slice = named.slice ?? (this.canvas.slices === 1 ? 1 : 0);
+    return this.canvasOf(named) === this.canvas && isAt({ phase: named.phase ?? 0, slice }, this.place);
+  }
+
+  /** What is not named stays as it is, or as it last was on that canvas. @param {Named} named */
+  goTo(named) {
+    const canvas = (named.part && this.canvasOf(named)) || this.canvas;
+    const { part, digest, phases, slices } = canvas;
+    const isOther = !isOn(this.place, canvas);
+    const phase = (((named.phase ?? this.place.phase) - 1 + phases) % phases) + 1;
+    this.place = { part, digest, phase, slice: Math.min(Math.max(named.slice ?? this.sliceOf(canvas), 1), slices) };
+    this.#visited = [this.place, ...this.#visited.filter((each) => !isOn(each, canvas))];
+    if (isOther) {
+      this.viewport = around(canvas, FIT_MARGIN);
       if (this.tool === "circle" || this.tool === "click") this.tool = "drag";
     }
     this.update({ ...EMPTY_HAND, remark: "" });
   }
 
-  /** Shows the heart with some room around it. */
-  fit() {
-    this.update({ viewport: this.aroundHeart(FIT_MARGIN, this.cine) });
+  /** @param {Canvas} canvas */
+  sliceOf(canvas) {
+    return this.#visited.find((each) => isOn(each, canvas))?.slice ?? canvas.first_slice;
   }
 
-  /** @param {number} margin @param {Cine} cine */
-  aroundHeart(margin, cine) {
-    const { x, y } = cine.heart_mm;
-    const centre = /** @type {Point} */ ([(x[0] + x[1]) / 2, (y[0] + y[1]) / 2]);
-    return { centre, spanMm: margin * Math.max(x[1] - x[0], y[1] - y[0]) };
+  /** Chooses a label of the canvas that is showing, and puts down a tool that cannot draw it. @param {string} name */
+  choose(name) {
+    this.#chosen.set(this.canvas.part, name);
+    const { tool, label } = this;
+    const isUnfit = tool === "click" ? !isClicked(label) : tool === "circle" && label.shape !== "ring";
+    this.update(isUnfit ? { tool: "drag" } : {});
+  }
+
+  fit() {
+    this.update({ viewport: around(this.canvas, FIT_MARGIN) });
   }
 
   resetWindow() {
     this.update({ window: { black: 0, white: 1 } });
   }
 
-  /** @param {Place} place */
-  outlinesAt(place) {
-    if (place.view) return null;
-    return outlinesAt(this.sheet, this.hasSheet ? this.changes : this.sheetFor, place);
+  /** @param {Canvas} canvas @param {Frame} frame */
+  drawingAt(canvas, frame) {
+    return drawingAt(canvas, this.drawnChanges, frame);
   }
 
-  /** "ED", "ES", or nothing. @param {number} phase */
-  nameOf(phase) {
-    return ["ED", "ES"][this.cine.measured_phases.indexOf(phase)] ?? "";
+  /** @param {CanvasId} canvas */
+  overlayOf(canvas) {
+    return this.preview.overlays.find((each) => isOn(each, canvas));
   }
 
-  /** The long-axis view that is showing, if one is. */
-  get view() {
-    return this.sheet.views.find(({ digest }) => digest === this.place.view) ?? null;
+  /** The one that is showing. */
+  get canvas() {
+    return this.canvasOf(this.place) ?? this.scene.canvases[0];
   }
 
-  /** @returns {Cine} */
-  get cine() {
-    return this.view ?? this.sheet;
+  /** The canvas whose slices are laid out at the side: the last one shown that has several. */
+  get stack() {
+    const shown = this.#visited.map((place) => this.canvasOf(place));
+    return shown.find((canvas) => canvas && canvas.slices > 1) ?? this.scene.canvases[0];
+  }
+
+  get label() {
+    return labelOf(this.canvas, this.#chosen.get(this.canvas.part) ?? null) ?? this.canvas.labels[0];
+  }
+
+  get drawing() {
+    return this.drawingAt(this.canvas, this.place);
+  }
+
+  get keyPhase() {
+    return this.canvas.key_phases.find(({ phase }) => phase === this.place.phase);
+  }
+
+  /** The changes that belong on the canvases at hand. */
+  get drawnChanges() {
+    return this.hasScene ? this.changes : this.sceneFor;
   }
 
   /** @returns {DraftContent} */
@@ -198,25 +231,28 @@ export class Room {
     return !this.mayEdit || isGone || this.isSent || this.sending || this.overtaken;
   }
 
-  /** False while the networks contour another stack or phase. */
-  get hasSheet() {
-    return footing(this.sheetFor) === footing(this.changes);
+  /** False while the node draws other images or phases. */
+  get hasScene() {
+    return haveSameFooting(this.sceneFor, this.changes, this.scene.fields);
+  }
+
+  /** The frame that is showing is one that can hold annotations. */
+  get isOnDrawnPhase() {
+    return !this.canvas.only_key_phases || this.keyPhase !== undefined;
   }
 
   get canDraw() {
-    return this.#isOpenToEdits && !this.view && this.nameOf(this.place.phase) !== "";
+    return !this.isLocked && this.hasScene && !this.playing && this.isOnDrawnPhase;
   }
 
-  get canTrace() {
-    return this.#isOpenToEdits && this.view !== null;
-  }
-
-  get #isOpenToEdits() {
-    return !this.isLocked && this.hasSheet && !this.playing;
-  }
-
-  /** The numbers on the page are those of the changes on the page. */
+  /** The preview is that of the changes on the page. */
   get isMeasured() {
     return this.previewed === this.changes;
   }
+}
+
+/** A canvas's focus, with some room around it. @param {Canvas} canvas @param {number} margin */
+export function around({ focus: { x, y } }, margin) {
+  const centre = /** @type {Point} */ ([(x[0] + x[1]) / 2, (y[0] + y[1]) / 2]);
+  return { centre, spanMm: margin * Math.max(x[1] - x[0], y[1] - y[0]) };
 }

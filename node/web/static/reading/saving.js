@@ -1,6 +1,7 @@
 // Saves the draft on the node. Until that has worked, the browser's tab keeps it, through a reload or a new login.
 
 import { asRefusal, pause } from "./api.js";
+import { watcher } from "./dom.js";
 
 /** @import { Room } from "./room.js" */
 /** @import { SavedDraft } from "./types.js" */
@@ -29,14 +30,11 @@ export class Saver {
     // After a reload this goes on as the same page, since that one's last save may still be on its way.
     this.page = unsavedDraft(key, room.opening.draft)?.page ?? crypto.getRandomValues(new Uint32Array(3)).join("-");
     sessionStorage.removeItem(key);
-    /** @type {unknown[]} */
-    let seen = [];
+    const hasChanged = watcher();
     room.onUpdate(() => {
       const last = room.state.last_save;
       if (last && last.revision > this.revision && last.page !== this.page) room.overtaken = true;
-      if (seen[0] === room.changes && seen[1] === room.written) return;
-      seen = [room.changes, room.written];
-      this.#start();
+      if (hasChanged(room.changes, room.written)) this.#start();
     });
     addEventListener("beforeunload", (event) => {
       if (room.trouble?.isPassing && this.#isDue) event.preventDefault();

@@ -3,9 +3,13 @@
 import { asRefusal, pause } from "./api.js";
 import { broughtUpTo } from "./conclusion.js";
 import { byId, part, say } from "./dom.js";
+import { Shown } from "./shown.js";
 
 /** @import { Room } from "./room.js" */
 /** @import { Saver } from "./saving.js" */
+/** @import { Viewer } from "./viewer.js" */
+
+const UNSEEN = "The report did not show your last change yet. Read it, and then try again.";
 
 export class Signing {
   #field = byId("conclusion", HTMLTextAreaElement);
@@ -16,13 +20,18 @@ export class Signing {
   /** @type {{ text: string, of: object } | null} */
   #refusal = null;
 
-  /** @param {Room} room @param {Saver} saver @param {() => Promise<void>} refresh Asks the node what has become of the result. */
-  constructor(room, saver, refresh) {
+  /** @param {Room} room @param {Viewer} viewer @param {Saver} saver @param {() => Promise<void>} refresh Asks the node what has become of the result. */
+  constructor(room, viewer, saver, refresh) {
     this.room = room;
+    this.viewer = viewer;
     this.saver = saver;
     this.refresh = refresh;
-    /** An addendum starts from what was signed. */
-    this.signed = room.opening.signature && { text: room.opening.signature.conclusion, basis: room.sheet.conclusion };
+    this.shown = new Shown(room);
+    const { signature, amendment } = room.opening;
+    /** An addendum starts from what was signed. So does an amendment, whose findings that was not written against. */
+    this.signed = signature
+      ? { text: signature.conclusion, basis: room.scene.conclusion }
+      : amendment && { text: amendment.conclusion, basis: "" };
     this.#field.addEventListener("input", () => {
       const [text, basis] = [this.#field.value, this.#written?.basis ?? this.#fresh];
       this.#lastWritten = null;
@@ -52,61 +61,61 @@ export class Signing {
     return this.#written !== null && this.#fresh !== "" && this.#written.basis !== this.#fresh;
   }
 
-  /** Why the result cannot be sent just now, or nothing. @param {boolean} signed */
+  /** Why the result cannot be sent as the last preview has it, or nothing. @param {boolean} signed */
   obstacle(signed) {
-    const { isLocked, isMeasured, hasSheet } = this.room;
+    const { preview, state, opening, isLocked, isMeasured, hasScene } = this.room;
+    const isChanged = preview.changes.length > 0;
     if (isLocked) return "This result cannot be changed.";
-    return hasSheet || isMeasured ? this.#objection(signed) : "The networks are contouring.";
-  }
-
-  /** @param {boolean} signed */
-  #objection(signed) {
-    const { preview, state, overtaken } = this.room;
-    const isChanged = (preview.changes ?? []).length > 0;
-    if (overtaken) return "The draft has been changed in another window.";
+    if (!hasScene && !isMeasured) return "The networks are contouring.";
     if (preview.problems.length > 0) return "What is named in red must be mended first.";
-    if (state.busy) return "The node is working on this study.";
     if (!signed) return isChanged ? "" : "Nothing has been changed.";
     if (state.marked_wrong_by && !isChanged)
       return "It is marked as wrong, so it must be corrected before it is signed.";
     if (!this.text.trim()) return "Write a conclusion.";
     if (this.#isOutdated) return "Check your conclusion against the new findings.";
-    return this.signed && !isChanged && this.text === this.signed.text
-      ? "It is signed. Change it to sign it again."
-      : "";
+    return !isChanged && this.text === opening.signature?.conclusion ? "It is signed. Change it to sign it again." : "";
   }
 
-  /** @param {boolean} signed */
-  async send(signed) {
+  /** Sends what is on the screen, or nothing. It never waits for a preview. @param {boolean} signed @param {UIEvent} event */
+  async send(signed, event) {
     const { room } = this;
-    // A height or weight that is still being typed counts as a change.
-    part("image").focus();
-    if (room.isLocked || !room.hasSheet) return;
+    if (room.isLocked) return;
+    const wasShown = this.shown.wasBefore(event) && !this.viewer.isDrawing;
+    // Leaving a field commits it, so that the report can follow.
+    if (room.uncommitted) part("image").focus();
+    if (!wasShown) return this.#refuse(signed, room.uncommitted ? `"${room.uncommitted}" must be a number.` : UNSEEN);
+    if (this.obstacle(signed)) return;
+    const seen = { changes: room.changes, conclusion: signed ? this.text : null, digest: room.preview.digest };
     this.#refusal = null;
     room.update({ sending: true, playing: false });
     // The draft is all that is left of the reader's work if the job should fail.
-    while (!(room.isMeasured && this.saver.isIdle) && !room.trouble) await pause(20);
-    const refusal = room.trouble?.message ?? (this.#objection(signed) || (await this.#post(signed)));
-    this.#refusal = refusal ? { text: `It was not sent. ${refusal}`, of: room.changes } : null;
+    while (!this.saver.isIdle && !room.trouble) await pause(20);
+    const refusal =
+      room.trouble?.message ??
+      (room.overtaken ? "The draft has been changed in another window." : await this.#post(seen));
+    if (refusal) this.#refuse(signed, refusal);
     room.update({ sending: false });
     await this.refresh();
   }
 
-  /** Gives the node's refusal, or nothing. @param {boolean} signed */
-  async #post(signed) {
+  /** @param {boolean} signed @param {string} reason */
+  #refuse(signed, reason) {
+    this.#refusal = { text: `Nothing was ${signed ? "signed" : "sent"}. ${reason}`, of: this.room.changes };
+    this.room.update();
+  }
+
+  /** Gives the node's refusal, or nothing. @param {object} seen */
+  async #post(seen) {
     const { room } = this;
-    const body = {
-      changes: room.changes,
-      conclusion: signed ? this.text : null,
-      digest: room.preview.digest,
-      revision: this.saver.revision,
-    };
     try {
-      const { job } = await room.api.json("/send", "POST", body);
+      const { job } = await room.api.json("/send", "POST", { ...seen, revision: this.saver.revision });
       room.state = { ...room.state, sent: { job, failed: false, done: false, reason: "" } };
       return "";
     } catch (error) {
-      return asRefusal(error).message;
+      const { status, message } = asRefusal(error);
+      // The report may have changed under the same draft, as it does when an earlier study arrives.
+      if (status === 409) room.previewed = null;
+      return message;
     }
   }
 
@@ -119,6 +128,10 @@ export class Signing {
     part("restore-conclusion").hidden = this.text !== this.#fresh || !this.#lastWritten || room.isLocked;
     const refusal = this.#refusal?.of === room.changes && !room.isSent ? this.#refusal.text : "";
     say(part("obstacle"), (room.isLocked ? "" : this.obstacle(true)) || refusal);
+    // It stays pressable, so that a press can commit a field and be answered.
+    part("sign").ariaDisabled = String(
+      room.isLocked || (!room.uncommitted && (!room.isMeasured || this.obstacle(true) !== "")),
+    );
     say(part("saved"), room.isSent ? "" : room.saveNote);
   }
 }

@@ -1,7 +1,6 @@
-// The cardiac cycle: its volume curves, a slider over them, and the playing of the cine.
+// The cycle: its curves, a slider over them, and the playing of the cine.
 
 import { byId, freshContext } from "./dom.js";
-import { COLOURS } from "./paint.js";
 
 /** @import { Frames } from "./frames.js" */
 /** @import { Room } from "./room.js" */
@@ -19,14 +18,14 @@ export function showTimeline(room, frames) {
     room.goTo({ phase: slider.valueAsNumber });
   });
   room.onPaint(() => {
-    Object.assign(slider, { max: room.cine.phases, value: room.place.phase });
+    Object.assign(slider, { max: room.canvas.phases, value: room.place.phase });
     paintCurves(room);
   });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => room.update());
   playWhenAsked(room, frames);
 }
 
-/** Follows the clock, so that a slow screen drops frames and the heart keeps its rate. @param {Room} room @param {Frames} frames */
+/** Follows the clock, so that a slow screen drops frames and the cine keeps its rate. @param {Room} room @param {Frames} frames */
 function playWhenAsked(room, frames) {
   /** @type {{ at: number, phase: number } | null} */
   let start = null;
@@ -35,37 +34,40 @@ function playWhenAsked(room, frames) {
       start = null;
       return;
     }
-    const { phases, frame_interval_ms: interval } = room.cine;
+    const { phases, frame_interval_ms: interval } = room.canvas;
     start ??= { at: performance.now(), phase: room.place.phase };
     const passed = Math.floor((performance.now() - start.at) / (interval ?? USUAL_BEAT_MS / phases));
     const place = { ...room.place, phase: ((start.phase - 1 + passed) % phases) + 1 };
-    room.update(frames.has(place) ? { place } : {});
+    room.update(frames.has(room.canvas, place) ? { place } : {});
   });
 }
 
 /** @param {Room} room */
 function paintCurves(room) {
-  const canvas = byId("curves", HTMLCanvasElement);
-  const [context, { phases, measured_phases: measured }] = [freshContext(canvas), room.cine];
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
-  // The curves are the stack's, and a long-axis view may have more phases or fewer.
-  const xOf = (/** @type {number} */ phase, of = phases) => INSET + ((phase - 1) / (of - 1)) * (width - 2 * INSET);
-  const curves = room.preview.curves_ml ?? {};
-  const volumes = Object.values(curves).flat();
-  const [least, most] = [Math.min(...volumes), Math.max(...volumes)];
-  for (const [side, curve] of Object.entries(curves)) {
+  const element = byId("curves", HTMLCanvasElement);
+  const [context, { phases, key_phases: keyPhases }] = [freshContext(element), room.canvas];
+  const [width, height] = [element.clientWidth, element.clientHeight];
+  // A canvas with no curves of its own shows the first one's, which may have more phases or fewer.
+  const [own, first] = [room.canvas, room.scene.canvases[0]].map((canvas) => room.overlayOf(canvas)?.curves ?? []);
+  const curves = own.length > 0 ? own : first;
+  const xOf = (/** @type {number} */ phase, of = phases) => INSET + ((phase - 1) / (of - 1 || 1)) * (width - 2 * INSET);
+  const all = curves.flatMap(({ values }) => values);
+  const [least, most] = [Math.min(...all), Math.max(...all)];
+  for (const { colour, values } of curves) {
     context.beginPath();
-    for (const [index, ml] of curve.entries())
-      context.lineTo(xOf(index + 1, curve.length), 4 + ((most - ml) / (most - least)) * (height - 8));
-    Object.assign(context, { strokeStyle: side === "lv" ? COLOURS.endo : COLOURS.rv, lineWidth: 1.5 });
+    for (const [index, value] of values.entries())
+      context.lineTo(xOf(index + 1, values.length), 4 + ((most - value) / (most - least)) * (height - 8));
+    Object.assign(context, { strokeStyle: colour, lineWidth: 1.5 });
     context.stroke();
   }
-  Object.assign(context, { fillStyle: getComputedStyle(canvas).color, font: "600 11px system-ui, sans-serif" });
-  for (const phase of measured) {
+  Object.assign(context, { fillStyle: getComputedStyle(element).color, font: "600 11px system-ui, sans-serif" });
+  const values = curves[0]?.values ?? [];
+  for (const { phase, name } of keyPhases) {
     const isLate = phase > 0.9 * phases;
+    // Each name goes where the curves are not.
+    const isHigh = values[Math.floor(((phase - 1) / phases) * values.length)] > (least + most) / 2;
     context.fillRect(xOf(phase) - 0.5, 0, 1, height);
     context.textAlign = isLate ? "right" : "left";
-    // The curves are high at ED and low at ES, so each name goes where they are not.
-    context.fillText(room.nameOf(phase), xOf(phase) + (isLate ? -8 : 8), phase === measured[0] ? height - 4 : 12);
+    context.fillText(name, xOf(phase) + (isLate ? -8 : 8), isHigh ? height - 4 : 12);
   }
 }

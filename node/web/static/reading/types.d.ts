@@ -1,168 +1,333 @@
-// What the node sends and takes. docs/api.md describes it. Phases and slices count from 1.
+// Generated from node/reading/messages.py by `python -m tests.browser.page_types`. The models say what each key means.
 
 /** Millimetres from the top left corner of the image. */
 export type Point = [x: number, y: number];
-export type Ring = Point[];
-/** From one side of an annulus, around the wall, to the other. */
-export type Line = Point[];
-export type Traced = "lv" | "la" | "ra" | "tricuspid_ed" | "tricuspid_es";
-export type Border = "endo" | "epi" | "rv";
-export type Outlines = Record<Border, Ring[]>;
-export type Tool = "drag" | "nudge" | "draw" | "circle" | "click" | "pan" | "window";
 
-export interface Place {
+export type Amendment = {
+  amends: number;
+  signed_by: string;
+  conclusion: string;
+  news: string[];
+  dismissed: boolean;
+};
+
+export type Annotation = {
+  part: string;
+  digest: string;
+  phase: number;
+  slice?: number;
+  label: string;
+  paths?: [number, number][][] | null;
+  mask?: Mask | null;
+};
+
+export type Box = {
+  x: [number, number];
+  y: [number, number];
+};
+
+export type Brief = {
   phase: number;
   slice: number;
-  /** The digest of the long-axis view that is showing in the stack's stead. The phase is then that view's. */
-  view?: string | null;
-}
-
-export interface Tracing {
-  what: Traced;
-  phase: number;
-  points: Line;
-}
-
-export interface Drawn extends Place {
-  border: Border;
-  outlines: Ring[] | "automatic";
-}
-
-export interface Choices {
-  stack?: string | null;
-  ed_phase?: number | null;
-  es_phase?: number | null;
-  sex?: string | null;
-  height_cm?: number | null;
-  weight_kg?: number | null;
-}
-
-export interface Changes extends Choices {
-  from_automatic?: boolean;
-  drawn?: Drawn[];
-  traced?: (Tracing & { view: string })[];
-}
-
-/** A conclusion that the reader has typed in, and the starting text that it was written against. */
-export interface Written {
   text: string;
-  basis: string;
-}
+  title: string;
+};
 
-export interface DraftContent {
-  changes?: Changes;
-  written?: Written;
-}
-
-/** What the stack and a long-axis view have in common. */
-export interface Cine {
+export type Canvas = {
+  part: string;
+  digest: string;
   source: string;
+  title: string;
+  name: string;
+  heading: string;
   phases: number;
+  slices: number;
   rows: number;
   columns: number;
-  pixel_mm: [betweenRows: number, betweenColumns: number];
+  pixel_mm: [number, number];
   frame_interval_ms: number | null;
-  measured_phases: [ed: number, es: number];
-  heart_mm: { x: [number, number]; y: [number, number] };
-  /** By slice. */
-  windows: [black: number, white: number][];
-}
+  windows: [number, number][];
+  focus: Box;
+  axis: [[number, number], [number, number]] | null;
+  crossings: Crossings | null;
+  key_phases: KeyPhase[];
+  only_key_phases: boolean;
+  first_phase: number;
+  first_slice: number;
+  copies_from: -1 | 1;
+  legend: string;
+  labels: Label[];
+  groups: Group[];
+  automatic: Annotation[];
+  mended: Annotation[];
+  guesses: Annotation[];
+};
 
-export interface View extends Cine {
+export type Changes = {
+  annotations?: Annotation[];
+};
+
+export type Crossings = {
+  part: string;
   digest: string;
-  name: string;
-  /** What can be drawn on it. */
-  takes: Traced[];
-  /** Where the atria should be largest. */
-  atrial_phase: number;
-  axis: [base: Point, apex: Point];
-  /** By slice of the stack, where it crosses the view. */
-  crossings: Line[];
-  /** By phase, the network's LV. It is empty where there is none. */
-  automatic: Line[];
-  /** What earlier readers drew. */
-  start: Tracing[];
-}
+  lines: [number, number][][];
+  label: string;
+};
 
-export interface Sheet extends Cine {
+export type Curve = {
+  colour: string;
+  values: number[];
+};
+
+export type EarlierDraft = {
+  version: number;
+  content: Record<string, unknown> | null;
+  same_images: boolean;
+};
+
+export type Field = {
   key: string;
-  slices: number;
-  base_first: boolean;
-  views: View[];
-  /** By ED and ES, then slice. `automatic` is null where it is the same as `start`. */
-  images: { start: Outlines; automatic: Outlines | null; guess: Outlines | null }[][];
-  recorded: Choices;
-  /** The starting text of the stored result's conclusion. */
-  conclusion: string;
-}
+  kind: "choice" | "number" | "reset";
+  title: string;
+  options: Option[];
+  automatic: string | number | null;
+  blank: string;
+  row: string;
+  redraws: string | null;
+  clears: string[];
+  locked: string;
+};
 
-export interface Remark {
+export type Finding = {
+  key: string;
   text: string;
-  phase: number | null;
-  slice: number | null;
-  field: "phases" | "body" | null;
-  view?: string | null;
-}
+};
 
-export interface LiveNumber {
+export type Group = {
+  title: string;
+  labels: string[];
+  key: string;
+};
+
+export type Hints = {
+  drag: string;
+  draw: string;
+  slip: string;
+  click: string;
+  second_click: string;
+  suggest: string;
+  suggested: string;
+  off_key_phase: string;
+  fault: string;
+};
+
+export type KeyPhase = {
+  phase: number;
+  name: string;
+  field: string | null;
+  key: string;
+};
+
+export type Label = {
+  name: string;
+  shape: Shape;
+  title: string;
+  words: string;
+  colour: string;
+  key: string;
+  help: string;
+  hints: Hints;
+  readers_own: boolean;
+  required: boolean;
+  keepable: boolean;
+  once: boolean;
+  phase: number | null;
+  encloses: string | null;
+  yields_to: string[];
+  has_chord: boolean;
+  suggested: boolean;
+  ends_from: string | null;
+  then: string | null;
+};
+
+export type LiveNumber = {
   key: string;
   name: string;
+  value?: number;
   text?: string;
   moved?: boolean;
   automatic?: string;
   margin?: string;
   indexed?: string;
   verdict?: "low" | "normal" | "high";
-  /** What a reader must draw to get it. */
-  traced?: Traced;
-}
+  is_chief?: boolean;
+  starts_group?: boolean;
+  drawn_as?: [string, string];
+};
 
-export type Areas = Record<"lv" | "myocardium" | "rv", number[][]>;
+export type Mask = {
+  rows: number;
+  columns: number;
+  bits: string;
+};
 
-export interface Preview {
+export type Opening = {
+  version: number;
+  signature: Signature | null;
+  amendment: Amendment | null;
+  standing: Record<string, unknown>;
+  state: State;
+  draft: SavedDraft | null;
+  earlier_draft: EarlierDraft | null;
+};
+
+export type Option = {
+  value: string | number;
+  text: string;
+};
+
+export type Overlay = {
+  part: string;
+  digest: string;
+  sizes: Size[];
+  briefs: Brief[];
+  curves: Curve[];
+  fault: string | null;
+};
+
+export type Preview = {
   digest: string;
   problems: Remark[];
-  sheet?: Sheet;
-  /** The chosen stack or phases could not be contoured, so there is nothing but the problem. */
-  uncontoured?: boolean;
-  numbers?: LiveNumber[];
-  /** Strain, and what comes from the long-axis views. */
-  further_numbers?: LiveNumber[];
-  atria?: { view: string; what: Traced; phase: number; text: string; counts: boolean }[];
-  /** By a view's name, why its LV gives no numbers. */
-  view_faults?: Record<string, string | null>;
-  areas_mm2?: Areas;
-  automatic_areas_mm2?: Areas;
-  cautions?: Remark[];
-  changes?: string[];
-  reasons?: Remark[];
-  incomplete?: boolean;
-  curves_ml?: Record<string, number[]>;
-  conclusion?: string;
-}
+  uncontoured: boolean;
+  scene: Scene | null;
+  spelt_out: Record<string, unknown> | null;
+  cautions: Remark[];
+  reasons: Remark[];
+  changes: string[];
+  numbers: LiveNumber[];
+  further_numbers: LiveNumber[];
+  overlays: Overlay[];
+  incomplete: boolean;
+  report: Report | null;
+  earlier_study: string | null;
+  conclusion: string | null;
+};
 
-export interface State {
-  replaced_by: { version: number; job: number; signed_by: string | null } | null;
+export type Quoted = {
+  key: string;
+  name: string;
+  text: string;
+};
+
+export type Remark = {
+  text: string;
+  phase?: number | null;
+  slice?: number | null;
+  field?: string | null;
+  part?: string | null;
+  digest?: string | null;
+};
+
+export type Report = {
+  status: Status;
+  reasons: string[];
+  notice?: string;
+  notes?: string[];
+  measurements?: Record<string, number>;
+  margins?: Record<string, [number, number]>;
+  narrative?: string;
+  sections?: Section[];
+  left_out?: string[] | null;
+  series?: SeriesUse[];
+  software?: Software;
+  signature?: Signature | null;
+  cleared_reasons?: string[];
+  corrections?: string[] | null;
+};
+
+export type Save = {
+  revision: number;
+  page: string;
+};
+
+export type SavedDraft = {
+  revision: number;
+  page: string;
+  content: Record<string, unknown>;
+};
+
+export type Scene = {
+  key: string;
+  canvases: Canvas[];
+  fields: Field[];
+  conclusion: string;
+};
+
+export type Section = {
+  key: string;
+  part: string;
+  title: string;
+  numbers?: Quoted[];
+  findings?: Finding[];
+  comment?: string;
+};
+
+export type Sent = {
+  job: number;
+  failed: boolean;
+  done: boolean;
+  reason: string;
+};
+
+export type SeriesUse = {
+  uid: string;
+  number: number | null;
+  description: string;
+  images: number;
+  used: boolean;
+  reason?: string | null;
+};
+
+export type Shape = "ring" | "line" | "point";
+
+export type Signature = {
+  reader: string;
+  at: string;
+  conclusion: string;
+  account?: string;
+};
+
+export type Size = {
+  key: string;
+  label: string;
+  phase: number;
+  slice: number;
+  name: string;
+  text: string;
+  aside: string;
+  counts: boolean;
+};
+
+export type Software = {
+  name?: string;
+  version?: string;
+  bundle?: string | null;
+  backend?: string | null;
+};
+
+export type State = {
+  replaced_by: Successor | null;
   marked_wrong_by: string | null;
   busy: string | null;
   other_drafts: string[];
-  last_save: { revision: number; page: string } | null;
-  sent: { job: number; failed: boolean; done: boolean; reason: string } | null;
-}
+  last_save: Save | null;
+  sent: Sent | null;
+};
 
-export interface SavedDraft {
-  content: DraftContent;
-  revision: number;
-  page: string;
-}
+export type Status = "ok" | "review" | "rejected" | "wrong";
 
-export interface Opening {
+export type Successor = {
   version: number;
-  signature: { reader: string; at: string; conclusion: string } | null;
-  standing: Choices & { contours?: string; left_out_slices?: number[] };
-  stacks: Record<string, string>;
-  images_kept: boolean;
-  state: State;
-  draft: SavedDraft | null;
-  earlier_draft: { version: number; content: DraftContent | null; same_images: boolean } | null;
-}
+  job: number;
+  signed_by: string | null;
+};

@@ -1,18 +1,17 @@
 // The large image, and the mouse, pen or finger on it.
 
-import { automaticAt, BORDERS, withFollowers } from "./changes.js";
+import { automaticAt, withFollowers } from "./annotations.js";
 import { byId } from "./dom.js";
 import { circle } from "./geometry.js";
-import { beginGesture, borderInReach, nearestBorder, nudgeRadius } from "./gestures.js";
-import { COLOURS, Lens, paintDots, paintTracings, pathOf, TRACED_COLOURS } from "./paint.js";
+import { beginGesture, nearestPath, nudgeRadius, pathInReach } from "./gestures.js";
+import { Lens, pathOf } from "./paint.js";
 import { EMPTY_HAND } from "./room.js";
-import { beginTracing, nearestTracing, tracingInReach } from "./tracing.js";
-import { lineAt, withTracing } from "./tracings.js";
 
 /** @import { Frames } from "./frames.js" */
 /** @import { Gesture } from "./gestures.js" */
-/** @import { Room } from "./room.js" */
-/** @import { Border, Point, Tool, Traced, View } from "./types.js" */
+/** @import { Brush } from "./paint.js" */
+/** @import { Room, Tool } from "./room.js" */
+/** @import { Label, Point } from "./types.js" */
 
 /** By `PointerEvent.button`. A pen's barrel button counts as the right one. @type {Record<number, Tool>} */
 const BUTTON_TOOLS = { 1: "pan", 2: "window" };
@@ -29,7 +28,7 @@ export function zoom(room, factor, about = room.viewport.centre) {
 }
 
 export class Viewer {
-  canvas = byId("image", HTMLCanvasElement);
+  element = byId("image", HTMLCanvasElement);
   /** @type {(Gesture & { pointer: number, on: unknown[] }) | null} */ #gesture = null;
   /** @type {Point | null} */ #pointer = null;
   #wheel = 0;
@@ -38,19 +37,19 @@ export class Viewer {
   constructor(room, frames) {
     this.room = room;
     this.frames = frames;
-    const { canvas } = this;
-    canvas.addEventListener("pointerdown", (event) => this.#press(event));
-    canvas.addEventListener("pointermove", (event) => this.#move(event));
-    canvas.addEventListener("pointerup", (event) => this.#release(event));
-    canvas.addEventListener("pointercancel", () => this.cancel());
-    canvas.addEventListener("pointerleave", () => {
+    const { element } = this;
+    element.addEventListener("pointerdown", (event) => this.#press(event));
+    element.addEventListener("pointermove", (event) => this.#move(event));
+    element.addEventListener("pointerup", (event) => this.#release(event));
+    element.addEventListener("pointercancel", () => this.cancel());
+    element.addEventListener("pointerleave", () => {
       this.#pointer = null;
       room.update();
     });
-    canvas.addEventListener("contextmenu", (event) => event.preventDefault());
-    canvas.addEventListener("wheel", (event) => this.#turnWheel(event), { passive: false });
+    element.addEventListener("contextmenu", (event) => event.preventDefault());
+    element.addEventListener("wheel", (event) => this.#turnWheel(event), { passive: false });
     // The image moves under the hand when a notice appears above it.
-    new ResizeObserver(() => this.cancel()).observe(canvas);
+    new ResizeObserver(() => this.cancel()).observe(element);
     // A stroke belongs to the image and the outlines that it began on.
     room.onUpdate(() => {
       const on = this.#gesture?.end ? this.#gesture.on : null;
@@ -60,7 +59,12 @@ export class Viewer {
   }
 
   get #lens() {
-    return new Lens(this.canvas, this.room.viewport);
+    return new Lens(this.element, this.room.viewport);
+  }
+
+  /** Something is being drawn that is not in the draft yet. */
+  get isDrawing() {
+    return this.#gesture?.end !== undefined;
   }
 
   cancel() {
@@ -74,10 +78,10 @@ export class Viewer {
     if (this.#gesture) return;
     const [{ room }, lens] = [this, this.#lens];
     const [tool, start] = [BUTTON_TOOLS[event.button] ?? room.tool, lens.pointOf(event)];
-    const gesture = beginTracing(room, tool, start, lens.scale) ?? beginGesture(room, tool, start, event, lens.scale);
+    const gesture = beginGesture(room, tool, start, event, lens.scale);
     this.#gesture = gesture && { ...gesture, pointer: event.pointerId, on: [room.place, room.changes] };
-    this.canvas.setPointerCapture(event.pointerId);
-    this.canvas.focus();
+    this.element.setPointerCapture(event.pointerId);
+    this.element.focus();
     event.preventDefault();
   }
 
@@ -112,58 +116,38 @@ export class Viewer {
     if (Math.abs(this.#wheel) < WHEEL_PER_SLICE) return;
     const step = Math.sign(this.#wheel);
     this.#wheel = 0;
-    room.goTo(event.shiftKey || room.view ? { phase: room.place.phase + step } : { slice: room.place.slice + step });
+    const { phase, slice } = room.place;
+    room.goTo(event.shiftKey || room.canvas.slices === 1 ? { phase: phase + step } : { slice: slice + step });
   }
 
   #paint() {
-    const [{ room, canvas }, lens, gesture, pointer] = [this, this.#lens, this.#gesture, this.#pointer];
-    const picture = this.frames.pictureAt(room.place);
-    const context = lens.begin(room.cine, picture);
+    const [{ room, element }, lens, gesture, pointer] = [this, this.#lens, this.#gesture, this.#pointer];
+    const picture = this.frames.pictureAt(room.canvas, room.place);
+    const brush = lens.begin(room.canvas, picture);
     const hovering = gesture ? null : pointer;
-    const inReach = room.view ? tracingInReach : borderInReach;
-    const isHeld = hovering && room.tool === "drag" && inReach(room, hovering, lens.scale);
-    const near = hovering && (isHeld || room.tool === "nudge") ? hovering : null;
-    const [border, tracing] = [near && nearestBorder(room, near), near && nearestTracing(room, near)];
-    if (picture && room.showsOutlines) {
-      if (room.view) this.#paintView(lens, context, room.view, tracing?.what ?? room.traced);
-      else if (!room.playing) this.#paintSlice(lens, context, border?.border ?? room.border);
-    }
-    const ink = room.view ? TRACED_COLOURS[room.traced] : COLOURS[room.border];
-    if (gesture?.trail) lens.stroke(context, pathOf([gesture.trail], false), ink, 2.5);
-    const gap = room.tool === "nudge" ? (border?.distance ?? tracing?.gap) : undefined;
-    const radius = gesture?.radius ?? (gap !== undefined && nudgeRadius(gap));
-    if (pointer && radius) lens.stroke(context, pathOf([circle(pointer, radius)]), "#ffffffcc", 1);
-    const toolWorks = room.canDraw || room.canTrace || room.tool === "window";
-    canvas.dataset.cursor = isHeld ? "border" : toolWorks ? room.tool : "pan";
-    // Where a millimetre lies on the canvas, for whoever drives the page from outside.
-    Object.assign(canvas.dataset, { scale: lens.scale, left: lens.left, top: lens.top, ready: picture !== null });
+    const held = hovering && room.tool === "drag" ? pathInReach(room, hovering, lens.scale) : null;
+    const pushed = hovering && room.tool === "nudge" ? nearestPath(room, hovering) : null;
+    // Contours that only some phases have would flash.
+    const wouldFlash = room.playing && room.canvas.only_key_phases;
+    if (picture && room.showsOutlines && room.isOnDrawnPhase && !wouldFlash)
+      this.#paintDrawing(brush, (held ?? pushed ?? room).label);
+    if (gesture?.trail) brush.stroke(pathOf([gesture.trail], false), room.label.colour, 2.5);
+    const radius = gesture?.radius ?? (pushed && nudgeRadius(pushed.gap));
+    if (pointer && radius) brush.stroke(pathOf([circle(pointer, radius)]), "#ffffffcc", 1);
+    element.dataset.cursor = held ? "path" : room.canDraw || room.tool === "window" ? room.tool : "pan";
+    // Where a millimetre lies on the element, for whoever drives the page from outside.
+    Object.assign(element.dataset, { scale: lens.scale, left: lens.left, top: lens.top, ready: picture !== null });
   }
 
-  /** @param {Lens} lens @param {CanvasRenderingContext2D} context @param {Border} active */
-  #paintSlice(lens, context, active) {
-    const { room } = this;
-    const own = room.outlinesAt(room.place);
-    if (!own) return;
-    const outlines = { ...own, ...withFollowers(own, room.sketch ?? {}) };
-    const automatic = automaticAt(room.sheet, room.place);
-    for (const border of BORDERS) {
-      if (automatic && JSON.stringify(automatic[border]) !== JSON.stringify(outlines[border])) {
-        lens.stroke(context, pathOf(automatic[border]), "#ffffff80", 1, [4, 4]);
-      }
+  /** @param {Brush} brush @param {Label} active */
+  #paintDrawing(brush, active) {
+    const { canvas, place, drawing: own, sketch, canDraw, firstClick, label: chosen, drawnChanges } = this.room;
+    const [drawing, automatic] = [{ ...own, ...withFollowers(canvas, own, sketch ?? {}) }, automaticAt(canvas, place)];
+    for (const { name, shape } of canvas.labels) {
+      if (drawing[name] !== automatic[name])
+        brush.stroke(pathOf(automatic[name], shape === "ring"), "#ffffff80", 1, [4, 4]);
     }
-    lens.outline(context, outlines, (border) => (border === active && room.canDraw ? 2.5 : 1.4));
-  }
-
-  /** @param {Lens} lens @param {CanvasRenderingContext2D} context @param {View} view @param {Traced} active */
-  #paintView(lens, context, view, active) {
-    const { room } = this;
-    const [{ phase }, what, points] = [room.place, room.traced, room.lineInHand];
-    const changes = points ? withTracing(room.changes, view, { what, phase, points }) : room.changes;
-    const automatic = view.automatic[phase - 1];
-    if (automatic.length > 0 && automatic !== lineAt(view, changes, "lv", phase)) {
-      lens.stroke(context, pathOf([automatic], false), "#ffffff80", 1, [4, 4]);
-    }
-    paintTracings(lens, context, view, changes, phase, (each) => (each === active && room.canTrace ? 2.5 : 1.4));
-    if (room.firstClick) paintDots(lens, context, [room.firstClick], what, 2.5);
+    brush.annotations(drawing, drawnChanges, (label) => (label === active && canDraw ? 2.5 : 1.4));
+    if (firstClick) brush.dots([firstClick], chosen.colour, 2.5);
   }
 }

@@ -2,14 +2,6 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { area, distance, lengthOf } from "../../node/web/static/reading/geometry.js";
 import { draggedLine, endsOf, gapTo, lineWithStroke, nudgedLine } from "../../node/web/static/reading/lines.js";
-import {
-  lineAt,
-  onlyOn,
-  phaseFor,
-  tracingsOn,
-  withAutomaticLv,
-  withTracing,
-} from "../../node/web/static/reading/tracings.js";
 
 /** A part of a circle about (100, 100). Angles are shares of a half turn. */
 const arc = (radius, from = 0, to = 1) =>
@@ -46,7 +38,7 @@ test("a nudge pushes the wall, and passes through the annulus and its ends", () 
 test("a stroke from annulus to annulus is the new line, in either direction and with its very ends", () => {
   for (const before of [[], arc(27), arc(50)]) {
     for (const stroke of [arc(30), arc(30, 1, 0)]) {
-      const line = lineWithStroke(before, stroke);
+      const line = lineWithStroke(before, stroke, true);
       near(Math.abs(area(line)), HALF_DISC, 0.01 * HALF_DISC);
       near(distance(...endsOf(line)), 60, 1e-6);
     }
@@ -59,60 +51,42 @@ test("a trembling hand adds under half a per cent to a line's length", () => {
     const radius = 30 + 0.4 * Math.sin((2 * Math.PI * along) / 8) + 0.3 * Math.sin((2 * Math.PI * along) / 3);
     return [radius * Math.cos(along / 30), radius * Math.sin(along / 30)];
   });
-  near(lengthOf(lineWithStroke([], stroke)) / (30 * Math.PI), 1, 0.005);
+  near(lengthOf(lineWithStroke([], stroke, true)) / (30 * Math.PI), 1, 0.005);
 });
 
 test("a stroke from the line back to it cuts that part off, in either direction", () => {
   const chord = [arc(30)[20], arc(30)[40]];
   for (const stroke of [chord, chord.toReversed()]) {
-    const line = lineWithStroke(arc(30), stroke);
+    const line = lineWithStroke(arc(30), stroke, true);
     near(area(line), HALF_DISC - 450 * (Math.PI / 3 - Math.sin(Math.PI / 3)), 10);
     assert.deepEqual(endsOf(line), endsOf(arc(30)));
   }
 });
 
 test("a stroke that leaves the line for good makes a new end", () => {
-  const line = lineWithStroke(arc(30), [arc(30)[48], [60, 85]]);
+  const line = lineWithStroke(arc(30), [arc(30)[48], [60, 85]], true);
   assert.deepEqual(endsOf(line), [arc(30)[0], [60, 85]]);
 });
 
 test("a loop, a tap and a straight stroke in the open are no chamber", () => {
-  assert.equal(lineWithStroke([], arc(30, 0, 2)), null);
-  assert.equal(lineWithStroke(arc(30), [[0, 0]]), null);
-  assert.equal(lineWithStroke(arc(30), arc(200, 0, 0.1)), null);
+  assert.equal(lineWithStroke([], arc(30, 0, 2), true), null);
+  assert.equal(lineWithStroke(arc(30), [[0, 0]], true), null);
+  assert.equal(lineWithStroke(arc(30), arc(200, 0, 0.1), true), null);
 });
 
-const view = {
-  digest: "four",
-  measured_phases: [1, 2],
-  atrial_phase: 3,
-  automatic: [arc(30), [], arc(20)],
-  start: [
-    { what: "lv", phase: 1, points: arc(32) },
-    { what: "la", phase: 2, points: arc(25) },
-    { what: "tricuspid_ed", phase: 1, points: [[1, 1]] },
-  ],
-};
-const places = (changes) => tracingsOn(view, changes).map(({ what, phase }) => `${what} ${phase}`);
-
-test("an atrium may be on several phases, and a click on only one", () => {
-  let changes = withTracing({}, view, { what: "la", phase: 3, points: arc(22) });
-  changes = withTracing(changes, view, { what: "tricuspid_ed", phase: 3, points: [[2, 2]] });
-  assert.deepEqual(places(changes), ["lv 1", "la 2", "la 3", "tricuspid_ed 3"]);
-  assert.deepEqual(
-    ["la", "ra", "tricuspid_es"].map((what) => phaseFor(view, changes, what)),
-    [2, 3, 2],
+test("a line with no chord may be straight", () => {
+  near(
+    lengthOf(
+      lineWithStroke(
+        [],
+        [
+          [0, 0],
+          [30, 40],
+        ],
+        false,
+      ),
+    ),
+    50,
+    1e-6,
   );
-});
-
-test("taking back what only this draft drew leaves no draft", () => {
-  const drawn = withTracing({}, view, { what: "ra", phase: 3, points: arc(22) });
-  assert.deepEqual(withTracing(drawn, view, { what: "ra", phase: 3, points: [] }), {});
-});
-
-test("a reset takes back an earlier reader's LV, and keeps the atria", () => {
-  const reset = withAutomaticLv(withTracing({}, view, { what: "lv", phase: 3, points: arc(22) }), [view]);
-  assert.deepEqual(places(reset), ["la 2", "tricuspid_ed 1"]);
-  assert.equal(lineAt(view, reset, "lv", 1), view.automatic[0]);
-  assert.deepEqual(onlyOn({ ...reset, sex: "F" }, []), { sex: "F" });
 });

@@ -1,0 +1,125 @@
+"""What the reading room's page is sent. `python -m tests.browser.page_types` writes the page's types from these."""
+
+from typing import Any, Literal, Required
+
+from pydantic import BaseModel, SerializeAsAny
+from typing_extensions import TypedDict
+
+from node.exams.canvas import Canvas, Described, Field, Overlay
+from node.exams.editor import Remark
+from pipeline.imaging.annotation import Annotation
+from pipeline.report.model import Report, Signature
+
+
+class Changes(BaseModel):
+    """With a key for each field that the reader has changed."""
+
+    annotations: list[Annotation] = []
+
+
+class Scene(Described):
+    """What drawing does not change. It is sent only when `key` is not the one that the page knows."""
+
+    key: str
+    canvases: list[Canvas]
+    fields: list[Field]
+    # The starting text of the stored result's conclusion.
+    conclusion: str
+
+
+class LiveNumber(TypedDict, total=False):
+    """It has no value while the contours cannot be right."""
+
+    key: Required[str]
+    name: Required[str]
+    value: float
+    text: str
+    # It differs from the automatic one.
+    moved: bool
+    automatic: str
+    margin: str
+    indexed: str
+    verdict: Literal["low", "normal", "high"]
+    is_chief: bool
+    starts_group: bool
+    # The part and the label that a reader must draw to get it.
+    drawn_as: tuple[str, str]
+
+
+class Preview(Described):
+    digest: str
+    problems: list[Remark]
+    # The chosen images or phases could not be contoured, so there is nothing but the problem.
+    uncontoured: bool = False
+    scene: Scene | None = None
+    # The draft, if it used the API's shorter forms, in the one form that the page can show.
+    spelt_out: dict[str, Any] | None = None
+    cautions: list[Remark] = []
+    reasons: list[Remark] = []
+    changes: list[str] = []
+    numbers: list[LiveNumber] = []
+    further_numbers: list[LiveNumber] = []
+    overlays: list[Overlay] = []
+    incomplete: bool = False
+    # What a signature would store.
+    report: SerializeAsAny[Report] | None = None
+    earlier_study: str | None = None
+    # The text that a conclusion starts from.
+    conclusion: str | None = None
+
+
+class Successor(Described):
+    version: int
+    job: int
+    signed_by: str | None
+
+
+class Save(Described):
+    revision: int
+    page: str
+
+
+class SavedDraft(Save):
+    content: dict[str, Any]
+
+
+class Sent(Described):
+    job: int
+    failed: bool
+    done: bool
+    reason: str
+
+
+class State(Described, extra="allow"):
+    replaced_by: Successor | None
+    marked_wrong_by: str | None
+    busy: str | None
+    other_drafts: list[str]
+    last_save: Save | None
+    sent: Sent | None
+
+
+class EarlierDraft(Described):
+    version: int
+    content: dict[str, Any] | None
+    same_images: bool
+
+
+class Amendment(Described):
+    amends: int
+    signed_by: str
+    conclusion: str
+    news: list[str]
+    dismissed: bool
+
+
+class Opening(Described, extra="allow"):
+    """The API gives further keys, which the page has no use for."""
+
+    version: int
+    signature: Signature | None
+    amendment: Amendment | None
+    standing: dict[str, Any]
+    state: State
+    draft: SavedDraft | None
+    earlier_draft: EarlierDraft | None
