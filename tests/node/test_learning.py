@@ -41,7 +41,7 @@ def test_signed_cases_have_no_identity_outlive_their_results_files_and_go_with_t
     with pytest.raises(UserError, match="no signed cases"):
         export(node, tmp_path / "none")
     kept = signed(node, heart(2, PatientID="TWICE", StudyDate="20200101"))
-    mended = signed(node, study := heart(2, PatientID="TWICE", StudyDate="20190101"), es_phase=3)
+    mended = signed(node, study := heart(2, PatientID="TWICE", StudyDate="20210101"), es_phase=3)
     node.mark(signed(node, heart(2)))
     node.settle()
     automatic = node.results()[2].document["measurements"]["lv_ef_pct"]
