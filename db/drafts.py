@@ -1,10 +1,11 @@
 """What readers have drawn and written but not yet sent. Each has a draft of their own, so none can spoil another's."""
 
 import json
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, Dialect, ForeignKey, TypeDecorator, UniqueConstraint, select
+from sqlalchemy import JSON, Dialect, ForeignKey, Select, TypeDecorator, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from db.json_text import well_formed
@@ -12,6 +13,8 @@ from db.models import Base, Job, JobState, ResultVersion, now
 from db.terms import NotAllowed
 
 CHANGED_ELSEWHERE = "You have changed this draft in another window."
+# The keys of a draft's changes that are about the report, and not about the images.
+WORDS = ("left_out", "comments")
 
 
 class PlainJson(TypeDecorator[Any]):
@@ -68,22 +71,54 @@ def save(session: Session, result_id: int, author: str, content: dict[str, Any],
     return draft.revision
 
 
-def mark_sent(session: Session, result_id: int, author: str, job_id: int, revision: int | None) -> None:
+def mark_sent(
+    session: Session, result_id: int, author: str, job_id: int, revision: int | None, changes: Mapping[str, Any]
+) -> None:
     """A reader who signs without a change has no draft yet, and their page still follows the job by it."""
     unsaved = DraftRow(result_id=result_id, author=author, at=now(), content={}, revision=0, page="")
     draft = find(session, result_id, author) or unsaved
     if revision not in (None, draft.revision):
         raise NotAllowed(CHANGED_ELSEWHERE)
+    if words := _only_words(changes):
+        saved = draft.content.get("changes")
+        draft.content = draft.content | {"changes": (saved if isinstance(saved, dict) else {}) | words}
     draft.job_id = job_id
     session.add(draft)
 
 
-def left_behind(session: Session, result: ResultVersion, author: str) -> DraftRow | None:
-    """The reader's last draft, if it was on an earlier version and was never sent."""
+def words_in(content: Mapping[str, Any]) -> dict[str, Any]:
+    """All but what was drawn or chosen on the images."""
+    whole = {**content, "changes": _only_words(content.get("changes"))}
+    return {key: value for key, value in whole.items() if value}
+
+
+def _only_words(changes: object) -> dict[str, Any]:
+    return {key: changes[key] for key in WORDS if key in changes} if isinstance(changes, Mapping) else {}
+
+
+def carry_words(session: Session, previous: ResultVersion, result: ResultVersion) -> None:
+    """What was sent without a signature took no words with it, so they stay their writer's draft."""
+    for draft in session.scalars(select(DraftRow).where(DraftRow.result_id == previous.id)).all():
+        if draft.job and not draft.job.signing_id and not draft.is_unsent and (words := words_in(draft.content)):
+            session.add(
+                DraftRow(result_id=result.id, author=draft.author, at=now(), content=words, revision=1, page="")
+            )
+
+
+def _earlier(result: ResultVersion, author: str) -> Select[DraftRow]:
     same = (ResultVersion.study_id == result.study_id) & (ResultVersion.exam == result.exam)
     own = select(DraftRow).join(ResultVersion).where(same, DraftRow.author == author)
-    last = session.scalar(own.order_by(ResultVersion.version.desc()).limit(1))
-    return last if last and last.result.version < result.version and last.is_unsent else None
+    return own.where(ResultVersion.version < result.version).order_by(ResultVersion.version.desc())
+
+
+def left_behind(session: Session, result: ResultVersion, author: str) -> DraftRow | None:
+    """The reader's last draft of an earlier version that they have neither sent nor answered."""
+    return next((draft for draft in session.scalars(_earlier(result, author)).all() if draft.is_unsent), None)
+
+
+def answer(session: Session, result: ResultVersion, author: str, version: int) -> None:
+    if draft := session.scalar(_earlier(result, author).where(ResultVersion.version == version)):
+        draft.content = {}
 
 
 def authors(session: Session, result_ids: list[int]) -> dict[int, list[str]]:

@@ -33,6 +33,13 @@ def is_unusable() -> ColumnElement[bool]:
     return (ResultVersion.marked_wrong_by > "") | (ResultVersion.moved == true())
 
 
+def last_signed(session: Session, result: ResultVersion) -> ResultVersion | None:
+    """This one or the last before it that was signed, for the same patient."""
+    signed = versions_of(result.study_id, result.exam).where(ResultVersion.signed_by.is_not(None), ~ResultVersion.moved)
+    up_to = signed.where(ResultVersion.version <= result.version).order_by(None)
+    return session.scalar(up_to.order_by(ResultVersion.version.desc()).limit(1))
+
+
 def latest_earlier(session: Session, exam: str, patient_key: str, before: date, study_id: int) -> ResultVersion | None:
     """The patient's last trustworthy result from an earlier day."""
     return session.scalar(

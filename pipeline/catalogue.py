@@ -1,5 +1,6 @@
 """The shape of a measurement's one definition, which JSON, SR, pictures, narrative and docs all read."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum
 
@@ -59,8 +60,15 @@ class Measurement:
         return f"{value:.{self.digits}f}"
 
     def text(self, value: float) -> str:
+        return self._with_unit(self.number(value))
+
+    def whole(self, value: float) -> str:
+        """A half goes away from nought, as a reader of the table would round it."""
+        return self._with_unit(str(int(value + math.copysign(0.5, value))))
+
+    def _with_unit(self, number: str) -> str:
         gap = "" if self.unit in (Unit.PERCENT, Unit.RATIO) else " "
-        return f"{self.number(value)}{gap}{self.unit.symbol}"
+        return f"{number}{gap}{self.unit.symbol}"
 
     def span(self, margin: tuple[float, float]) -> str:
         low, high = margin

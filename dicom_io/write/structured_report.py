@@ -23,13 +23,14 @@ QC_CODES = {
     Status.WRONG: UNUSABLE,
 }
 CONCLUSION = Code("121077", "DCM", "Conclusion")
+IMPRESSION = Code("121073", "DCM", "Impression")
 COMMENT = Code("121106", "DCM", "Comment")
 SYNTHETIC = "Synthetic phantom, not a patient."
 # A template of highdicom's, which is a sequence of one container.
 Group = hd.sr.ContentSequence
 DEVICE_UID = "2.25.229184723461532970148563019237745581027"
 CONTAINS, MODIFIES = hd.sr.RelationshipTypeValues.CONTAINS, hd.sr.RelationshipTypeValues.HAS_CONCEPT_MOD
-HAS_PROPERTIES = hd.sr.RelationshipTypeValues.HAS_PROPERTIES
+HAS_PROPERTIES, OBSERVED = hd.sr.RelationshipTypeValues.HAS_PROPERTIES, hd.sr.RelationshipTypeValues.HAS_OBS_CONTEXT
 
 
 def ours(value: str, meaning: str) -> Code:
@@ -116,6 +117,7 @@ def verdict_statements(writer: Writer, changes: Sequence[str] = ()) -> list[Data
     result, version = writer.result, writer.publication.version
     software = result.software
     lines = [
+        *_readers_report(result),
         hd.sr.CodeContentItem(QC_VERDICT, QC_CODES[result.status], CONTAINS),
         statement(ours("STATUS", "Status"), result.verdict),
         *(statement(ours("REASON", "Reason"), reason) for reason in result.reasons),
@@ -132,12 +134,48 @@ def verdict_statements(writer: Writer, changes: Sequence[str] = ()) -> list[Data
     ]
 
 
+def person_observing(result: Report) -> list[hd.sr.ContentItem]:
+    """TID 1002. Under an item, it takes the place of the device that observes all the others."""
+    if not (result.signature and result.is_readers):
+        return []
+    name = _person_name(result.signature.reader)
+    return [
+        hd.sr.CodeContentItem(Code("121005", "DCM", "Observer Type"), Code("121006", "DCM", "Person"), OBSERVED),
+        hd.sr.PnameContentItem(Code("121008", "DCM", "Person Observer Name"), name, OBSERVED),
+    ]
+
+
+def _typed(name: Code, words: str, result: Report) -> hd.sr.TextContentItem:
+    """The reader signed these very characters, so they do not go through `plain`."""
+    item = hd.sr.TextContentItem(name, words, CONTAINS)
+    if observer := person_observing(result):
+        item.ContentSequence = hd.sr.ContentSequence(observer)
+    return item
+
+
+def _readers_report(result: Report) -> Iterator[Dataset]:
+    if not result.is_readers:
+        return
+    if result.signature:
+        yield _typed(IMPRESSION, result.signature.conclusion, result)
+    for limitation in result.stated_limitations:
+        yield statement(ours("LIMITATION", "Limitation"), limitation)
+    for section in result.sections:
+        code = section.key.upper()[:14]
+        if section.findings:
+            yield statement(ours(f"S-{code}", section.title), " ".join(section.sentences))
+        if section.comment:
+            yield _typed(ours(f"C-{code}", f"{section.title}, reader's comment"), section.comment, result)
+
+
 def _section_groups(writer: Writer) -> Iterator[Group]:
     result, catalogue = writer.result, writer.publication.catalogue
-    for section in result.sections:
+    for section in result.further_sections:
         definitions = [catalogue[each.key] for each in section.numbers if each.key in catalogue]
         numbers = [number(writer, concept(each), each, result.measurements[each.key]) for each in definitions]
-        yield group(plain(section.title), numbers, [statement(COMMENT, each) for each in section.sentences])
+        sentences = [] if result.is_readers else [statement(COMMENT, each) for each in section.sentences]
+        if numbers or sentences:
+            yield group(plain(section.title), numbers, sentences)
 
 
 def _signature_statements(result: Report) -> Iterator[Dataset]:
@@ -145,8 +183,7 @@ def _signature_statements(result: Report) -> Iterator[Dataset]:
         return
     yield statement(ours("SIGNATURE", "Signature"), f"{signature.words}.")
     if signature.conclusion:
-        # The reader signed these very characters, so they do not go through `plain`.
-        yield hd.sr.TextContentItem(CONCLUSION, signature.conclusion, CONTAINS)
+        yield _typed(CONCLUSION, signature.conclusion, result)
     for reason in result.cleared_reasons:
         yield statement(ours("CLEARED", "Cleared by the signature"), reason)
 

@@ -13,10 +13,12 @@ from node.exams.canvas import Canvas, Overlay
 from node.exams.correction import Correction, InvalidChange
 from pipeline.imaging.annotation import Annotation, Point, Points, Shape
 from pipeline.imaging.series import ImageSeries
-from pipeline.report.model import Report
+from pipeline.report.model import Report, Typed
 
 # Of one annotation. A heart's outline is under 1 m, and the work of filling one grows with its length.
 MAX_LENGTH_MM = 5000
+MAX_COMMENT_CHARACTERS = 2000
+Key = Annotated[str, Field(max_length=64)]
 
 
 class _Contour(BaseModel, extra="forbid"):
@@ -45,6 +47,9 @@ class Draft(BaseModel):
     annotations: list[Annotation] = Field([], max_length=1200)
     # Start from the networks' contours, and not from those that earlier readers left.
     from_automatic: bool = False
+    # Sections and findings that a signature leaves out, and the reader's comments by section.
+    left_out: Annotated[list[Key], Field(max_length=500)] | None = None
+    comments: dict[Key, Annotated[Typed, Field(max_length=MAX_COMMENT_CHARACTERS)]] = Field({}, max_length=100)
     # The API's shorter forms of annotations on the stack in use, and on a long-axis view.
     drawn: list[_Contour] = Field([], max_length=1000)
     traced: list[_Tracing] = Field([], max_length=200)
@@ -138,6 +143,8 @@ class Editor:
     corrections: Sequence[Correction] = ()
     # Why the draft cannot be sent. Unless each is about a field, it is not measured either.
     problems: Sequence[Remark] = ()
+    # What sending would drop. Only a reader who has seen the cautions may do that.
+    unused: Sequence[Remark] = ()
 
     def problems_in(self, report: Report) -> list[Remark]:
         """Those that only show once it is measured."""

@@ -54,6 +54,10 @@ class Presentation:
         """The comparison, in words."""
         return None
 
+    def contradictions(self, typed: str, report: Any, catalogue: Mapping[str, Measurement]) -> list[str]:
+        """Of the numbers in a reader's words, those that are not the report's."""
+        return []
+
     def details(self, report: Any) -> list[str]:
         """Lines that a terminal prints under the verdict."""
         return []

@@ -9,9 +9,9 @@ from node.exams.function.part import Function
 from node.exams.long_axis.part import LongAxis
 from node.exams.mr.presentation import MrPresentation
 from pipeline.angio.result import AngioReport
-from pipeline.cine.result import CineReport
+from pipeline.cine.sectioned import SectionedReport
 
-MR = ExamKind("cine", MR_CLASSES, (Function, LongAxis), CineReport, MrPresentation(), takes_contours=True)
+MR = ExamKind("cine", MR_CLASSES, (Function, LongAxis), SectionedReport, MrPresentation(), takes_contours=True)
 ANGIO = ExamKind("angio", XA_CLASSES, (Coronaries,), AngioReport, AngioPresentation(), captured_modality="XA")
 # The first explains itself when an input of `cinenode analyze` suits none.
 REGISTERED = [MR, ANGIO]

@@ -14,6 +14,7 @@ from node.jobs.job_run import JobRun
 from node.jobs.policy import is_respelt
 from node.jobs.publishing import Filing
 from node.storage import copy_result
+from pipeline.report.unabridged import keep_unabridged
 
 # Of the numbers that have changed, this many are named.
 MOST_NUMBERS = 4
@@ -78,6 +79,8 @@ def what_is_new(exam: Exam, version: ResultVersion, examined: Examined) -> list[
 
 def _differences(exam: Exam, version: ResultVersion, examined: Examined) -> Iterator[str]:
     before, now = exam.report_type.model_validate(version.document), examined.report
+    if before.left_out is not None:
+        now = now.leaving_out(before.left_out)
     if not (examined.basis.digest == version.digest or (examined.same_images and version.latest)):
         yield "The images have changed."
     elif examined.basis.contours != version.contours:
@@ -99,7 +102,8 @@ def _differences(exam: Exam, version: ResultVersion, examined: Examined) -> Iter
         yield f"{definition.short} was {old}, and is now {new}."
     if more := moved[MOST_NUMBERS:]:
         yield f"Other numbers have changed too: {len(more)} of them."
-    yield from (reason for reason in now.reasons if reason not in (*before.reasons, *before.cleared_reasons))
+    known = (*before.reasons, *before.cleared_reasons, *before.limitations)
+    yield from (reason for reason in now.reasons if reason not in known)
 
 
 def _reissue(run: JobRun, filing: Filing, signed: ResultVersion, has_news: bool) -> None:
@@ -115,6 +119,8 @@ def _reissue(run: JobRun, filing: Filing, signed: ResultVersion, has_news: bool)
         run.folder.mkdir(exist_ok=True)
         file_under(filing.identity, run.folder)
         basis = Basis(signed.digest, signed.contours, "")
+    elif not fresh.report.signature:
+        keep_unabridged(fresh.report, run.folder)
     with run.transaction() as (session, job):
         publication, shared = publishing.next_publication(session, run.settings, job)
     rendered = run.in_worker(tasks.render_measurements, run.folder, report, publication, shared)

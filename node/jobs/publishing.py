@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from config.settings import Settings
-from db import corrections, jobs, outbox
+from db import corrections, drafts, jobs, outbox
 from db.intake import StudyFacts
 from db.models import (
     LETTER,
@@ -213,6 +213,8 @@ def record(
     session.add(result)
     job.result = result
     session.flush()
+    if earlier:
+        drafts.carry_words(session, earlier[-1], result)
     if not result.identity_in_doubt:
         facts = StudyFacts(
             identity.name, identity.patient_id, identity.accession_number, identity.study_date, study.scanner

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from node.exams.canvas import Canvas, Described, Field, Overlay
 from node.exams.editor import Remark
+from node.reading.abridging import OfferedSection
 from pipeline.imaging.annotation import Annotation
 from pipeline.report.model import Report, Signature
 
@@ -15,6 +16,8 @@ class Changes(BaseModel):
     """With a key for each field that the reader has changed."""
 
     annotations: list[Annotation] = []
+    left_out: list[str] = []
+    comments: dict[str, str] = {}
 
 
 class Scene(Described):
@@ -64,7 +67,12 @@ class Preview(Described):
     # What a signature would store.
     report: SerializeAsAny[Report] | None = None
     earlier_study: str | None = None
-    # The text that a conclusion starts from.
+    # Every section and finding, with those that are left out.
+    offered: list[OfferedSection] = []
+    # What an impression can start from, and the numbers in the reader's words that are not the report's.
+    start: str = ""
+    contradictions: list[str] = []
+    # The same as `start`.
     conclusion: str | None = None
 
 
@@ -113,12 +121,22 @@ class Amendment(Described):
     dismissed: bool
 
 
+class LastSigned(Described):
+    version: int
+    reader: str
+    at: str
+    conclusion: str
+    comments: dict[str, str]
+    withdrawn: str | None
+
+
 class Opening(Described, extra="allow"):
     """The API gives further keys, which the page has no use for."""
 
     version: int
     signature: Signature | None
     amendment: Amendment | None
+    signed: LastSigned | None
     standing: dict[str, Any]
     state: State
     draft: SavedDraft | None

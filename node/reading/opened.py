@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from config.settings import Settings
 from db.database import Database
 from db.models import ResultVersion
+from db.results import last_signed
 from dicom_io.identity import Identity
 from node.exams.abilities import Chooses, Earlier
 from node.exams.correction import Correction, InvalidChange
@@ -20,9 +21,11 @@ from node.exams.part import Examination, Request
 from node.jobs import comparisons, tasks
 from node.jobs.assignment import Assignment, as_stored, corrections_in, files_of, previous_of
 from node.jobs.workers import Workers
+from node.reading.abridging import Abridgement
 from node.storage import DataFolder
 from pipeline.errors import Rejection
 from pipeline.report.model import Report
+from pipeline.report.unabridged import unabridged
 
 # A cine takes about 70 MB.
 STORED_IN_MEMORY, REDRAWN_IN_MEMORY = 4, 3
@@ -44,7 +47,10 @@ class Opened:
     exam: Exam
     reader: str
     folder: Path
+    # With all that was found, whatever its reader left out.
     stored: Examined
+    # What the last signature left out and added.
+    abridgement: Abridgement
     # Its corrections are those that the next version will hold.
     request: Request
     # What it is compared with: the very result that the stored version is, unless that does not hold any more.
@@ -62,11 +68,13 @@ class Opened:
         if result.outdated:
             identity, sender = Identity.model_validate(result.identity), result.study.calling_ae
             earlier = comparisons.earlier_result(session, result.study_id, result.exam, identity, sender)
+        stored, folder = as_stored(exam, result), host.data.results / str(result.folder)
         return cls(
             exam,
             reader,
-            host.data.results / str(result.folder),
-            as_stored(exam, result),
+            folder,
+            replace(stored, report=unabridged(stored.report, folder)),
+            Abridgement.standing(exam, last_signed(session, result), result),
             Request(corrections, previous_of(result, host.data)),
             comparisons.to_compare_with(earlier),
             earlier.id if earlier else None,

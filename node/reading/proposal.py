@@ -1,7 +1,8 @@
 """What a draft comes to. The reader is shown this report, and a signature stores this very report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ from node.exams.correction import Correction, InvalidChange
 from node.exams.editor import Draft, Editor, Remark
 from node.exams.exam import Examined
 from node.exams.part import Examination, digest_of
+from node.reading.abridging import Abridgement
 from node.reading.opened import Opened, check_known
 from node.storage import copy_result, sync_folder
 from pipeline.errors import Rejection
-from pipeline.report.model import Status
+from pipeline.report.model import Report, Status
+from pipeline.report.unabridged import keep_unabridged
 
 
 @dataclass(frozen=True)
@@ -30,14 +33,32 @@ class Proposal:
     examination: Examination | None = None
     # The networks would not draw what was chosen, so the editors have the stored contours.
     is_uncontoured: bool = False
+    abridgement: Abridgement = field(default_factory=Abridgement)
+
+    @cached_property
+    def report(self) -> Report | None:
+        """What a signature stores. `examined` has all that was found, which is what goes without one."""
+        if self.examined is None:
+            return None
+        is_as_signed, whole = self.abridgement == self.opened.abridgement, self.examined.report
+        return self.abridgement.of(whole if is_as_signed else whole.model_copy(update={"signature": None}))
+
+    def contradictions(self, impression: str) -> list[str]:
+        """A number that was left out can still be misquoted."""
+        if self.examined is None or self.report is None:
+            return []
+        exam, whole = self.opened.exam, self.examined.report
+        known = whole.model_copy(update={"measurements": whole.measurements | self.report.measurements})
+        typed = "\n".join([impression, *self.abridgement.comments.values()])
+        return list(dict.fromkeys(exam.presentation.contradictions(typed, known, exam.catalogue)))
 
     @property
     def digest(self) -> str:
         """Of everything that is shown, so that nothing else can be sent in its name."""
-        if self.examined is None:
+        if self.examined is None or self.report is None:
             return ""
         stands_on = self.opened.folder.name, self.examined.basis, *self.opened.request.corrections, *self.corrections
-        return digest_of([*stands_on, self.examined.report.model_dump_json()])
+        return digest_of([*stands_on, self.examined.report.model_dump_json(), self.report.model_dump_json()])
 
     def store(self, folder: Path) -> None:
         """All that the report is rendered from."""
@@ -45,12 +66,31 @@ class Proposal:
             self.opened.exam.store(self.examination, self.examined.report, folder)
         else:
             copy_result(self.opened.folder, folder)
+        if self.examined:
+            keep_unabridged(self.examined.report, folder)
         sync_folder(folder)
 
 
 def propose(opened: Opened, changes: Mapping[str, Any]) -> Proposal:
     """Raises InvalidChange for a malformed draft."""
-    exam, draft = opened.exam, Draft.read(changes)
+    draft = Draft.read(changes)
+    return _abridged(_measured(opened, draft), draft)
+
+
+def propose_unmeasured(opened: Opened, changes: Mapping[str, Any]) -> Proposal:
+    """For changes that only abridge the report."""
+    return _abridged(_as_it_stands(opened), Draft.read(changes))
+
+
+def _abridged(proposal: Proposal, draft: Draft) -> Proposal:
+    standing = proposal.opened.abridgement
+    abridgement = standing.after(draft)
+    unknown = abridgement.problems(proposal.examined.report, standing) if proposal.examined else []
+    return replace(proposal, abridgement=abridgement, problems=[*proposal.problems, *unknown])
+
+
+def _measured(opened: Opened, draft: Draft) -> Proposal:
+    exam = opened.exam
     check_known(exam, draft.choices)
     try:
         examination, corrections = opened.choosing(draft.choices)
@@ -70,7 +110,7 @@ def propose(opened: Opened, changes: Mapping[str, Any]) -> Proposal:
     if not all(problem.field for problem in problems):
         return proposal
     if not (proposal.corrections or any(each.pending for each in opened.request.corrections)):
-        return replace(proposal, examined=as_it_stands(opened).examined)
+        return replace(proposal, examined=_as_it_stands(opened).examined)
     examination = examination.after(drawn)
     examined = exam.report_on(examination)
     if examined.report.status is Status.REJECTED:
@@ -81,7 +121,7 @@ def propose(opened: Opened, changes: Mapping[str, Any]) -> Proposal:
     return replace(proposal, examined=examined, examination=examination)
 
 
-def as_it_stands(opened: Opened) -> Proposal:
+def _as_it_stands(opened: Opened) -> Proposal:
     """With no correction to apply. It needs none of the result's drawings."""
     stored = opened.stored
     report = opened.exam.compare(stored.report, opened.earlier) if opened.is_stale else stored.report

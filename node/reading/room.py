@@ -10,6 +10,7 @@ from node.exams.abilities import Chooses, Editable, Suggests
 from node.exams.correction import InvalidChange
 from node.exams.editor import Draft, OnOffer, Remark
 from node.exams.part import Examination, digest_of
+from node.reading.abridging import offered
 from node.reading.messages import Preview, Scene
 from node.reading.opened import Opened
 from node.reading.proposal import Proposal
@@ -17,18 +18,20 @@ from node.reading.sheet import sheet_of
 from pipeline.errors import Rejection
 from pipeline.imaging.annotation import CanvasId
 from pipeline.imaging.series import ImageSeries
-from pipeline.report.model import Report
 
 _CHOICES = TypeAdapter(dict[str, Any])
 
 
-def for_page(proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known_scene: str) -> Preview:
+def for_page(
+    proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known_scene: str, impression: str = ""
+) -> Preview:
     report = proposal.examined.report if proposal.examined else None
     editors = () if proposal.is_uncontoured else proposal.editors
     draft = Draft.read(changes)
     spelt_out = draft.model_dump(mode="json", exclude={"drawn", "traced"}, exclude_unset=True)
     return _preview(
         proposal,
+        impression,
         scene=_scene(proposal, changes, offer, known_scene),
         overlays=[each for editor in editors for each in editor.overlays(report)],
         spelt_out=spelt_out if changes.keys() & {"drawn", "traced"} else None,
@@ -36,16 +39,16 @@ def for_page(proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, kno
 
 
 def for_caller(
-    proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known_sheet: str | None
+    proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known_sheet: str | None, impression: str = ""
 ) -> dict[str, Any]:
-    shown = _preview(proposal).model_dump(mode="json", exclude={"scene", "overlays", "spelt_out"})
+    shown = _preview(proposal, impression).model_dump(mode="json", exclude={"scene", "overlays", "spelt_out"})
     if not proposal.is_uncontoured:
         shown["areas_mm2"] = _merged(editor.areas_mm2() for editor in proposal.editors)
     scene = _scene(proposal, changes, offer, known_sheet)
     return shown | {"sheet": sheet_of(scene)} if scene else shown
 
 
-def _preview(proposal: Proposal, **shown: Any) -> Preview:
+def _preview(proposal: Proposal, impression: str, **shown: Any) -> Preview:
     opened, editors = proposal.opened, proposal.editors
     shown |= {"problems": proposal.problems, "digest": proposal.digest}
     if proposal.is_uncontoured:
@@ -55,19 +58,17 @@ def _preview(proposal: Proposal, **shown: Any) -> Preview:
         "cautions": [each for editor in editors for each in editor.cautions(report)],
         "changes": [words for each in proposal.corrections for words in opened.exam.parts[each.part].in_words(each)],
     }
-    if report:
+    if report and (signable := proposal.report):
         shown |= {
-            "report": report,
+            "report": signable,
+            "offered": offered(report, signable, proposal.abridgement),
+            "start": signable.impression_start,
+            "contradictions": proposal.contradictions(impression),
             "earlier_study": opened.exam.presentation.earlier_study(report),
             "reasons": [_placed(reason, proposal) for reason in report.reasons],
-            "conclusion": starting_text(report),
+            "conclusion": signable.impression_start,
         }
     return Preview(**shown)
-
-
-def starting_text(report: Report) -> str:
-    """Of the findings alone, so that the page can tell whether they have changed under a signed conclusion."""
-    return report.narrative if report.signature else report.draft_conclusion
 
 
 def _scene(proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known: str | None) -> Scene | None:
@@ -92,7 +93,12 @@ def _scene(proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known
         for editor in editors
         for each in editor.canvases()
     ]
-    return Scene(key=key, canvases=canvases, fields=fields, conclusion=starting_text(opened.stored.report))
+    return Scene(
+        key=key,
+        canvases=canvases,
+        fields=fields,
+        conclusion=opened.abridgement.of(opened.stored.report).impression_start,
+    )
 
 
 def _placed(reason: str, proposal: Proposal) -> Remark:

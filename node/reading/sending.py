@@ -3,19 +3,20 @@
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy.orm import Session
 
 from db import accounts, corrections, jobs
 from db.models import Job, ResultVersion, Signing
 from db.terms import NotAllowed
-from node.exams.correction import Correction, InvalidChange
+from node.exams.correction import Correction, InvalidChange, joined
 from node.exams.exam import Examined
 from node.jobs.assignment import corrections_in, store_correction
-from node.reading import actions
+from node.reading import abridging, actions
 from node.reading.opened import Host, Opened
-from node.reading.proposal import Proposal, as_it_stands, propose
+from node.reading.proposal import Proposal, propose, propose_unmeasured
+from pipeline.report.model import Report
 
 MAX_CONCLUSION_CHARACTERS = 4000
 NOT_AS_SHOWN = "The report is not the one that this page showed. Reload it."
@@ -36,6 +37,8 @@ def sign(
     proposal, shown = _proposed(host, job_id, reader, changes, seen)
     if seen is None and proposal.opened.is_stale:
         raise NotAllowed(UNSEEN)
+    if seen is None:
+        _check_comments_seen(proposal.opened, changes)
     folder = host.data.new_result(job_id)
     try:
         proposal.store(folder)
@@ -76,15 +79,26 @@ def _proposed(
         opened = Opened.of(host, session, _open_result(session, job_id)[1], reader)
     if not opened.folder.exists():
         raise NotAllowed(actions.FILES_REMOVED)
-    has_corrections = changes or any(each.pending for each in opened.request.corrections)
+    has_corrections = abridging.others_in(changes) or any(each.pending for each in opened.request.corrections)
     if has_corrections and not opened.exam.can_reopen(opened.folder):
         raise NotAllowed("This result cannot be changed and signed in one step.")
-    proposal = propose(opened, changes) if has_corrections else as_it_stands(opened)
+    proposal = (propose if has_corrections else propose_unmeasured)(opened, changes)
     if proposal.problems or proposal.examined is None:
         raise NotAllowed(" ".join(problem.text for problem in proposal.problems))
+    if seen is None and (unused := [each.text for editor in proposal.editors for each in editor.unused]):
+        raise NotAllowed(" ".join(unused))
     if seen not in (None, proposal.digest):
         raise NotAllowed(NOT_AS_SHOWN)
     return proposal, proposal.examined
+
+
+def _check_comments_seen(opened: Opened, changes: Mapping[str, Any]) -> None:
+    """An unsigned version does not show the comments that stand, and they are neither signed nor dropped unseen."""
+    unseen = [key for key in opened.abridgement.comments if key not in changes.get("comments", {})]
+    if unseen and not opened.stored.report.signature:
+        raise NotAllowed(
+            f"The last signed version has comments on {joined(unseen)}. Give each again, or as empty to drop it."
+        )
 
 
 def _open_result(session: Session, job_id: int) -> tuple[Job, ResultVersion]:
@@ -116,7 +130,7 @@ def _signing(result: ResultVersion, proposal: Proposal, shown: Examined, conclus
         applied=[],
         author=opened.reader,
         conclusion=conclusion,
-        document=report.model_dump(mode="json"),
+        document=cast(Report, proposal.report).model_dump(mode="json"),
         digest=proposal.digest,
         folder=folder,
         basis={

@@ -19,7 +19,7 @@ from node.jobs import routing
 from node.jobs.faults import WorkerFault
 from node.jobs.learning import installed_bundles
 from node.network import PeerError, echo
-from node.reading import actions, sending
+from node.reading import abridging, actions, sending
 from node.web.access import User
 from node.web.reads import get_job
 from pipeline.errors import Rejection, UserError
@@ -114,7 +114,7 @@ def _sign(user: User, job_id: int, asked: dict[str, Any], conclusion: str) -> in
     with node.database.read() as session:
         job = get_job(session, job_id)
         # So that a malformed choice is told from one that does not fit.
-        actions.corrections_for(session, node.data, node.exams[job.exam], job, user.name, asked)
+        actions.corrections_for(session, node.data, node.exams[job.exam], job, user.name, abridging.others_in(asked))
 
     def record(session: Session, _seen: ResultVersion, _following: Job, made: Sequence[Correction]) -> None:
         accounts.audit(session, user.name, user.address, JobAction.SIGN, job_id, described(made))

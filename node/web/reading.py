@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from db import accounts, drafts, job_view, jobs, worklist
 from db.models import UNFINISHED, Job, JobState, ResultVersion, Role
-from db.results import current_result, job_of, latest_result
+from db.results import current_result, job_of, last_signed, latest_result
 from db.terms import NotAllowed
 from node.exams.abilities import Chooses, Editable
 from node.exams.correction import Correction
@@ -84,6 +84,7 @@ def opening(user: User, job_id: int) -> dict[str, Any]:
             "version": result.version,
             "signature": result.document.get("signature"),
             "amendment": _amendment(session, result),
+            "signed": _signed(user.node, session, result),
             "standing": _standing(user.node, session, result),
             "stacks": job.details.get("alternatives", {}),
             "images_kept": job.study.images_kept,
@@ -99,6 +100,15 @@ def _amendment(session: Session, result: ResultVersion) -> dict[str, Any] | None
         return None
     conclusion = signed.document["signature"]["conclusion"]
     return job_view.fields(result, "amends news dismissed") | {"signed_by": signed.signed_by, "conclusion": conclusion}
+
+
+def _signed(node: Node, session: Session, result: ResultVersion) -> dict[str, Any] | None:
+    """What the last signer wrote, even if later versions are unsigned. Nobody may replace it without having seen it."""
+    if (signed := last_signed(session, result)) is None:
+        return None
+    report = node.exams[result.exam].report_type.model_validate(signed.document)
+    words = {key: signed.document["signature"][key] for key in ("reader", "at", "conclusion")}
+    return words | {"version": signed.version, "withdrawn": signed.withdrawn, "comments": report.comments}
 
 
 def _standing(node: Node, session: Session, result: ResultVersion) -> dict[str, Any]:
@@ -122,7 +132,9 @@ def _carried_over(draft: drafts.DraftRow, result: ResultVersion) -> dict[str, An
             for each in (drawn if isinstance(drawn, list) else ())
             if isinstance(each, dict) and each.get("digest") not in ("", draft.result.digest)
         ]
-        content = content | {"changes": {"annotations": elsewhere} if elsewhere else {}}
+        content = content | {
+            "changes": drafts.words_in(content).get("changes", {}) | ({"annotations": elsewhere} if elsewhere else {})
+        }
     return {"version": draft.result.version, "content": content, "same_images": same_images}
 
 
@@ -151,7 +163,12 @@ def _state(session: Session, result: ResultVersion, reader: str) -> dict[str, An
 
 
 def preview(
-    user: User, job_id: int, changes: dict[str, Any], known_sheet: str | None, known_scene: str | None = None
+    user: User,
+    job_id: int,
+    changes: dict[str, Any],
+    known_sheet: str | None,
+    known_scene: str | None = None,
+    impression: str = "",
 ) -> dict[str, Any]:
     """Whoever names a scene, even as "", gets the canvases in place of the sheet."""
     if changes:
@@ -163,8 +180,8 @@ def preview(
             offer = OnOffer(result.changes, job.details.get("alternatives", {}), job.study.images_kept)
         proposal = propose(opened, changes)
         if known_scene is None:
-            return room.for_caller(proposal, changes, offer, known_sheet)
-        return room.for_page(proposal, changes, offer, known_scene).model_dump(mode="json")
+            return room.for_caller(proposal, changes, offer, known_sheet, impression)
+        return room.for_page(proposal, changes, offer, known_scene, impression).model_dump(mode="json")
 
 
 def as_text(user: User, job_id: int, changes: dict[str, Any], conclusion: str | None) -> dict[str, str]:
@@ -190,11 +207,19 @@ def suggestion(user: User, job_id: int, source: str, phase: int, annulus: Sequen
         return room.suggestion(_open(user, job_id), source, phase, annulus)
 
 
-def save_draft(user: User, job_id: int, content: dict[str, Any], revision: int, page: str) -> int:
-    """A draft of a result that has just been replaced is saved too, so that it can be taken over to the new one."""
+def save_draft(
+    user: User, job_id: int, content: dict[str, Any], revision: int, page: str, answered: int | None = None
+) -> int:
+    """A draft of a result that has just been replaced is saved too, so that it can be taken over to the new one.
+
+    `answered` is the version whose draft the reader has hereby taken over, or discarded.
+    """
     user.require(Role.READER)
     with user.node.database.write() as session:
-        return drafts.save(session, actions.result_of(get_job(session, job_id)).id, user.name, content, revision, page)
+        result = actions.result_of(get_job(session, job_id))
+        if answered:
+            drafts.answer(session, result, user.name, answered)
+        return drafts.save(session, result.id, user.name, content, revision, page)
 
 
 def send(
@@ -206,7 +231,7 @@ def send(
         _opened(user.node, session, job_id)
 
     def record(session: Session, result: ResultVersion, following: Job, made: Sequence[Correction]) -> None:
-        drafts.mark_sent(session, result.id, user.name, following.id, revision)
+        drafts.mark_sent(session, result.id, user.name, following.id, revision, changes)
         action = JobAction.REISSUE if conclusion is None else JobAction.SIGN
         accounts.audit(session, user.name, user.address, action, job_id, described(made))
 

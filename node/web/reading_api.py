@@ -22,6 +22,8 @@ router = APIRouter(prefix=PREFIX)
 
 Changes = Annotated[dict[str, Any], Body(default_factory=dict)]
 Text = Annotated[str | None, Body()]
+# Longer than can be signed, so that a reader who has pasted too much still gets their numbers.
+Impression = Annotated[str | None, Body(max_length=100_000)]
 
 
 @router.get("")
@@ -80,9 +82,15 @@ def pixels(
 
 @router.post("/{job_id}/preview")
 def preview(
-    request: Request, user: LoggedIn, job_id: int, changes: Changes, known_sheet: Text = None, known_scene: Text = None
+    request: Request,
+    user: LoggedIn,
+    job_id: int,
+    changes: Changes,
+    known_sheet: Text = None,
+    known_scene: Text = None,
+    conclusion: Impression = None,
 ) -> Response:
-    shown = reading.preview(user, job_id, changes, known_sheet, known_scene)
+    shown = reading.preview(user, job_id, changes, known_sheet, known_scene, conclusion or "")
     views_of(request).record(user, OPENED, job_id)
     # FastAPI's own encoder would take longer over the outlines than it took to find them.
     return JSONResponse(shown)
@@ -116,8 +124,9 @@ def save_draft(
     content: Annotated[dict[str, Any], Body()],
     revision: Annotated[int, Body(ge=0, le=LARGEST_ID)],
     page: Annotated[str, Body(min_length=1, max_length=64)],
+    answered: Annotated[int | None, Body(ge=1, le=LARGEST_ID)] = None,
 ) -> dict[str, int]:
-    saved = reading.save_draft(user, job_id, content, revision, page)
+    saved = reading.save_draft(user, job_id, content, revision, page, answered)
     views_of(request).record(user, "saved a draft", job_id)
     return {"revision": saved}
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import date
 
-from pipeline.catalogue import Unit
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.result import CineReport, Comparison
 from pipeline.cine.wording import listed, margins_comparison
@@ -139,9 +138,9 @@ def _sentences(result: CineReport, comparison: Comparison) -> list[str]:
 def _move(key: str, before: float, now: float) -> str:
     # Strain is negative, so that a rise in it would read as the opposite of what it is.
     up, down = ("weakened", "strengthened") if key == GLS else ("risen", "fallen")
-    unit = CATALOGUE[key].unit
-    symbol = unit.symbol if unit is Unit.PERCENT else f" {unit.symbol}"
-    return f"{CATALOGUE[key].short} has {up if now > before else down} from {before:.0f}{symbol} to {now:.0f}{symbol}"
+    definition = CATALOGUE[key]
+    since, until = definition.whole(before), definition.whole(now)
+    return f"{definition.short} has {up if now > before else down} from {since} to {until}"
 
 
 def _thresholds(comparison: Comparison) -> str:

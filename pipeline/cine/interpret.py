@@ -19,6 +19,8 @@ from pipeline.cine.reasoning.audit import audit
 from pipeline.cine.reasoning.narrative import write_narrative
 from pipeline.cine.reasoning.protocol import Protocol, read_protocol
 from pipeline.cine.result import CineReport, EditedContour, RangeCheck, StackSummary, Subject, Verdict
+from pipeline.cine.sectioned import SectionedReport
+from pipeline.cine.sections import worded
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.contours import DrawnBy, Phase, Structure
 from pipeline.imaging.series import ImageSeries
@@ -76,7 +78,7 @@ def interpret(
             f"{person.age_doubt} The patient may be a child, so nothing is graded and no pattern is suggested."
         )
     segments = {key: value for key, value in findings.measurements.items() if key in REGIONAL}
-    result = CineReport(
+    result = SectionedReport(
         status=Status.REVIEW if quality.reasons else Status.OK,
         reasons=list(quality.reasons),
         notes=notes,
@@ -93,7 +95,9 @@ def interpret(
         diagnosis=findings.diagnosis if labelled else None,
         protocol=site.protocol.decide(findings.measurements) if labelled else None,
         volumes_complete=quality.complete,
-        lasting_reasons=[reason for reason in quality.reasons if reason in (*quality.missing, *quality.impossible)],
+        lasting_reasons=[*quality.missing, *quality.impossible, *quality.implausible],
+        limitations=list(quality.limitations),
+        ef_floors=site.ranges.ef_floors if labelled else {},
         subject=Subject(sex=person.sex, age_years=person.age_years, height_cm=body.height_cm, weight_kg=body.weight_kg),
         long_axis=findings.long_axis.views,
         strain=findings.strain,
@@ -121,7 +125,7 @@ def interpret(
     if faults := audit(result.narrative, result):
         result.narrative = "No narrative is given. See the table of measurements."
         result.narrative_source = f"none: the built-in text failed the audit. {faults[0]}"
-    return result
+    return worded(result)
 
 
 def automatic_measurements(cine: ImageSeries, segmented: Segmented) -> Measurements:
@@ -197,6 +201,10 @@ def _ranges_note(findings: Findings, person: Person, site: Site) -> str:
         return "No reference ranges: the patient's age is in doubt."
     if person.is_child:
         return "No reference ranges: the patient is under 18."
+    return f"{_source_of_ranges(person, site)} The EF grades are {site.ranges.whose_grades}."
+
+
+def _source_of_ranges(person: Person, site: Site) -> str:
     source = f"{site.ranges.source}, {'confirmed' if site.ranges_confirmed else 'UNVERIFIED'} by this site"
     if person.sex is None or person.age_years is None:
         return (

@@ -1,11 +1,12 @@
 """The cine pipeline's `result.json`. Reports are drawn from this and the masks alone."""
 
-from datetime import UTC, date, datetime
+from datetime import date
 from enum import StrEnum
 from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from pipeline.cine.ef_grades import Floors, Function, grade_of
 from pipeline.cine.long_axis.summary import ValvePlane, ViewSummary
 from pipeline.cine.motion.summary import WallMotion
 from pipeline.cine.patterns import Pattern
@@ -125,6 +126,8 @@ class Subject(BaseModel):
 
 
 class CineReport(Report):
+    own_parts = ("function", "long_axis")
+
     pipeline: str = "cine"
     diagnosis: Diagnosis | None = None
     protocol: ProtocolOpinion | None = None
@@ -153,6 +156,8 @@ class CineReport(Report):
     crossed_limits: dict[str, list[Literal["lower", "upper"]]] = {}
     # Where the ranges come from, or why there are none.
     ranges_note: str = ""
+    # By ventricle. Empty for a child and for numbers that cannot be trusted, which get no adjectives.
+    ef_floors: dict[str, Floors] = {}
     comparison: Comparison | None = None
 
     @classmethod
@@ -184,11 +189,19 @@ class CineReport(Report):
         # An older result.json does not say which of its reasons make it incomplete.
         return self.reasons if self.is_incomplete and not self.lasting_reasons else self.lasting_reasons
 
-    @property
-    def draft_conclusion(self) -> str:
-        if self.signature:
-            return self.signature.conclusion
-        return self.signed(Signature(reader="", at=datetime.now(UTC), conclusion="")).narrative
+    def ef_grade(self, side: str) -> Function | None:
+        key = f"{side}_ef_pct"
+        if side not in self.ef_floors or (ef := self.measurements.get(key)) is None:
+            return None
+        grade, check = grade_of(ef, self.ef_floors[side]), self.ranges.get(key)
+        # The range is for one sex and the grades are for both, and the text must not contradict the table.
+        is_at_odds = check is not None and grade.is_reduced != (check.verdict is Verdict.LOW)
+        return Function.BORDERLINE if is_at_odds and grade in (Function.PRESERVED, Function.MILD) else grade
+
+    def size_verdict(self, key: str) -> Verdict | None:
+        """By the indexed value where there is one. Without a range, size gets no adjective."""
+        check = self.range_check(f"{key}_m2") or self.range_check(key)
+        return check.verdict if check else None
 
     def range_check(self, key: str) -> RangeCheck | None:
         return self.ranges.get(key) or self.oversized.get(key)
@@ -222,11 +235,18 @@ class CineReport(Report):
         """The label that a report may commit to: the classifier's, unless the protocol says otherwise."""
         if self.diagnosis is None or self.protocol is None:
             return None
-        size = self.range_check("lv_edv_ml_m2") or self.range_check("lv_edv_ml")
-        # Neither opinion knows the patient's sex, so either may call an LV dilated that its own range calls normal.
-        if self.diagnosis.label is Pattern.DCM and size and size.verdict is not Verdict.HIGH:
-            return Pattern.INDETERMINATE
-        return self.diagnosis.label if self.diagnosis.label is self.protocol.label else Pattern.INDETERMINATE
+        is_agreed = self.diagnosis.label is self.protocol.label and not self._belies(self.diagnosis.label)
+        return self.diagnosis.label if is_agreed else Pattern.INDETERMINATE
+
+    def _belies(self, pattern: Pattern) -> bool:
+        """Neither opinion knows the patient's sex or the site's ranges, so both may go against the report's words."""
+        lv, rv = (self.size_verdict(f"{side}_edv_ml") for side in ("lv", "rv"))
+        if pattern is Pattern.DCM:
+            return lv not in (None, Verdict.HIGH)
+        grades = [grade for side in ("lv", "rv") if (grade := self.ef_grade(side))]
+        if pattern is Pattern.NOR and grades:
+            return Verdict.HIGH in (lv, rv) or any(grade.is_reduced for grade in grades)
+        return pattern is Pattern.RV and rv is Verdict.NORMAL and self.ef_grade("rv") is Function.PRESERVED
 
     @property
     def opinions_differ(self) -> bool:

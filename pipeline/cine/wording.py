@@ -32,6 +32,11 @@ def listed(items: list[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]
 
 
+def speaks_of_pattern(result: CineReport) -> bool:
+    """The automatic report says so even if it suggests none."""
+    return result.diagnosis is not None if result.is_readers else bool(result.measurements)
+
+
 def pattern_headline(result: CineReport) -> str:
     if result.diagnosis is None or result.protocol is None:
         return "No pattern is suggested"
@@ -81,9 +86,13 @@ def what_changed(result: CineReport) -> list[str]:
 
 
 def remarks(result: CineReport) -> list[str]:
-    """The notes, without those that `what_changed` gives."""
-    notes = [note for note in result.notes if note not in (result.corrections or [])]
-    return [*notes, *filter(None, [result.strain.reason if result.strain else None, margins_comparison(result)])]
+    """The notes, without those that `what_changed` or a reader's report gives."""
+    said = [
+        *(result.corrections or []),
+        *(text for each in result.sections for text in each.sentences if result.is_readers),
+    ]
+    notes = [*result.notes, result.strain.reason if result.strain else None, margins_comparison(result)]
+    return [note for note in notes if note and note not in said]
 
 
 def margins_comparison(result: CineReport) -> str | None:
@@ -128,20 +137,21 @@ def conventions(result: CineReport) -> list[str]:
     rate = (
         "" if "heart_rate_bpm" in result.measurements else " There is no usable heart rate, and so no cardiac output."
     )
-    return [
+    technique = [
         f"Measured on {used}. ED is phase {stack.ed_phase} and ES is phase {stack.es_phase}.",
         f"Papillary muscles count as cavity. {body}{rate}",
-        *filter(None, [margins_note(result), result.ranges_note]),
     ]
+    is_left_out = {"technique", "acquisition"} & set(result.left_out or ())
+    return [*([] if is_left_out else technique), *filter(None, [margins_note(result), result.ranges_note])]
 
 
 def strain_methods(result: CineReport) -> list[str]:
     definitions, slices = [], []
-    if result.strain and "lv_gcs_pct" in result.measurements:
-        definitions.append(
-            "GCS is the mean over the endocardium, mid-wall and epicardium, and GRS is the wall's thickening, both by "
-            "feature tracking in the short axis."
-        )
+    short_axis = {"lv_gcs_pct": "GCS is the mean over the endocardium, mid-wall and epicardium"}
+    short_axis["lv_grs_pct"] = "GRS is the wall's thickening"
+    if result.strain and (defined := [words for key, words in short_axis.items() if key in result.measurements]):
+        both = "both " if len(defined) > 1 else ""
+        definitions.append(f"{', and '.join(defined)}, {both}by feature tracking in the short axis.")
         slices.append(f"Slices {listed([str(number) for number in result.strain.slices])} were tracked.")
     if "lv_gls_pct" in result.measurements:
         definitions.append("GLS is the shortening of the endocardium in the long-axis views.")
@@ -159,7 +169,12 @@ def long_axis_methods(result: CineReport) -> list[str]:
         return []
     sentences = ["Each view is named by its plane, and is moved to meet the stack, since breath-holds differ."]
     if "mapse_mm" in result.measurements:
-        sentences.append("MAPSE is the mitral annulus's travel towards the apex. It and GLS are means over the views.")
+        means = (
+            "It is the mean"
+            if result.is_readers and "lv_gls_pct" not in result.measurements
+            else "It and GLS are means"
+        )
+        sentences.append(f"MAPSE is the mitral annulus's travel towards the apex. {means} over the views.")
     if "lv_biplane_ef_pct" in result.measurements:
         sentences.append("Biplane volumes are by the method of discs, and the report's volumes are the stack's.")
     if any(key in result.measurements for key in READER_DRAWN):

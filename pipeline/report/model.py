@@ -1,13 +1,13 @@
 """Everything that is said of an exam. It is stored as `result.json`, and every output renders it."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Self
+from typing import Annotated, ClassVar, Self
 
-from pydantic import BaseModel, field_validator
+from pydantic import AfterValidator, BaseModel
 
 from pipeline.about import NAME, NOTICE, VERSION
 
@@ -16,9 +16,35 @@ RESULT_FILE = "result.json"
 PREVIOUS_RESULT_FILE = "result.previous.json"
 DO_NOT_USE = "Do not use its contours or its numbers."
 
-# Any other section comes between these, in the order in which its part added it.
-FIRST_SECTIONS = ("technique", "lv", "rv", "atria", "strain", "long_axis", "distances")
+TITLES = {
+    "technique": "Technique",
+    "lv": "Left ventricle",
+    "rv": "Right ventricle",
+    "atria": "Atria",
+    "strain": "Strain",
+    "long_axis": "Long axis",
+    "distances": "Distances",
+    "comparison": "Comparison",
+    "other": "Other findings",
+    "pattern": "Closest pattern",
+}
+# Any other section comes before these, in the order in which its part added it.
 LAST_SECTIONS = ("comparison", "other", "pattern")
+NEVER_NARRATED = ("distances", "comparison")
+FIRST_SECTIONS = tuple(key for key in TITLES if key not in LAST_SECTIONS)
+
+
+def _only_text(typed: str) -> str:
+    """Pasted text brings control characters, which no report may hold."""
+    lines = (
+        "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in line)
+        for line in typed.splitlines()
+    )
+    return "\n".join(lines).strip()
+
+
+# A reader's own words.
+Typed = Annotated[str, AfterValidator(_only_text)]
 
 
 class Status(StrEnum):
@@ -67,14 +93,13 @@ class Section(BaseModel):
     numbers: list[Quoted] = []
     findings: list[Finding] = []
     # The reader's own, and never rewritten.
-    comment: str = ""
+    comment: Typed = ""
 
     @property
     def sentences(self) -> list[str]:
         return [finding.text for finding in self.findings]
 
     def without(self, keys: Collection[str]) -> Self:
-        """A reader's comment outlasts the rest, since it may say why that is missing."""
         if self.key in keys:
             return self.model_copy(update={"numbers": [], "findings": []})
         return self.model_copy(update={"findings": [each for each in self.findings if each.key not in keys]})
@@ -83,19 +108,10 @@ class Section(BaseModel):
 class Signature(BaseModel):
     reader: str
     at: datetime
-    conclusion: str
+    # The impression.
+    conclusion: Typed
     # The reader's account, by which another system can tell them from a namesake.
     account: str = ""
-
-    @field_validator("conclusion")
-    @classmethod
-    def _only_text(cls, typed: str) -> str:
-        """Pasted text brings control characters, which no report may hold."""
-        lines = (
-            "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in line)
-            for line in typed.splitlines()
-        )
-        return "\n".join(lines).strip()
 
     @property
     def words(self) -> str:
@@ -103,8 +119,15 @@ class Signature(BaseModel):
 
 
 class Report(BaseModel):
+    # The parts whose sections say again what the narrative does.
+    own_parts: ClassVar[tuple[str, ...]] = ()
+    # What a reader has to take in, for it to be signed.
+    left_out_at_first: ClassVar[tuple[str, ...]] = ()
+
     status: Status
     reasons: list[str]
+    # Those of the reasons that state a fact about the images. A signed report still states them.
+    limitations: list[str] = []
     notice: str = NOTICE
     notes: list[str] = []
     measurements: dict[str, float] = {}
@@ -148,6 +171,37 @@ class Report(BaseModel):
         order = [*FIRST_SECTIONS, *(key for key in sections if key not in LAST_SECTIONS), *LAST_SECTIONS]
         return self.model_copy(update={"sections": sorted(sections.values(), key=lambda each: order.index(each.key))})
 
+    def with_sections(self) -> Self:
+        """For one that was stored before reports had sections."""
+        return self
+
+    @property
+    def further_sections(self) -> list[Section]:
+        """Those that the narrative does not cover."""
+        further = (each for each in self.sections if each.part not in self.own_parts or each.key in NEVER_NARRATED)
+        return [each for each in further if each.numbers or each.findings]
+
+    @property
+    def comments(self) -> dict[str, str]:
+        return {section.key: section.comment for section in self.sections if section.comment}
+
+    def with_comments(self, comments: Mapping[str, str], offered: Mapping[str, Section]) -> Self:
+        """A comment outlasts the rest of its section, since it may say why that is missing."""
+        own = {section.key: section for section in self.sections}
+        report = self.model_copy(
+            update={"sections": [each.model_copy(update={"comment": ""}) for each in own.values()]}
+        )
+        for key, comment in comments.items():
+            bare = Section(key=key, part="", title=TITLES.get(key) or key.replace("_", " ").capitalize())
+            section = own.get(key) or offered.get(key, bare).without([key])
+            report = report.with_section(section.model_copy(update={"comment": comment}))
+        return report
+
+    @classmethod
+    def lasting_keys(cls) -> Collection[str]:
+        """Those of sections and findings that mean the same in every version."""
+        return TITLES
+
     def leaving_out(self, keys: Collection[str]) -> Self:
         """Without those sections and findings, or anything derived from them."""
         whole = [section for section in self.sections if section.key in keys]
@@ -158,7 +212,7 @@ class Report(BaseModel):
             update={
                 "measurements": {key: value for key, value in rest.measurements.items() if key not in numbers},
                 "margins": {key: margin for key, margin in rest.margins.items() if key not in numbers},
-                "sections": [each for each in sections if each.numbers or each.findings or each.comment],
+                "sections": [each for each in sections if each.numbers or each.findings],
                 "left_out": sorted(set(keys)),
             }
         )
@@ -169,14 +223,14 @@ class Report(BaseModel):
 
     def premises(self) -> dict[str, object]:
         """What it rests on or says, beside its numbers and reasons, each under the sentence that tells of a change."""
-        return {"A section has changed.": self.sections}
+        return {"A section has changed.": [(each.numbers, each.findings) for each in self.further_sections]}
 
     def signed(self, signature: Signature) -> Self:
         """The reader has looked at what needed review. What looking cannot mend still stands."""
         if self.status is not Status.REVIEW:
             return self.model_copy(update={"signature": signature})
         lasting = self._unanswerable_reasons()
-        cleared = [reason for reason in self.reasons if reason not in lasting]
+        cleared = [reason for reason in self.reasons if reason not in (*lasting, *self.limitations)]
         return self.model_copy(
             update={
                 "signature": signature,
@@ -190,13 +244,28 @@ class Report(BaseModel):
         return []
 
     @property
-    def draft_conclusion(self) -> str:
-        """The text that a reader's conclusion starts from."""
-        return self.signature.conclusion if self.signature else self.narrative
+    def impression_start(self) -> str:
+        """What a reader's impression can start from. It has no numbers, so it cannot come to contradict any."""
+        return ""
 
     def marked_wrong(self, by: str) -> Self:
         reasons = [f"{by} marked this result as wrong. {DO_NOT_USE}", *self.reasons]
         return self.model_copy(update={"status": Status.WRONG, "reasons": reasons})
+
+    @property
+    def is_readers(self) -> bool:
+        """Whether a reader chose what it holds. An earlier release signed the automatic report as it was."""
+        return self.left_out is not None
+
+    @property
+    def stated_limitations(self) -> list[str]:
+        """Those that are not given as reasons any more."""
+        return [each for each in self.limitations if each not in self.reasons]
+
+    @property
+    def is_told_in_sections(self) -> bool:
+        """Then the narrative only says them again."""
+        return self.is_readers and any(section.part in self.own_parts for section in self.sections)
 
     @property
     def verified_by(self) -> Signature | None:

@@ -100,13 +100,14 @@ def transcribe(
     sections = [_section(each, report, catalogue, tables.get(each.key, [])) for each in report.sections]
     others = [_ours(each) for each in own if all(each.key != section.key for section in report.sections)]
     warnings = [] if report.status is Status.OK else [report.verdict, *report.reasons]
-    # The conclusion or the sections may say it already, and it may speak of what has been left out.
-    is_said = report.narrative in conclusion or len(others) < len(own) or report.left_out
+    # The conclusion or the sections may say it already.
+    is_said = report.narrative in conclusion or len(others) < len(own) or report.is_told_in_sections
     findings = [] if is_said else [report.narrative]
     closing = [f"{signature.words}." if signature else NOT_SIGNED, report.notice]
     passages = [
         _ours(Passage(lines=warnings)),
-        Passage(title="Conclusion", lines=conclusion.splitlines()),
+        Passage(title="Impression" if report.is_readers else "Conclusion", lines=conclusion.splitlines()),
+        _ours(Passage(title="Limitations", lines=report.stated_limitations)),
         _ours(Passage(title="Automatic findings", lines=findings)),
         *(each for each in others if each.key),
         *sections,

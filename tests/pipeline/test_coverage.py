@@ -9,7 +9,6 @@ from pipeline.body import Body
 from pipeline.cine.analysis import quantify
 from pipeline.cine.interpret import interpret
 from pipeline.cine.models import load_standards
-from pipeline.cine.reasoning.grades import function_grade
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.contours import DrawnBy, Phase, Structure
 from tests.support.hearts import MAN, drawn, only_slices, reversed_stack
@@ -74,7 +73,7 @@ def test_an_incomplete_stack_gets_no_grade_and_no_pattern(site):
     cine, found = heart(NO_BASE)
     result = interpret(quantify(cine, found, Body(), STANDARDS), cine, Body(), MAN, site)
     assert (result.status, result.volumes_complete, result.diagnosis, result.ranges) == ("review", False, None, {})
-    assert [function_grade(result, side) for side in ("lv", "rv")] == [None, None]
+    assert [result.ef_grade(side) for side in ("lv", "rv")] == [None, None]
 
 
 def test_leaving_out_the_slices_around_a_missing_one_clears_nothing():

@@ -82,9 +82,33 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_the_same(saved, tmp_path):
         ("lv_co_l_min,M,8,4", "not under"),
         ("lv_co_l_min,M,4,", "not a plain number"),
         ("lv_ef_pct,M,1,2", "two different ranges"),
+        ("lv_ef_pct,,40,50,mild", "must be one of"),
+        ("lv_ef_pct,F,41,50,mildly reduced", "leave its sex empty"),
+        ("lv_ef_pct,,0.41,0.5,mildly reduced", "between 0 and 100%"),
+        ("lv_ef_pct,,40,50,mildly reduced", "two different bands"),
+        ("lv_mass_g,,40,50,preserved", "only lv_ef_pct and rv_ef_pct"),
     ],
 )
 def test_a_bad_row_is_named_by_its_line(row, message, tmp_path):
     (tmp_path / "ranges.csv").write_text(SHIPPED_RANGES.read_text() + row)
-    with pytest.raises(UserError, match=f"line 33: .*{message}"):
+    with pytest.raises(UserError, match=f"line 47: .*{message}"):
         read_ranges(tmp_path / "ranges.csv")
+
+
+def test_a_site_sets_its_own_grades_and_a_table_without_any_has_ours(models, tmp_path):
+    path, table = tmp_path / "ranges.csv", "# source: Local\nmeasurement,sex,low,high\nlv_ef_pct,M,57,77\n"
+    path.write_text(table)
+    ours = result_for("DCM", models, site=Site.read(ranges=path))
+    assert ours.ef_floors == read_ranges().ef_floors
+    assert (ours.ef_grade("lv"), ours.ranges_note[-29:]) == ("severely reduced", "EF grades are cinenode's own.")
+
+    grades = "lv_ef_pct,,0,9,severely reduced\nlv_ef_pct,,57,100,Preserved\nlv_ef_pct,,10,56,mildly reduced\n"
+    path.write_text(table.replace("high", "high,grade") + grades)
+    theirs = result_for("DCM", models, site=Site.read(ranges=path))
+    assert (theirs.ef_grade("lv"), theirs.ef_floors["rv"]) == ("mildly reduced", ours.ef_floors["rv"])
+    assert "function is mildly reduced" in theirs.narrative
+    assert theirs.ranges_note.endswith("The EF grades are this site's.")
+
+    path.write_text(path.read_text().replace("10,56", "10,50"))
+    with pytest.raises(UserError, match="mildly reduced ends at 50 and preserved begins at 57"):
+        read_ranges(path)

@@ -10,7 +10,7 @@ from pipeline.cine.follow_up import compared_with
 from pipeline.cine.interpret import Person
 from pipeline.cine.quality.checks import Quality
 from pipeline.cine.reasoning.audit import audit
-from pipeline.cine.reasoning.narrative import margin_sentence
+from pipeline.cine.reasoning.narrative import margin_sentence, write_narrative
 from pipeline.cine.reasoning.regions import motion_sentence, thickest_sentence
 from tests.support.hearts import result_for
 
@@ -30,13 +30,16 @@ def test_every_volume_ef_and_mass_lies_within_its_margin(normal):
 
 
 @pytest.mark.parametrize("person", [Person("M", 55), Person()])
-def test_the_narrative_says_when_a_margin_crosses_the_limit_of_normal(person, models):
+def test_the_narrative_says_when_a_margin_makes_an_abnormal_value_doubtful(person, models):
     near, far = (result_for(name, models, person) for name in ("borderline", "DCM"))
-    assert near.margins["lv_ef_pct"][0] < 51 < near.margins["lv_ef_pct"][1]
     assert near.crossed_limits["lv_ef_pct"] == ["lower"]
-    sentence = margin_sentence(near)
+    near.measurements["lv_ef_pct"], near.ranges = 56.0, {}
+    assert "LVEF" not in margin_sentence(near)
+    near.measurements["lv_ef_pct"] = 49.0
+    near.narrative, sentence = write_narrative(near), margin_sentence(near)
     assert sentence in near.narrative
-    assert "LVEF" in sentence[: sentence.index("the lower limit of normal")]
+    assert "LVEF" in sentence[: sentence.index("the limit of normal")]
+    assert "either side" not in near.leaving_out([]).narrative
     assert far.margins["lv_ef_pct"][1] < 51
     assert "LVEF" not in margin_sentence(far)
     assert audit(near.narrative, near) == []

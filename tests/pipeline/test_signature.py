@@ -11,7 +11,7 @@ def test_signing_clears_what_the_reader_was_asked_to_look_at_and_keeps_a_record(
     result = CineReport(**MEASURED, reasons=["Look."], volumes_complete=True, narrative=f"{REVIEW_CAUTION} Findings.")
     signed = result.signed(SIGNATURE)
     assert (signed.status, signed.verdict, signed.reasons, signed.cleared_reasons) == ("ok", "SIGNED", [], ["Look."])
-    assert (result.draft_conclusion, signed.narrative, signed.draft_conclusion) == ("Findings.", "Findings.", "Normal.")
+    assert signed.narrative == "Findings."
     assert signed.signed(SIGNATURE) == signed
 
 

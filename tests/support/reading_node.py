@@ -144,9 +144,9 @@ def says_what_was_shown(sr, shown, catalogue):
     changes = (shown["comparison"] or {"changes": {}})["changes"]
     differences = {name: values[0] for name, values in stated.items() if name.startswith("Difference in")}
     assert differences == {f"Difference in {catalogue[key].short}": value for key, value in changes.items()}
-    reasons = [*stated.get("Reason", ()), *stated.get("Cleared by the signature", ())]
-    assert sorted(reasons) == sorted(map(plain, shown["reasons"] + shown["cleared_reasons"]))
+    reasons = [*stated.get("Reason", ()), *stated.get("Cleared by the signature", ()), *stated.get("Limitation", ())]
+    assert set(reasons) == set(map(plain, shown["reasons"] + shown["cleared_reasons"] + shown["limitations"]))
     assert {plain(each) for each in shown["corrections"]} <= set(stated.get("What changed", ()))
-    (findings,) = stated["Impression"]
-    assert plain(shown["narrative"]).endswith(findings[findings.index("The left") :])
+    for section in (each for each in shown["sections"] if each["findings"]):
+        assert plain(" ".join(each["text"] for each in section["findings"])) in stated[section["title"]]
     return True

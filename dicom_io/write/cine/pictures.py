@@ -28,7 +28,7 @@ def render_pictures(stored: StoredCine, publication: Publication, kinds: Collect
     if OutputKind.PAGES in kinds:
         outputs += captures.pages(writer, writer.series(20, "report pages"), as_screens(pages, writer.edition))
     if OutputKind.LOOP in kinds and views and result.stack and len(views.loop_images):
-        frames = loop_frames(views, writer.edition)
+        frames = loop_frames(views.as_in(result), writer.edition)
         frame_ms = result.stack.frame_interval_ms or 1000 / result.stack.phases
         movie = captures.movie(writer, writer.series(21, "contoured cine"), frames, frame_ms)
         outputs.append(Output(OutputKind.LOOP, "loop", movie))

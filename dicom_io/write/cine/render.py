@@ -30,12 +30,13 @@ def render_measurements(stored: StoredCine, publication: Publication) -> list[Ou
     """A viewer draws a SEG on the wrong phase of a cine, so ED and ES each get a stack of their own to carry one."""
     writer = Writer(stored.source.identity, stored.result, publication)
     outputs, stacks, segs = [], [], []
-    if stored.views and (placement := stored.source.placement):
+    views = stored.views and stored.views.as_in(stored.result)
+    if views and views.labels.any() and (placement := stored.source.placement):
         reference = stored.source.frame_of_reference or ""
         reference = reference if values.is_valid_uid(reference) else _own_frame_of_reference(stored.source)
         pixels, labels = (
-            _as_integers(stored.views.geometry.on_scanner_grid(stored.views.images)),
-            stored.views.contours.on_scanner_grid(),
+            _as_integers(views.geometry.on_scanner_grid(views.images)),
+            views.contours.on_scanner_grid(),
         )
         bundles = stored.result.stack.bundles if stored.result.stack else []
         for phase, short in enumerate(PHASES):
@@ -44,7 +45,7 @@ def render_measurements(stored: StoredCine, publication: Publication) -> list[Ou
             images = []
             for index, image in enumerate(stored.source.images[phase]):
                 dataset = _derived_image(writer, series, stored.source, image, index)
-                _place(dataset, placement, index, reference, stored.views.geometry.slice_spacing_mm)
+                _place(dataset, placement, index, reference, views.geometry.slice_spacing_mm)
                 _fill(dataset, pixels[phase, index], window)
                 images.append(Output(OutputKind.IMAGES, f"{short.lower()}-{index + 1:02d}", dataset))
             outputs += shared_images(writer, images, stored.source.history)

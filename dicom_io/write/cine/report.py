@@ -10,12 +10,14 @@ from dicom_io.write.cine.wall_motion import SEGMENT_CODES, wall_motion_items
 from dicom_io.write.publication import SrTitle
 from dicom_io.write.structured_report import (
     HAS_PROPERTIES,
+    IMPRESSION,
     Group,
     concept,
     group,
     modifier,
     number,
     ours,
+    person_observing,
     statement,
     structured_report,
     unit_code,
@@ -97,8 +99,9 @@ def cine_report(
 
 def _summary(result: CineReport) -> Iterator[Dataset]:
     # OHIF prints a "Finding" (DCM 121071) on one line that runs off the screen.
-    yield statement(Code("121073", "DCM", "Impression"), result.narrative)
-    if result.measurements:
+    if not result.is_readers:
+        yield statement(IMPRESSION, result.narrative)
+    if wording.speaks_of_pattern(result):
         yield statement(ours("PATTERN", "Closest of five patterns"), wording.pattern_headline(result))
     for opinion in wording.opinions(result):
         yield statement(ours("OPINION", "Opinion"), opinion)
@@ -124,7 +127,8 @@ def _measurement_groups(writer: Writer, result: CineReport) -> Iterator[Group]:
         keys = [
             twin for quantity in VENTRICLE for twin in (f"{side}_{quantity}", INDEXED.get(f"{side}_{quantity}", ""))
         ]
-        yield group(SITES[structure].meaning, [], _with_margins(writer, result, [*keys, *extra]), SITES[structure])
+        if items := list(_with_margins(writer, result, [*keys, *extra])):
+            yield group(SITES[structure].meaning, [], items, SITES[structure])
     if strain := numbers(("lv_gcs_pct", "lv_grs_pct", *STRAIN_RATES)):
         yield group("Short-axis strain", strain, site=SITES[Structure.LV])
     if long_axis := numbers(OF_THE_LONG_AXIS):
@@ -177,10 +181,12 @@ def _segment_groups(
 ) -> Iterator[Group]:
     for phase, (short, seg, stack) in enumerate(zip(PHASES, segs, stacks, strict=False)):
         for structure, keys in SEGMENT_VOLUMES.items():
-            definition, value = CATALOGUE[keys[phase]], result.measurements[keys[phase]]
+            definition, value = CATALOGUE[keys[phase]], result.measurements.get(keys[phase])
             if not value:
                 continue
-            modifiers = [modifier(CYCLE_POINT, PHASES[short]), *_incomplete(result)]
+            modifiers: list[hd.sr.ContentItem] = [modifier(CYCLE_POINT, PHASES[short]), *_incomplete(result)]
+            if any((edit.phase, edit.structure) == (short, structure.name) for edit in result.edited):
+                modifiers += person_observing(result)
             yield hd.sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
                 tracking_identifier=hd.sr.TrackingIdentifier(
                     uid=new_uid(), identifier=f"{SITES[structure].meaning} at {short}"
@@ -203,7 +209,9 @@ def _incomplete(result: CineReport) -> list[hd.sr.CodeContentItem]:
 
 def _measured(writer: Writer, result: CineReport, key: str, site: Code | None = None) -> hd.sr.Measurement:
     definition, check = CATALOGUE[key], result.range_check(key)
-    modifiers = [] if key in NOT_OF_THE_STACK else _incomplete(result)
+    modifiers: list[hd.sr.ContentItem] = [] if key in NOT_OF_THE_STACK else [*_incomplete(result)]
+    if key in READER_DRAWN:
+        modifiers += person_observing(result)
     if key in QUALIFIERS:
         modifiers.append(modifier(*QUALIFIERS[key]))
     site = site or OWN_SITES.get(key)

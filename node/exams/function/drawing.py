@@ -13,7 +13,7 @@ from node.exams.function.contouring import Contoured, Segment, as_found, chosen_
 from node.exams.function.selection import CineSelection, Option
 from node.exams.function.stack import DrawnStack, NoStack
 from node.exams.part import Request
-from pipeline.cine.result import CineReport
+from pipeline.cine.sectioned import SectionedReport
 from pipeline.cine.segmented import AS_FOUND
 from pipeline.errors import Rejection
 
@@ -48,8 +48,8 @@ class Choosing:
 
     def refused(self) -> NoStack:
         if (inventory := self.selection.inventory) is None:
-            return NoStack(CineReport.rejected(self.refusals[0]), unknown=self.unknown)
-        report = CineReport.rejected(self.refusals[0] if self.refusals else _why_no_stack(inventory))
+            return NoStack(SectionedReport.rejected(self.refusals[0]), unknown=self.unknown)
+        report = SectionedReport.rejected(self.refusals[0] if self.refusals else _why_no_stack(inventory))
         report.series, report.notes = inventory.series_uses(None, self.left_out), list(inventory.notes)
         stacks = [option.stack for option in self.selection.options if option.stack]
         unfinished = any(len(stack.loops) < USUAL_SLICES for stack in stacks) if stacks else inventory.unfinished

@@ -23,6 +23,7 @@ from pipeline.cine.models import Standards
 from pipeline.cine.pages.images import ReportImages
 from pipeline.cine.quality.physiology import impossible_contours
 from pipeline.cine.result import CineReport
+from pipeline.cine.sectioned import SectionedReport
 from pipeline.cine.segmented import Segmented
 from pipeline.errors import Rejection
 from pipeline.imaging.series import ImageSeries
@@ -140,7 +141,7 @@ def _report(
     sex = choices.get("sex", identity.sex)
     person = Person(sex if sex in ("M", "F") else None, identity.age_years, identity.age_doubt)
     findings = quantify(cine.series, segmented, body, standards, long_axis)
-    findings = replace(findings, quality=findings.quality.with_reasons(*source.reasons))
+    findings = replace(findings, quality=findings.quality.with_limitations(*source.reasons))
     report = interpret(findings, cine.series, body, person, site, scores_in(choices))
     report.notes = [*source.notes, *report.notes]
     report.automatic_measurements = automatic_measurements(cine.series, segmented)
@@ -148,7 +149,7 @@ def _report(
 
 
 def _unmeasured(stack: DrawnStack, reason: str) -> NoStack:
-    report = CineReport.rejected(reason)
+    report = SectionedReport.rejected(reason)
     report.series = [each.model_copy(update={"used": False}) for each in stack.series]
     # A research file or a stored result has no reader in a PACS who waits for an answer.
     return NoStack(report, stack.cine.source.identity if stack.stack else None)

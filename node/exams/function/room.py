@@ -46,7 +46,12 @@ class StackEditor(Editor):
             changes |= self._body_changes(draft)
         except (InvalidChange, NotAllowed) as refusal:
             problems.append(Remark(str(refusal), field="body"))
-        self.problems = problems
+        uncounted = sorted(
+            {each.phase for each in self.drawn if not each.takes_back} - {n + 1 for n in self.after.phases}
+        )
+        self.unused = [Remark(f"Phase {n} is neither ED nor ES, so no contour on it can count.", n) for n in uncounted]
+        # A reader may have left work on a phase that they had chosen before. A caller who lists it has made a mistake.
+        self.problems = [*problems, *(self.unused if draft.drawn else ())]
         self.corrections = [Correction(FUNCTION, self.digest, reader, changes, annotations)] if changes else []
 
     def _redrawing(self, from_automatic: bool) -> tuple[dict[str, Any], tuple[Annotation, ...]]:

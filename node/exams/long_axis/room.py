@@ -16,12 +16,15 @@ from node.exams.long_axis.findings import standing_on
 from node.exams.long_axis.open_view import OpenView
 from node.exams.long_axis.standing import as_tracing, correction_for, in_order
 from node.exams.part import Examination
-from pipeline.cine.atria.checks import placement_faults, shape_fault
+from pipeline.cine.atria.checks import Fault, placement_faults, shape_fault
 from pipeline.cine.atria.measure import largest
 from pipeline.cine.atria.shapes import length_mm
 from pipeline.cine.atria.tracings import FOUR_CHAMBER, TWO_CHAMBER, Traced, Tracing
+from pipeline.cine.measurement.catalogue import GLS_BY_VIEW, MAPSE_BY_VIEW
+from pipeline.cine.quality.physiology import impossible_values
 from pipeline.cine.result import CineReport
 from pipeline.imaging.annotation import Annotation, CanvasId
+from pipeline.imaging.contours import Phase
 from pipeline.report.model import Report
 
 # Two lengths of the LA that differ by more than this share are not both along its axis.
@@ -73,7 +76,14 @@ class DrawnView:
     def placement_problems(self, result: CineReport) -> list[Remark]:
         trusted = any(each.view == self.opened.view.kind and each.measured for each in result.long_axis)
         faults = placement_faults(self.after, self.opened.ventricle(self.after, trusted)) if self.is_changed else ()
-        return [self.opened.remark(*fault) for fault in faults]
+        return [self.opened.remark(*fault) for fault in (*faults, *self._impossible(result))]
+
+    def _impossible(self, result: CineReport) -> list[Fault]:
+        view = self.opened.view
+        if not any(each.what is Traced.LV for each in {*self.before} ^ {*self.after}):
+            return []
+        keys = MAPSE_BY_VIEW[view.kind], GLS_BY_VIEW[view.kind]
+        return [(fault, view.phases[Phase.ES]) for fault in impossible_values(result.measurements, keys)]
 
 
 class ViewsEditor(Editor):

@@ -18,6 +18,7 @@ from pipeline.cine.wording import (
     STRAIN_HEADLINE,
     pattern_headline,
     quoted_all,
+    speaks_of_pattern,
 )
 from pipeline.report.transcript import Passage
 
@@ -51,6 +52,11 @@ class MrPresentation(Presentation):
     def passages(self, report: CineReport, catalogue: Mapping[str, Measurement]) -> list[Passage]:
         return transcript.passages(report)
 
+    def contradictions(self, typed: str, report: CineReport, catalogue: Mapping[str, Measurement]) -> list[str]:
+        from pipeline.cine.reasoning.contradictions import contradictions
+
+        return list(contradictions(typed, report, catalogue))
+
     def prepare(self) -> None:
         import dicom_io.write.cine.pictures
         import dicom_io.write.cine.render  # noqa: F401
@@ -68,7 +74,7 @@ class MrPresentation(Presentation):
 
 
 def opinions(result: CineReport) -> dict[str, str]:
-    shown = {"Closest pattern": pattern_headline(result)} if result.measurements else {}
+    shown = {"Closest pattern": pattern_headline(result)} if speaks_of_pattern(result) else {}
     if result.is_incomplete:
         shown["Coverage"] = "INCOMPLETE: the volumes are too low by an unknown amount"
     shown |= _beyond_volumes(result)

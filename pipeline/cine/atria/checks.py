@@ -14,7 +14,8 @@ MIN_ANNULUS_MM = 5
 AREA_MM2 = 100, 15000
 # How far the middle of the LA's annulus may lie from the middle of the LV's. The tricuspid's is about twice as far.
 SAME_ANNULUS_MM = 20
-MAX_TAPSE_MM = 45
+# Under the first, the two clicks are one double click.
+MIN_TAPSE_MM, MAX_TAPSE_MM = 1, 45
 # Two clicks on an annulus that hardly moves may fall this far the wrong way round.
 CLICK_MM = 3
 # As shares of the beat, before and after ED or ES. The valves open soon after ES, and the atria then empty.
@@ -102,6 +103,8 @@ def _tapse_faults(clicks: dict[Traced, Tracing], lv: Ventricle) -> Iterator[Faul
     travel = es.line[0] - ed.line[0]
     if ed.phase == es.phase:
         yield "The two clicks for TAPSE are on the same phase.", es.phase
+    elif np.linalg.norm(travel) < MIN_TAPSE_MM:
+        yield "The two clicks for TAPSE are on the same point.", es.phase
     elif np.linalg.norm(travel) > MAX_TAPSE_MM:
         yield f"A TAPSE of {np.linalg.norm(travel):.0f} mm cannot be right.", es.phase
     elif travel @ lv.towards_apex < np.linalg.norm(travel) / 2 - CLICK_MM:

@@ -51,13 +51,13 @@ READER_DRAWN = (
 )
 # What names a wall, and so is only right if the images say how the patient lay.
 REGIONAL = (*SEGMENT_THICKNESS, *SEGMENT_THICKENING, *SEGMENT_STRAIN, "wall_max_segment")
-_OF_A_STROKE = ("sv_ml", "ef_pct", "co_l_min", "peak_ejection_ml_s", "peak_filling_ml_s", "contractility_ratio")
+OF_A_STROKE = ("sv_ml", "ef_pct", "co_l_min", "peak_ejection_ml_s", "peak_filling_ml_s", "contractility_ratio")
 _THICKENING = tuple(f"thickening_{name}" for name in ("pct", "best_pct", "worst_pct", "range_pct", "spread_mm"))
 _STRAIN = ("lv_gcs_pct", "lv_grs_pct", *STRAIN_RATES, *SEGMENT_STRAIN)
 # For each ventricle, what only holds if ED and ES are both right.
 FROM_STROKE = {
-    "lv": (*(f"lv_{key}" for key in _OF_A_STROKE), "ef_difference_pct", *_THICKENING, *SEGMENT_THICKENING, *_STRAIN),
-    "rv": (*(f"rv_{key}" for key in _OF_A_STROKE), "ef_difference_pct"),
+    "lv": (*(f"lv_{key}" for key in OF_A_STROKE), "ef_difference_pct", *_THICKENING, *SEGMENT_THICKENING, *_STRAIN),
+    "rv": (*(f"rv_{key}" for key in OF_A_STROKE), "ef_difference_pct"),
 }
 
 CATALOGUE: dict[str, Measurement] = {}

@@ -50,7 +50,9 @@ def _in_a_row(bullseyes: Sequence[Bullseye]) -> Block:
 
 def _motion(motion: WallMotion, sentence: str, notes: Sequence[Text]) -> Block:
     scores = map(motion.segments.get, NUMBERS)
-    wheel = Bullseye("Wall motion", [score and (COLOURS[score], score[0].upper()) for score in scores], radius=SMALL)
+    wheel = Bullseye(
+        "Wall motion", [(COLOURS[score], score[0].upper()) if score else None for score in scores], radius=SMALL
+    )
     keys = [Key(f"{state[0].upper()}: {state}", COLOURS[state], width=16) for state in Motion]
     beside: list[Block] = [Text(sentence, 22), Legend(keys, 19, stacked=True)]
     if motion.scored:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from pipeline.cine.pages.images import ReportImages
+from pipeline.cine.pages.images import VOLUMES, ReportImages
 from pipeline.cine.result import CineReport
 from pipeline.imaging.arrays import Floats, Labels, Values
 from pipeline.imaging.contours import Contours, Phase, Structure
@@ -23,11 +23,14 @@ FINER, TOLERANCE = 6, 1.5
 
 
 def contour_pages(result: CineReport, views: ReportImages) -> Iterator[Page]:
+    if not views.labels.any():
+        return
     window = _around_heart(views)
     crops = np.array([[window.cut(image) for image in volume] for volume in views.images])
     # One grey scale for each slice, so that ED and ES look alike and a dim slice can still be read.
     levels = np.quantile(crops[..., ::4, ::4], [0.005, 0.99], axis=(0, 2, 3)).T
-    legend = Legend([Key(words, as_ink(COLOURS[structure]), width=7) for structure, words in LEGEND.items()], 20)
+    shown = {structure: words for structure, words in LEGEND.items() if VOLUMES[structure] in result.measurements}
+    legend = Legend([Key(words, as_ink(COLOURS[structure]), width=7) for structure, words in shown.items()], 20)
     numbers = (result.stack.ed_phase, result.stack.es_phase) if result.stack else (1, 2)
     for phase in Phase:
         tiles = [
@@ -84,6 +87,8 @@ def outlines(labels: Labels, window: Window) -> Iterator[tuple[Structure, Values
         Structure.MYOCARDIUM: labels >= Structure.MYOCARDIUM,
         Structure.LV: labels == Structure.LV,
     }
+    if not (labels == Structure.MYOCARDIUM).any():
+        del regions[Structure.MYOCARDIUM]
     corner = np.array(window.locate(-0.5, -0.5)[::-1])
     for structure, region in regions.items():
         x, y, width, height = cv2.boundingRect(region.view(np.uint8))

@@ -1,18 +1,21 @@
 """The pixels that reports show, kept beside a result so that it can be drawn after the study has gone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.cine.result import CineReport
 from pipeline.cine.segmented import Segmented
 from pipeline.formats.pixels import is_whole_numbers, pack, unpack
 from pipeline.imaging.arrays import Floats, Labels
-from pipeline.imaging.contours import Contours, DrawnBy, Phase
+from pipeline.imaging.contours import Contours, DrawnBy, Phase, Structure
 from pipeline.imaging.geometry import Geometry, Placement
 from pipeline.imaging.series import ImageSeries
+
+VOLUMES = {Structure.RV: "rv_edv_ml", Structure.MYOCARDIUM: "myocardium_ed_ml", Structure.LV: "lv_edv_ml"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,13 @@ class ReportImages:
     @property
     def labels(self) -> Labels:
         return self.contours.labels
+
+    def as_in(self, result: CineReport) -> "ReportImages":
+        """Without the contours whose volumes a reader has left out."""
+        if not (gone := [structure for structure, key in VOLUMES.items() if key not in result.measurements]):
+            return self
+        labels, loop_labels = (np.where(np.isin(each, gone), 0, each) for each in (self.labels, self.loop_labels))
+        return replace(self, contours=replace(self.contours, labels=labels), loop_labels=loop_labels)
 
     def save(self, path: Path) -> None:
         np.savez(

@@ -103,7 +103,8 @@ class Framing:
 
 def long_axis_page(result: CineReport, views: Sequence[View], stack: Contours) -> Page:
     """A view that is not among `views` has its numbers, and no pictures."""
-    by_kind = {view.kind: view for view in views}
+    listed = {summary.view for summary in result.long_axis}
+    by_kind = {view.kind: _as_in(result, view) for view in views if view.kind in listed}
     columns: list[list[Block]] = []
     further: list[Block] = []
     for summary in result.long_axis:
@@ -121,8 +122,16 @@ def long_axis_page(result: CineReport, views: Sequence[View], stack: Contours) -
     notes += [Text(note, 18, "faint") for note in wording.long_axis_methods(result)]
     if any(each.view not in by_kind for each in result.long_axis):
         notes.append(Text(NO_PICTURES, 18, "faint"))
-    both = Columns([COLUMNS * (TILE + TILE_GAP), None], [tiles, _side(result, views)], 20)
+    both = Columns([COLUMNS * (TILE + TILE_GAP), None], [tiles, _side(result, list(by_kind.values()))], 20)
     return Page("long-axis", "Long-axis views", [both, *notes], short=True)
+
+
+def _as_in(result: CineReport, view: View) -> View:
+    """Without the tracings whose measurements a reader has left out."""
+    keys = {Traced.LA: f"la_area_{view.kind}_cm2", Traced.RA: "ra_area_cm2"}
+    keys |= dict.fromkeys((Traced.TRICUSPID_ED, Traced.TRICUSPID_ES), "tapse_mm")
+    gone = {what for what, key in keys.items() if result.is_readers and key not in result.measurements}
+    return view.traced(tuple(each for each in view.tracings if each.what not in gone))
 
 
 def _measured_tracings(view: View) -> list[Tracing]:
@@ -136,7 +145,7 @@ def _column_head(result: CineReport, summary: ViewSummary) -> list[Block]:
     values = [wording.quoted(result, key, name) for name, key in keys.items() if key in result.measurements]
     return [
         Text(summary.view.words.capitalize().removesuffix(" view") + series, 19, bold=True),
-        Text(" · ".join(values), 18) if values else Text("NOT USED", 18, "alert"),
+        Text(" · ".join(values), 18) if values or summary.measured else Text("NOT USED", 18, "alert"),
     ]
 
 

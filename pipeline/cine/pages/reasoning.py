@@ -8,13 +8,16 @@ from pipeline.report.blocks import Group, Page, Text
 from pipeline.report.passages import prose, small_print
 
 
-def reasoning_page(result: CineReport) -> Page:
+def reasoning_pages(result: CineReport) -> list[Page]:
+    """A reader's report gives its method with its measurements, and needs this page only for a pattern."""
+    if result.is_readers and result.protocol is None:
+        return []
     text = prose(
         Group("Decision protocol", _trace(result)),
         Group("Method", [Text(convention) for convention in wording.conventions(result)]),
         Group("Series", _series(result)),
     )
-    return Page("reasoning", "Reasoning and method", [text])
+    return [Page("reasoning", "Reasoning and method", [text])]
 
 
 def _trace(result: CineReport) -> list[Text]:

@@ -33,31 +33,33 @@ GREY_SEGMENTS = "Outer ring: basal. Inner ring: apical. A grey segment with a da
 
 
 def has_strain(result: CineReport) -> bool:
-    return "lv_gcs_pct" in result.measurements or "lv_gls_pct" in result.measurements
+    return any(key in result.measurements for key in wording.STRAIN_HEADLINE)
 
 
 def strain_page(result: CineReport, views: Sequence[View]) -> Page:
     notes = wording.strain_methods(result)
-    segments: Block = Text(NO_BULLSEYE, ink="faint")
+    segments: Block = Text("" if result.is_readers else NO_BULLSEYE, ink="faint")
     if any(key in result.segments for key in SEGMENT_STRAIN):
         title = "Circumferential strain at peak GCS (%)"
         segments = replace(bullseye(result, title, SEGMENT_STRAIN, (5, -35), range(0, -31, -10)), radius=250)
         notes.append(f"{GREY_SEGMENTS} {UNORIENTED}" if result.unoriented_segments else GREY_SEGMENTS)
-    both = Columns([760, None], [[*_short_axis(result), _long_axis(result, views)], [segments]], 40)
+    both = Columns([760, None], [[*_short_axis(result), *_long_axis(result, views)], [segments]], 40)
     return Page("strain", "Strain", [both, *(Text(note, 18, "faint") for note in notes)], short=True)
 
 
 def _short_axis(result: CineReport) -> Iterator[Group]:
     strain, values = result.strain, result.measurements
-    if strain is None or result.stack is None or "lv_gcs_pct" not in values:
-        why = (strain and strain.reason) or "Not measured."
-        yield Group("Circumferential and radial strain", [Text(why, ink="alert")])
+    if strain is None or result.stack is None or strain.reason:
+        if why := (strain and strain.reason) or ("" if result.is_readers else "Not measured."):
+            yield Group("Circumferential and radial strain", [Text(why, ink="alert")])
         return
     frame_ms = result.stack.frame_interval_ms
     for name, word, curve in (
         ("lv_gcs", "Circumferential", strain.circumferential_pct),
         ("lv_grs", "Radial", strain.radial_pct),
     ):
+        if f"{name}_pct" not in values:
+            continue
         plot = _plot([Line(points_of(_times(len(curve), frame_ms), curve), "calm", 3)], bool(frame_ms))
         rates = [
             f"{part} {CATALOGUE[key].text(values[key])}"
@@ -68,10 +70,10 @@ def _short_axis(result: CineReport) -> Iterator[Group]:
         yield Group(f"{word}: {wording.quoted(result, f'{name}_pct')}", [plot], aside)
 
 
-def _long_axis(result: CineReport, views: Sequence[View]) -> Group:
+def _long_axis(result: CineReport, views: Sequence[View]) -> list[Group]:
     if "lv_gls_pct" not in result.measurements:
         why = "No long-axis view gives it." if result.long_axis else "The study has no long-axis view."
-        return Group("Longitudinal strain", [Text(why, ink="faint")])
+        return [] if result.is_readers else [Group("Longitudinal strain", [Text(why, ink="faint")])]
     frames_ms = {view.kind: view.series.times.frame_interval_ms for view in views}
     measured = [each for each in result.long_axis if GLS_BY_VIEW[each.view] in result.measurements]
     timed = all(frames_ms.get(each.view) for each in measured)
@@ -84,7 +86,7 @@ def _long_axis(result: CineReport, views: Sequence[View]) -> Group:
         peaks.append(Dots(points_of(times[each.es_phase - 1], peak), "ink", 8))
         keys.append(Key(f"{each.view} {peak:.1f}", "calm", style))
     title = f"Longitudinal: {wording.quoted(result, 'lv_gls_pct')}"
-    return Group(title, [_plot([*lines, *peaks], timed), Legend(keys, 17)])
+    return [Group(title, [_plot([*lines, *peaks], timed), Legend(keys, 17)])]
 
 
 def _times(count: int, frame_ms: float | None) -> Values:

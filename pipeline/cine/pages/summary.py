@@ -20,11 +20,12 @@ from pipeline.report.blocks import (
     Page,
     Plot,
     Scale,
+    Style,
     Table,
     Text,
     points_of,
 )
-from pipeline.report.passages import small_print, summary_prose
+from pipeline.report.passages import prose, readers_report, readers_work, small_print, summary_prose
 
 # The name; the value, its unit, margin and normal range; the same when indexed; and the difference.
 WIDTHS = (205, 100, 48, 104, 62, 94, 74, 102, 62, 90)
@@ -46,20 +47,26 @@ RIGHT_VENTRICLE = {name: f"rv_{key}" for name, key in (QUANTITIES | RATES).items
 UNGRADED = {"lv_gcs_pct": "Circumferential strain", "lv_grs_pct": "Radial strain", "lv_gls_pct": "Longitudinal strain"}
 UNGRADED |= {"mapse_mm": "MAPSE", "lv_biplane_ef_pct": "Biplane EF"}
 UNGRADED |= {key: f"{CATALOGUE[key].short} (drawn)" for key in wording.READER_HEADLINE}
+CURVES: dict[str, tuple[str, Style]] = {"lv": ("ink", "solid"), "rv": ("calm", "dashed")}
 Row = list[Text | None]
 
 
-def summary_page(result: CineReport) -> Page:
-    findings = [small_print(note) for note in (*wording.remarks(result), " ".join(wording.conventions(result)))]
+def summary_pages(result: CineReport) -> list[Page]:
+    notes = [small_print(note) for note in (*wording.remarks(result), " ".join(wording.conventions(result))) if note]
+    beside = [*_curves(result), *([_pattern(result)] if wording.speaks_of_pattern(result) else [])]
+    numbers, changes = Columns([995, None], [_tables(result), beside], 25), wording.what_changed(result)
+    if result.is_readers:
+        small = prose(*readers_work(result, changes), Group("Notes", notes))
+        return [
+            Page("summary", "Cardiac MRI: report", [prose(*readers_report(result))], every_reason=True),
+            Page("measurements", "Measurements", [numbers, small]),
+        ]
     # A conclusion that was signed as it was drafted need not be printed twice.
     if not (result.signature and result.narrative in result.signature.conclusion):
-        findings.insert(0, Text(result.narrative))
-    heading = "Automatic findings and notes" if result.signature else "Findings"
-    blocks: list[Block] = [
-        Columns([995, None], [_tables(result), [*_curves(result), _pattern(result)]], 25),
-        summary_prose(result, wording.what_changed(result), Group(heading, findings)),
-    ]
-    return Page("summary", "Cardiac function: summary", blocks, every_reason=True)
+        notes.insert(0, Text(result.narrative))
+    findings = Group("Automatic findings and notes" if result.signature else "Findings", notes)
+    blocks: list[Block] = [numbers, summary_prose(result, changes, findings)]
+    return [Page("summary", "Cardiac function: summary", blocks, every_reason=True)]
 
 
 def _tables(result: CineReport) -> list[Block]:
@@ -79,12 +86,11 @@ def _tables(result: CineReport) -> list[Block]:
         facts.append("▲ above, ▼ below the normal range")
     if result.comparison and result.comparison.called_changes:
         facts.append(f"* a change, beyond the {result.comparison.judged_by}")
-    return [
-        Table(WIDTHS, rows(VOLUMES), _head(result, "Left ventricle")),
-        Columns([None, 370], beside),
-        Table(WIDTHS, rows(RIGHT_VENTRICLE), _head(result, "Right ventricle")),
-        Text(" · ".join(facts), 17, "faint"),
-    ]
+    left, right = (
+        [Table(WIDTHS, rows(keys), _head(result, title))] if rows(keys) else []
+        for title, keys in (("Left ventricle", VOLUMES), ("Right ventricle", RIGHT_VENTRICLE))
+    )
+    return [*left, Columns([None, 370], beside), *right, Text(" · ".join(facts), 17, "faint")]
 
 
 def _head(result: CineReport, title: str) -> Row:
@@ -138,10 +144,11 @@ def _curves(result: CineReport) -> Iterator[Group]:
     for name, phase in phases.items():
         marks.append(Line(points_of(times[phase], (0, 1.04 * highest)), "rule", 1.5))
         marks.append(Label(np.array([times[phase], 1.12 * highest]), Text(name, 15, "faint", align="center")))
-    lv, rv = points_of(times, curves["lv"]), points_of(times, curves["rv"])
-    marks += [Line(lv, "ink", 3), Line(rv, "calm", 3, "dashed"), Dots(lv[list(phases.values())], "ink", 10)]
+    marks += [Line(points_of(times, curve), CURVES[side][0], 3, CURVES[side][1]) for side, curve in curves.items()]
+    if "lv" in curves:
+        marks.append(Dots(points_of(times, curves["lv"])[list(phases.values())], "ink", 10))
     plot = Plot(Scale.around(times, "ms after the R wave" if step else "phase"), Scale(0, 1.2 * highest), marks, 180)
-    yield Group("Volume over the beat (mL)", [plot, Legend([Key("LV", "ink"), Key("RV", "calm", "dashed")])])
+    yield Group("Volume over the beat (mL)", [plot, Legend([Key(side.upper(), *CURVES[side]) for side in curves])])
 
 
 def _pattern(result: CineReport) -> Group:

@@ -11,7 +11,8 @@ from pipeline.cine.measurement.phases import find_ed_and_es, smooth
 from pipeline.cine.quality import acquisition, coverage, signals
 from pipeline.cine.quality.defaults import with_defaults
 from pipeline.cine.quality.ends import UNSEEN, End, Ends
-from pipeline.cine.quality.physiology import broken_physiology
+from pipeline.cine.quality.notes import STROKES_DIFFER
+from pipeline.cine.quality.physiology import broken_physiology, implausible_values, without_impossible
 from pipeline.cine.quality.pools import pool_signals
 from pipeline.cine.segmented import Cycle, Segmented
 from pipeline.imaging.contours import Contours, DrawnBy, Phase, Structure
@@ -50,6 +51,7 @@ SENTENCES = {
     "blur": "The images are more blurred than the training images: look at {place}.",
 }
 UNCOVERED = set(End)
+OF_THE_IMAGES = {"low_contrast", "noise", "blur", "shifted_slice"}
 # Images up to this many times the limit get only a note: training hearts spoilt that far keep their EFs.
 HARMLESS_EXCESS = {"noise": 1.5, "blur": 1.05}
 
@@ -63,6 +65,10 @@ class Quality:
     missing: tuple[str, ...] = ()
     # Those that say why the volumes cannot be a heart's. No signature clears these either.
     impossible: tuple[str, ...] = ()
+    # Those that name a value which hardly any heart has. Nor these, though the other numbers may be right.
+    implausible: tuple[str, ...] = ()
+    # Those that state a fact about the images, which no look at the contours can change.
+    limitations: tuple[str, ...] = ()
 
     @property
     def complete(self) -> bool:
@@ -73,8 +79,8 @@ class Quality:
     def supports_diagnosis(self) -> bool:
         return not (self.missing or self.impossible)
 
-    def with_reasons(self, *reasons: str) -> "Quality":
-        return replace(self, reasons=(*self.reasons, *reasons))
+    def with_limitations(self, *reasons: str) -> "Quality":
+        return replace(self, reasons=(*self.reasons, *reasons), limitations=(*self.limitations, *reasons))
 
     def with_missing(self, *reasons: str) -> "Quality":
         return replace(self, reasons=(*reasons, *self.reasons), missing=(*reasons, *self.missing))
@@ -111,18 +117,23 @@ def check_quality(
         *acquisition.lost_slices(cine, segmented),
     )
     impossible = tuple(broken_physiology(measurements))
-    doubtful = (
-        *ends.reasons,
+    implausible = tuple(implausible_values(without_impossible(measurements)))
+    limitations = (
         *acquisition.odd_lie(masks),
         *_coarse_stack(masks),
-        *_misplaced_phases(masks, segmented.cycle),
-        *(sentence for name, sentence in raised.items() if name not in UNCOVERED),
-        *_rv_above_lv(segmented),
+        *(sentence for name, sentence in raised.items() if name in OF_THE_IMAGES),
         *_uneven_timing(cine.times),
         *acquisition.unfinished_systole(cine, segmented.cycle),
     )
+    doubtful = (
+        *ends.reasons,
+        *_misplaced_phases(masks, segmented.cycle),
+        *(sentence for name, sentence in raised.items() if name not in (*UNCOVERED, *OF_THE_IMAGES)),
+        *_rv_above_lv(segmented),
+    )
     notes = (*remarks, *ends.notes, *_notes(measurements), *acquisition.timing_notes(cine, segmented.cycle))
-    return Quality((*missing, *impossible, *doubtful), notes, missing, impossible)
+    reasons = (*missing, *impossible, *implausible, *doubtful, *limitations)
+    return Quality(reasons, notes, missing, impossible, implausible, limitations)
 
 
 def _coarse_stack(masks: Contours) -> Iterator[str]:
@@ -180,4 +191,4 @@ def _uneven_timing(times: Times) -> Iterator[str]:
 def _notes(measurements: Measurements) -> Iterator[str]:
     smaller, larger = sorted((measurements["lv_sv_ml"], measurements["rv_sv_ml"]))
     if smaller > 0 and larger - smaller > STROKE_VOLUME_GAP * larger:
-        yield "The LV and RV stroke volumes differ. A leaking valve, a shunt or a basal contour can cause this."
+        yield STROKES_DIFFER

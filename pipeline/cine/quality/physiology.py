@@ -1,7 +1,9 @@
-"""Volumes that no heart has. They are never the ground for a number, and no reader may send them."""
+"""Values that no heart has, which no reader may send, and those that hardly any has, which no signature clears."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum
+from math import inf
+from typing import NamedTuple
 
 from pipeline.cine.measurement import catalogue
 from pipeline.cine.measurement.measure import Measurements, measure_volumes
@@ -11,6 +13,26 @@ from pipeline.imaging.contours import Contours
 MIN_EDV_ML = {"lv": 10.0, "rv": 5.0}
 # Less than this is the same phase taken twice. The weakest RV of ACDC's training hearts ejects 1.9%.
 MIN_EF_PCT = 1.0
+
+
+class Bounds(NamedTuple):
+    plausible: tuple[float, float]
+    possible: tuple[float, float] = (-inf, inf)
+
+
+# These are ours. The plausible range holds every heart of ACDC's with room to spare, and the possible one the
+# largest hearts in case reports.
+BOUNDS = {
+    **dict.fromkeys(("lv_edv_ml", "rv_edv_ml"), Bounds((0, 700), (0, 1500))),
+    **dict.fromkeys(("lv_ef_pct", "rv_ef_pct"), Bounds((0, 95))),
+    "lv_mass_g": Bounds((0, 700), (0, 1500)),
+    "wall_max_mm": Bounds((0, 50)),
+    **dict.fromkeys(catalogue.MAPSE_BY_VIEW.values(), Bounds((-1, 30), (-4, 45))),
+    **dict.fromkeys(catalogue.GLS_BY_VIEW.values(), Bounds((-50, 2), (-75, 10))),
+    "tapse_mm": Bounds((3, 38)),
+    "la_volume_ml": Bounds((8, 600)),
+    "ra_area_cm2": Bounds((3, 80)),
+}
 
 
 class Fault(Enum):
@@ -37,6 +59,23 @@ def broken_physiology(measurements: Measurements) -> Iterator[str]:
         yield "No LV myocardium is drawn at end-diastole."
 
 
+def implausible_values(measurements: Measurements) -> Iterator[str]:
+    for key, bounds in BOUNDS.items():
+        if key in measurements and not bounds.plausible[0] <= measurements[key] <= bounds.plausible[1]:
+            yield f"The {_quoted(measurements, key)} is implausible."
+
+
+def impossible_values(measurements: Measurements, keys: Iterable[str]) -> Iterator[str]:
+    for key in keys:
+        if key in measurements and not BOUNDS[key].possible[0] <= measurements[key] <= BOUNDS[key].possible[1]:
+            yield f"The {_quoted(measurements, key)} cannot be right."
+
+
+def _quoted(measurements: Measurements, key: str) -> str:
+    definition = catalogue.CATALOGUE[key]
+    return f"{definition.short} of {definition.whole(measurements[key])}"
+
+
 def impossible_contours(masks: Contours) -> Iterator[str]:
     """Why a reader's changes cannot be sent. They may leave the RV out, which then gets no EF."""
     volumes = measure_volumes(masks)
@@ -45,6 +84,7 @@ def impossible_contours(masks: Contours) -> Iterator[str]:
             yield (fault if side == "lv" else Fault.NO_STROKE).refusal.format(side.upper())
     if not volumes["myocardium_ed_ml"]:
         yield "No LV myocardium is left at end-diastole."
+    yield from impossible_values(volumes, ("lv_edv_ml", "rv_edv_ml", "lv_mass_g"))
 
 
 def without_impossible(measurements: Measurements) -> Measurements:

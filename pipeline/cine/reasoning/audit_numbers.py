@@ -34,13 +34,13 @@ UNITS = {spelling.casefold(): unit for unit in Unit for spelling in (unit.symbol
 UNITS |= {"percent": Unit.PERCENT, "grams": Unit.G}
 
 
-def _any_of(spellings: list[str]) -> str:
+def any_of(spellings: list[str]) -> str:
     return "|".join(re.escape(text).replace(r"\ ", "[- ]") for text in sorted(spellings, key=len, reverse=True))
 
 
 TOKEN = re.compile(
-    rf"\b(?P<name>{_any_of(list(NAMES))})\b"
-    rf"|(?P<number>(?:(?<!\w)-)?\d+(?:[.,]\d+)*) ?(?P<unit>(?:{_any_of(list(UNITS))})(?![\w/]))?",
+    rf"\b(?P<name>{any_of(list(NAMES))})\b"
+    rf"|(?P<number>(?:(?<!\w)-)?\d+(?:[.,]\d+)*) ?(?P<unit>(?:{any_of(list(UNITS))})(?![\w/]))?",
     re.I,
 )
 SPELLED_OUT = re.compile(

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from pipeline.cine.ef_grades import Function
 from pipeline.cine.reasoning.audit_numbers import SENTENCE_END, SIDE, side_before
-from pipeline.cine.reasoning.grades import Function, function_grade, size_verdict, wall_is_thick
+from pipeline.cine.reasoning.grades import wall_is_thick
 from pipeline.cine.result import CineReport, Verdict
 
 CLAUSE_END = re.compile(r"[;:,(] ?(?!\d)|\) ?| (?=(?:and|but|while|whereas|with|without)\b)", re.I)
@@ -78,13 +79,13 @@ def _topics(kind: str, clause: str, earlier: list[str]) -> set[str]:
 
 def _holds(result: CineReport, topic: str, side: str, kind: str, clause: str) -> bool | None:
     """None when the measurements cannot say."""
-    if topic == "function" and kind in FUNCTION_WORDS and (grade := function_grade(result, side)):
+    if topic == "function" and kind in FUNCTION_WORDS and (grade := result.ef_grade(side)):
         degree = DEGREE.search(clause) if kind == "low" else None
         return grade is Function[str(degree.lastgroup)] if degree else grade in FUNCTION_WORDS[kind]
     if DEGREE.search(clause) and topic != "function":
         return None  # Size, mass and wall have no grades to check a degree against.
     if topic in ("size", "mass") and kind in SIZE_WORDS:
-        verdict = size_verdict(result, "lv_mass_g" if topic == "mass" else f"{side}_edv_ml")
+        verdict = result.size_verdict("lv_mass_g" if topic == "mass" else f"{side}_edv_ml")
         return None if verdict is None else verdict is SIZE_WORDS[kind]
     if topic == "wall" and kind in ("thick", "high", "normal") and (thick := wall_is_thick(result)) is not None:
         return thick != (kind == "normal")

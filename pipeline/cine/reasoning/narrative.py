@@ -1,8 +1,10 @@
 """Writes the report's paragraph from the measurements."""
 
+from collections.abc import Collection
+
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.patterns import Pattern
-from pipeline.cine.reasoning.grades import function_grade, size_verdict, wall_is_thick
+from pipeline.cine.reasoning.grades import wall_is_thick
 from pipeline.cine.reasoning.regions import motion_sentence, thickest_sentence
 from pipeline.cine.reasoning.ungraded import ungraded_sentences
 from pipeline.cine.result import CineReport, Verdict
@@ -26,13 +28,20 @@ def fixed_sentences(result: CineReport) -> list[str]:
 
 
 def margin_sentence(result: CineReport) -> str:
-    clauses = []
-    for limit in ("lower", "upper"):
-        names = [CATALOGUE[key].short for key, limits in result.crossed_limits.items() if limit in limits]
-        if names:
-            crosses = f"margins of {listed(names)} cross" if len(names) > 1 else f"margin of {names[0]} crosses"
-            clauses.append(f"{crosses} the {limit} limit of normal")
-    return f"The {', and the '.join(clauses)}, so an expert's value could fall on either side." if clauses else ""
+    """Only where a reader would check the contours before reporting what the narrative calls abnormal."""
+    names = [
+        CATALOGUE[key].short for key, limits in result.crossed_limits.items() if _may_be_normal(result, key, limits)
+    ]
+    if not names:
+        return ""
+    crosses = f"margins of {listed(names)} cross" if len(names) > 1 else f"margin of {names[0]} crosses"
+    return f"The {crosses} the limit of normal, so an expert's value could fall on either side."
+
+
+def _may_be_normal(result: CineReport, key: str, crossed: Collection[str]) -> bool:
+    if key.endswith("_ef_pct"):
+        return "lower" in crossed and (grade := result.ef_grade(key[:2])) is not None and grade.is_reduced
+    return "upper" in crossed and "_edv_" in key and result.size_verdict(key) is Verdict.HIGH
 
 
 def conclusion(result: CineReport) -> str:
@@ -53,12 +62,12 @@ def conclusion(result: CineReport) -> str:
 
 def _ventricle(result: CineReport, side: str, word: str) -> str:
     volumes = f"{quoted(result, f'{side}_edv_ml')}, {quoted(result, f'{side}_esv_ml')}"
-    size = size_verdict(result, f"{side}_edv_ml")
+    size = result.size_verdict(f"{side}_edv_ml")
     first = f"The {word} ventricle {SIZES[size]} ({volumes})." if size else f"The {word} ventricle measures {volumes}."
     if (ef := result.measurements.get(f"{side}_ef_pct")) is None:
         return first
     name = CATALOGUE[f"{side}_ef_pct"]
-    if (grade := function_grade(result, side)) is None:
+    if (grade := result.ef_grade(side)) is None:
         return f"{first} {name.short} is {name.text(ef)}."
     return f"{first} Its systolic function is {grade}, with an {name.short} of {name.text(ef)}."
 
@@ -74,7 +83,7 @@ def _wall(result: CineReport) -> str:
         return ""
     mass = quoted(result, "lv_mass_g").removeprefix("LV mass ")
     judged = {Verdict.HIGH: "increased at ", Verdict.LOW: "low at ", Verdict.NORMAL: "normal at ", None: ""}
-    sentence = f"LV mass is {judged[size_verdict(result, 'lv_mass_g')]}{mass}"
+    sentence = f"LV mass is {judged[result.size_verdict('lv_mass_g')]}{mass}"
     if (wall := result.measurements.get("wall_max_mm")) is None:
         return f"{sentence}."
     thickness = CATALOGUE["wall_max_mm"].text(wall)

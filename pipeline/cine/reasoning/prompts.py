@@ -4,7 +4,6 @@ from enum import StrEnum
 
 from pipeline.cine.measurement.catalogue import CATALOGUE, GLASS_BOX_BIOMARKERS
 from pipeline.cine.measurement.measure import Measurements
-from pipeline.cine.reasoning.grades import function_grade
 from pipeline.cine.reasoning.narrative import conclusion
 from pipeline.cine.reasoning.protocol import Protocol, Rule
 from pipeline.cine.result import CineReport
@@ -42,7 +41,7 @@ def label_prompt(strategy: Strategy, protocol: Protocol, measurements: Measureme
 
 
 def narrative_prompt(result: CineReport) -> list[dict[str, str]]:
-    grades = [f"{side.upper()} systolic function: {function_grade(result, side)}" for side in ("lv", "rv")]
+    grades = [f"{side.upper()} systolic function: {result.ef_grade(side)}" for side in ("lv", "rv")]
     instructions = (
         "You write the findings of a cardiac cine MRI report, as a radiologist would: one plain paragraph of at most "
         "150 words, with no lists, headings or markup. Quote LVEF and RVEF by those names. Put each number straight "

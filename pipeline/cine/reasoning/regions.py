@@ -45,9 +45,12 @@ def _parts(numbers: list[int], named: bool) -> str:
 
 
 def thickest_sentence(result: CineReport) -> str:
-    if (number := result.segments.get("wall_max_segment")) is None:
-        return ""
-    return f"The thickest part is in the {_walls([SEGMENTS[int(number) - 1]], not result.unoriented_segments)}."
+    return f"The thickest part is in the {place}." if (place := thickest_place(result)) else ""
+
+
+def thickest_place(result: CineReport) -> str:
+    number = result.segments.get("wall_max_segment")
+    return "" if number is None else _walls([SEGMENTS[int(number) - 1]], not result.unoriented_segments)
 
 
 def _walls(segments: list[str], oriented: bool = True) -> str:

@@ -26,6 +26,7 @@ export const refused = (text) => ({
   uncontoured: true,
   ...{ cautions: [], reasons: [], changes: [], numbers: [], further_numbers: [], overlays: [] },
   ...{ scene: null, spelt_out: null, report: null, earlier_study: null, conclusion: null, incomplete: false },
+  ...{ offered: [], start: "", contradictions: [] },
 });
 
 /** @param {Room} room */

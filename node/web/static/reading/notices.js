@@ -168,7 +168,7 @@ export class Notices {
         room.opening.earlier_draft = null;
         if (take) room.written = content?.written ?? null;
         room.change(take ? changes : room.changes);
-        this.saver.force();
+        this.saver.answer(version);
       };
       return make("button", { onclick }, label);
     };

@@ -19,7 +19,7 @@ export function unsavedDraft(key, saved) {
 
 export class Saver {
   /** @type {Promise<void> | null} */ #saving = null;
-  #isForced = false;
+  /** @type {number | null} */ #answered = null;
 
   /** @param {Room} room @param {string} key */
   constructor(room, key) {
@@ -48,17 +48,17 @@ export class Saver {
   get #isDue() {
     const { room } = this;
     const isWanted = room.mayEdit && !room.overtaken && !room.isSent && room.trouble?.status !== 404;
-    return isWanted && (this.#isForced || JSON.stringify(room.draft) !== this.saved);
+    return isWanted && (this.#answered !== null || JSON.stringify(room.draft) !== this.saved);
   }
 
-  /** @returns {SavedDraft} */
+  /** @returns {SavedDraft & { answered: number | null }} */
   get #draft() {
-    return { content: this.room.draft, revision: this.revision, page: this.page };
+    return { content: this.room.draft, revision: this.revision, page: this.page, answered: this.#answered };
   }
 
-  /** Saves even an empty draft, which tells the node that an earlier one has been dealt with. */
-  force() {
-    this.#isForced = true;
+  /** Tells the node that the draft of this version is taken over or discarded. @param {number} version */
+  answer(version) {
+    this.#answered = version;
     this.#start();
   }
 
@@ -90,7 +90,8 @@ export class Saver {
     const draft = this.#draft;
     try {
       this.revision = (await this.room.api.json("/draft", "PUT", draft)).revision;
-      [this.saved, this.#isForced] = [JSON.stringify(draft.content), false];
+      this.saved = JSON.stringify(draft.content);
+      if (this.#answered === draft.answered) this.#answered = null;
     } catch (error) {
       const refusal = asRefusal(error);
       if (refusal.status === 409) return this.room.update({ overtaken: true });

@@ -65,6 +65,8 @@ export type Canvas = {
 
 export type Changes = {
   annotations?: Annotation[];
+  left_out?: string[];
+  comments?: Record<string, string>;
 };
 
 export type Crossings = {
@@ -150,6 +152,15 @@ export type Label = {
   then: string | null;
 };
 
+export type LastSigned = {
+  version: number;
+  reader: string;
+  at: string;
+  conclusion: string;
+  comments: Record<string, string>;
+  withdrawn: string | null;
+};
+
 export type LiveNumber = {
   key: string;
   name: string;
@@ -171,10 +182,27 @@ export type Mask = {
   bits: string;
 };
 
+export type OfferedFinding = {
+  key: string;
+  text: string;
+  left_out: boolean;
+};
+
+export type OfferedSection = {
+  key: string;
+  part: string;
+  title: string;
+  numbers: Quoted[];
+  findings: OfferedFinding[];
+  comment: string;
+  left_out: boolean;
+};
+
 export type Opening = {
   version: number;
   signature: Signature | null;
   amendment: Amendment | null;
+  signed: LastSigned | null;
   standing: Record<string, unknown>;
   state: State;
   draft: SavedDraft | null;
@@ -210,6 +238,9 @@ export type Preview = {
   incomplete: boolean;
   report: Report | null;
   earlier_study: string | null;
+  offered: OfferedSection[];
+  start: string;
+  contradictions: string[];
   conclusion: string | null;
 };
 
@@ -231,6 +262,7 @@ export type Remark = {
 export type Report = {
   status: Status;
   reasons: string[];
+  limitations?: string[];
   notice?: string;
   notes?: string[];
   measurements?: Record<string, number>;
