@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-Region = NDArray[np.bool_]
+from pipeline.imaging.regions import Region
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,11 @@ class Overlap:
     iou: float
     hd95_mm: float
     hd_mm: float
+
+
+def dice(predicted: Region, truth: Region) -> float:
+    total = int(predicted.sum() + truth.sum())
+    return 2 * int((predicted & truth).sum()) / total if total else 1.0
 
 
 def overlap(predicted: Region, truth: Region, spacing_mm: tuple[float, ...]) -> Overlap:

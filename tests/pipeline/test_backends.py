@@ -17,6 +17,7 @@ from pipeline.angio.manifest import SHIPPED_BUNDLE as ANGIO_BUNDLE
 from pipeline.bundles import checksums, read_manifest
 from pipeline.cine.long_axis.manifest import SHIPPED_BUNDLE as LONG_AXIS_BUNDLE
 from pipeline.cine.manifest import SHIPPED_BUNDLE, CineManifest
+from pipeline.cine.mending.manifest import SHIPPED_BUNDLE as MENDING_BUNDLE
 from pipeline.cine.models import load_models
 from pipeline.cine.segmentation import cycle_graph
 from pipeline.cine.segmentation.cycle import follow_on_host
@@ -210,16 +211,17 @@ def test_our_builder_makes_an_engine_from_each_shipped_network():
     """TensorRT for RTX builds without a GPU. This runs no inference."""
     if importlib.util.find_spec("tensorrt_rtx") is None:
         needs.missing("the tensorrt-rtx-cu13 package")
-    networks = [*SHIPPED_BUNDLE.glob("*.onnx"), *ANGIO_BUNDLE.glob("*.onnx"), *LONG_AXIS_BUNDLE.glob("*.onnx")]
-    assert len(networks) == 7
+    bundles = (SHIPPED_BUNDLE, ANGIO_BUNDLE, LONG_AXIS_BUNDLE, MENDING_BUNDLE)
+    networks = [path for bundle in bundles for path in bundle.glob("*.onnx")]
+    assert len(networks) == 8
     built = subprocess.run([sys.executable, "-c", BUILD_WITH_SIBLING, *networks], capture_output=True, text=True)
     assert built.returncode == 0, built.stderr
 
 
 @pytest.mark.parametrize(
     ("bundle", "size"),
-    [(SHIPPED_BUNDLE, 20e6), (ANGIO_BUNDLE, 50e6), (LONG_AXIS_BUNDLE, 2e6)],
-    ids=["cine", "angio", "long axis"],
+    [(SHIPPED_BUNDLE, 20e6), (ANGIO_BUNDLE, 50e6), (LONG_AXIS_BUNDLE, 2e6), (MENDING_BUNDLE, 3e6)],
+    ids=["cine", "angio", "long axis", "mending"],
 )
 def test_the_shipped_networks_are_fp16_with_a_dynamic_batch_and_within_their_size(bundle, size):
     for path in bundle.glob("*.onnx"):

@@ -1,0 +1,1 @@
+"""Mends a ventricle on one image, from a reader's clicks."""
