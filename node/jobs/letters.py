@@ -37,6 +37,7 @@ def write_once(session: Session, settings: Settings, result: ResultVersion) -> N
         transcript=transcript,
         # A receiver files a number without the warning that stands above it.
         figures=transcript.figures if report.status is Status.OK else [],
+        headline=list(exam.presentation.headline),
     )
     _store(session, result, letter)
 

@@ -9,6 +9,7 @@ from dicom_io.write.messages.letter import Dispatch
 from node.delivery.fhir import FhirTransport
 from node.delivery.mllp import MllpTransport
 from node.network import PeerError
+from pipeline.cine.measurement.catalogue import CATALOGUE
 from tests.support.letters import AWKWARD, letter, report
 from tests.support.peers import CLIENT, FhirServer, Hl7Receiver, Provider
 from tests.support.processes import LOOPBACK
@@ -69,6 +70,13 @@ def test_a_fhir_report_is_made_once_then_amended_and_withdrawn_with_its_numbers(
     found, numbers = held()
     assert {each["status"] for each in (found, *numbers.values())} == {"entered-in-error"}
     assert not any("valueQuantity" in each for each in numbers.values())
+
+
+def test_a_report_with_every_number_is_not_too_long_a_transaction(server):
+    whole = letter(report(measurements=dict.fromkeys(CATALOGUE, 1.0)), AccessionNumber="F4")
+    whole.headline = [figure.key for figure in whole.figures]
+    assert post(fhir(server), whole).stored
+    assert len(server.observations("F4")) == 7
 
 
 def test_the_patient_is_looked_up_and_never_guessed(server):

@@ -52,4 +52,5 @@ def letter(signed=None, **header):
         signature=signed.signature,
         transcript=words,
         figures=words.figures,
+        headline=list(MEASUREMENTS),
     )

@@ -24,6 +24,8 @@ SYSTEMS = {
 }
 FLAGS = {"low": "L", "normal": "N", "high": "H"}
 WITHDRAWN = "entered-in-error"
+# Medplum refuses a transaction of conditional updates that has over eight entries. The other numbers are in the text.
+MAX_OBSERVATIONS = 7
 
 
 def transaction(dispatch: Dispatch, patient: str | None = None) -> bytes:
@@ -32,12 +34,16 @@ def transaction(dispatch: Dispatch, patient: str | None = None) -> bytes:
     status = WITHDRAWN if letter.withdraws else "amended" if dispatch.earlier else "final"
     common = _common(letter, patient)
     # A number that an earlier report gave, and this one does not, must not live on in the record.
-    dropped = {figure.key: figure for earlier in dispatch.earlier for figure in earlier.figures}
+    dropped = {figure.key: figure for earlier in dispatch.earlier for figure in _observed(earlier)}
     observations = {key: _observation(figure, WITHDRAWN) for key, figure in dropped.items()}
-    observations |= {figure.key: _observation(figure, status) | _value(figure) for figure in letter.figures}
+    observations |= {figure.key: _observation(figure, status) | _value(figure) for figure in _observed(letter)}
     entries = [_entry(_part_of(letter, key), observation | common) for key, observation in observations.items()]
     entries.append(_entry(uuid.UUID(letter.filing), _report(dispatch, status) | common))
     return json.dumps(_pruned({"resourceType": "Bundle", "type": "transaction", "entry": entries})).encode()
+
+
+def _observed(letter: Letter) -> list[Figure]:
+    return [figure for figure in letter.figures if figure.key in letter.headline[:MAX_OBSERVATIONS]]
 
 
 def _common(letter: Letter, patient: str | None) -> Json:
@@ -76,7 +82,7 @@ def _report(dispatch: Dispatch, status: str) -> Json:
         "code": _concept(LOINC, "18748-4") | {"text": (procedure and procedure.meaning) or "Diagnostic imaging report"},
         "resultsInterpreter": [{"display": letter.signature.reader}],
         "imagingStudy": [{"type": "ImagingStudy", "identifier": study}],
-        "result": [{"reference": _part_of(letter, figure.key).urn} for figure in letter.figures],
+        "result": [{"reference": _part_of(letter, figure.key).urn} for figure in _observed(letter)],
         "conclusion": transcript.as_text() if letter.withdraws else letter.signature.conclusion,
         "presentedForm": [
             {"contentType": kind, "data": base64.b64encode(content).decode()}

@@ -37,6 +37,8 @@ class Letter(BaseModel):
     transcript: Transcript
     # Those that a receiver may file as numbers, away from the words.
     figures: list[Figure]
+    # The keys of the main ones, the most important first.
+    headline: list[str] = []
     withdraws: bool = False
     # HL7 2.5.1 allows 20 characters.
     control_id: str = Field(default_factory=lambda: secrets.token_hex(10).upper())
