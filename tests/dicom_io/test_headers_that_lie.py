@@ -9,15 +9,12 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from dicom_io.write.writer import new_uid
-from pipeline.cine.analysis import quantify, segment
-from pipeline.cine.interpret import interpret
-from pipeline.cine.measurement.catalogue import REGIONAL
+from pipeline.cine.measurement.catalogue import BIPLANE, REGIONAL, VOLUMES
 from pipeline.cine.segmentation.righting import segment_righted
 from pipeline.cine.segmented import Cycle, Doubts, Segmented
 from pipeline.imaging.contours import Contours, DrawnBy
 from pipeline.imaging.window import Window
 from tests.support import studies
-from tests.support.hearts import BODY, MAN
 from tests.support.loading import TINY, loaded, selection_of, tiny_stack
 from tests.support.studies import changed, flat, new_series, pixels_of, repainted
 
@@ -80,18 +77,15 @@ def test_the_networks_see_the_same_arrays_however_the_patient_was_registered(pos
 
 
 @pytest.mark.slow
-def test_a_real_heart_registered_prone_has_the_same_volumes_asks_for_review_and_names_no_wall(models, site, tmp_path):
-    def read(images, name):
-        cine = loaded(images, tmp_path / name).series
-        return interpret(quantify(cine, segment(cine, models), BODY, models), cine, BODY, MAN, site)
-
-    images = studies.real("ge-SCD0000301")
-    usual, prone = read(images, "usual"), read(entered_as(images, "HFP"), "prone")
-    for key in ("lv_edv_ml", "lv_esv_ml", "rv_edv_ml", "rv_esv_ml", "lv_mass_g"):
-        assert prone.measurements[key] == usual.measurements[key]
+@pytest.mark.parametrize("name", ["ge-SCD0000301", "siemens-bivme"])
+def test_a_real_heart_registered_prone_has_the_same_numbers_asks_for_review_and_names_no_wall(name, examined):
+    images = studies.real(name)
+    usual, prone = (examined(each)[0].report for each in (images, entered_as(images, "HFP")))
+    keys = {*VOLUMES.values(), *BIPLANE, "lv_gls_pct", "mapse_mm"} & {*usual.measurements}
+    assert {key: prone.measurements[key] for key in keys} == {key: usual.measurements[key] for key in keys}
     assert (prone.stack, prone.status) == (usual.stack, "review")
-    assert "patient position" in prone.reasons[0]
-    assert {*REGIONAL} & {*usual.measurements} and not {*REGIONAL} & {*prone.measurements}  # noqa: PT018
+    assert any("patient position" in reason for reason in prone.reasons)
+    assert [bool({*REGIONAL} & {*each.measurements}) for each in (usual, prone)] == [True, False]
 
 
 def each_its_own(image):

@@ -42,7 +42,7 @@ def strain_pct(ed: Values, later: Values) -> float:
 
 
 def excursion_mm(view: View, ed: Values, es: Values) -> float:
-    start, end = (moving_annulus(border, view.kind, view.plane) for border in (ed, es))
+    start, end = (moving_annulus(border, view.kind, view.plane, view.back) for border in (ed, es))
     return float((end - start) @ unit(apex(ed) - annulus_centre(ed)))
 
 

@@ -10,9 +10,10 @@ from pipeline.cine.long_axis.finder import CavityFinder
 from pipeline.cine.long_axis.naming import Heart
 from pipeline.cine.long_axis.summary import ViewKind
 from pipeline.cine.long_axis.timing import jumps, matching_phase, steadied
-from pipeline.cine.long_axis.view import View, moving_annulus
+from pipeline.cine.long_axis.view import BACK, Direction, View, moving_annulus
 from pipeline.cine.measurement.phases import find_ed_and_es
 from pipeline.cine.segmentation.preprocessing import to_unit_range
+from pipeline.cine.segmentation.righting import righted_view
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Contours, Phase
 from pipeline.imaging.planes import ImagePlane
@@ -39,21 +40,31 @@ def segment_view(
     plane = ImagePlane.of(series.geometry, series.pixels.shape).moved(shift)
     borders: list[Values | None] = [None] * len(series.pixels)
     if finder:
-        images, pixel_mm = to_unit_range(series.pixels)[:, 0], series.geometry.pixel_mm
-        crop = finder.settle(images[[ed, es]], pixel_mm, _first_crop(heart, plane))
+        shown = righted_view(series, stack)
+        shown_plane = ImagePlane.of(shown.geometry, shown.pixels.shape).moved(shift)
+        images, pixel_mm = to_unit_range(shown.pixels)[:, 0], shown.geometry.pixel_mm
+        crop = finder.settle(images[[ed, es]], pixel_mm, _first_crop(heart, shown_plane))
         borders = steadied(finder.follow(images, pixel_mm, crop), whole_beat=not series.times.cut_short)
-    cut = heart.cut_by(plane)
+        if shown is not series:
+            borders = [None if border is None else _carried(border, shown_plane, plane) for border in borders]
+    cut, back = heart.cut_by(plane), tuple((stack.as_usual(np.eye(3)) @ BACK).tolist())
     return View(
         series,
         series.digest(),
         kind,
         series_number,
         automatic=tuple(None if border is None else border.round(2) for border in borders),
-        phases=_own_phases(borders, kind, plane) or (ed, es),
+        phases=_own_phases(borders, kind, plane, back) or (ed, es),
         shift_mm=tuple(shift.tolist()),
         off_apex_mm=round(cut.off_apex_mm) if cut.misses_apex else None,
         bundle=finder.manifest.identity if finder else None,
+        back=back,
     )
+
+
+def _carried(border: Values, source: ImagePlane, target: ImagePlane) -> Values:
+    """It keeps its sense of turning in the image, even through a mirror."""
+    return target.in_image(source.in_patient(border))[:: 1 if source.normal @ target.normal > 0 else -1]
 
 
 def _first_crop(heart: Heart, plane: ImagePlane) -> Crop:
@@ -64,14 +75,16 @@ def _first_crop(heart: Heart, plane: ImagePlane) -> Crop:
     return Crop(centre.round(), unit(up.round(2)), round(length_mm / LV_PIXELS, 2))
 
 
-def _own_phases(borders: list[Values | None], kind: ViewKind, plane: ImagePlane) -> tuple[int, int] | None:
+def _own_phases(
+    borders: list[Values | None], kind: ViewKind, plane: ImagePlane, back: Direction
+) -> tuple[int, int] | None:
     """ED and ES: where the annulus turns back, near the largest and the smallest volume."""
     found = [border for border in borders if border is not None]
     if len(found) < len(borders) or jumps(found):
         return None
     largest, smallest = find_ed_and_es(np.array([volume_ml(border) for border in found]))
     towards_apex = unit(apex(found[largest]) - annulus_centre(found[largest]))
-    descent = np.array([moving_annulus(border, kind, plane) @ towards_apex for border in found])
+    descent = np.array([moving_annulus(border, kind, plane, back) @ towards_apex for border in found])
     reach = round(TURNING_SHARE * len(found))
     near_ed, near_es = ((phase + np.arange(-reach, reach + 1)) % len(found) for phase in (largest, smallest))
     ed, es = int(near_ed[descent[near_ed].argmin()]), int(near_es[descent[near_es].argmax()])

@@ -8,7 +8,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from pipeline.cine.atria.tracings import Point, Tracing
 from pipeline.cine.long_axis.summary import ViewKind
-from pipeline.cine.long_axis.view import View
+from pipeline.cine.long_axis.view import BACK, Direction, View
 from pipeline.formats.pixels import load_pixels, save_pixels
 from pipeline.imaging.geometry import Geometry
 from pipeline.imaging.series import ImageSeries, Times
@@ -30,6 +30,7 @@ class _Stored(BaseModel):
     off_apex_mm: float | None
     bundle: str | None
     tracings: tuple[Tracing, ...]
+    back: Direction = BACK
 
 
 _AS_THEY_ARE = _Stored.model_fields.keys() - {"geometry", "times", "automatic"}

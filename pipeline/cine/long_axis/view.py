@@ -14,8 +14,11 @@ from pipeline.imaging.contours import Phase
 from pipeline.imaging.planes import ImagePlane
 from pipeline.imaging.series import ImageSeries
 
+Direction = tuple[float, ...]
+BACK: Direction = (0, 1, 0)
 
-def moving_annulus(border: Values, kind: ViewKind, plane: ImagePlane) -> Values:
+
+def moving_annulus(border: Values, kind: ViewKind, plane: ImagePlane, back: Direction) -> Values:
     """The point whose travel is MAPSE: the middle of the annulus, where both ends of the border are mitral hinges.
 
     In the three-chamber view only the end at the patient's back is one. The other lies in the outflow tract.
@@ -23,7 +26,7 @@ def moving_annulus(border: Values, kind: ViewKind, plane: ImagePlane) -> Values:
     if kind is not ViewKind.THREE_CHAMBER:
         return annulus_centre(border)
     ends = border[[0, -1]]
-    return np.asarray(ends[plane.in_patient(ends)[:, 1].argmax()])
+    return np.asarray(ends[(plane.in_patient(ends) @ back).argmax()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,8 @@ class View:
     # The network that drew it. None if there was none.
     bundle: str | None = None
     tracings: tuple[Tracing, ...] = ()
+    # Where the patient's back is in the header's coordinates, which a wrong patient position turns.
+    back: Direction = BACK
 
     def traced(self, tracings: Sequence[Tracing]) -> "View":
         """With these of a reader's tracings, in place of any that it had."""

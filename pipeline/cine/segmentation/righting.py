@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.cine.segmented import Segmented
+from pipeline.imaging.contours import Contours
 from pipeline.imaging.geometry import Geometry, Placement, Turn, apical_normal
 from pipeline.imaging.lie import Lie
 from pipeline.imaging.series import ImageSeries
@@ -31,6 +32,17 @@ def segment_righted(cine: ImageSeries, segment: Callable[[ImageSeries], Segmente
         by_slice = {name: each[:, righting.order] for name, each in vars(doubts).items() if np.ndim(each)}
         doubts = replace(doubts, **by_slice)
     return replace(found, contours=contours, cycle=cycle, doubts=doubts)
+
+
+def righted_view(view: ImageSeries, stack: Contours) -> ImageSeries:
+    """Only its arrays are turned: it lies where its header says, as the stack does."""
+    if not (placement := view.geometry.placement) or not stack.odd_lie:
+        return view
+    turn = Turn.standardising(*stack.as_usual(np.reshape(placement.orientation, (2, 3))))
+    geometry = Geometry.placed(replace(placement, turn=turn))
+    return replace(
+        view, pixels=geometry.from_scanner_grid(view.geometry.on_scanner_grid(view.pixels)), geometry=geometry
+    )
 
 
 @dataclass(frozen=True)
