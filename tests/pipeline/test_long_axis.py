@@ -240,12 +240,14 @@ def test_a_stack_that_runs_from_the_apex_is_judged_alike():
     assert found.ends.missing[0].endswith("beyond slice 8.")
 
 
+def quantified(cine, contours, views):
+    segmented = Segmented(contours)
+    return quantify(cine, segmented, Body(), load_standards(None), long_axis.quantify_views(views, cine, segmented))
+
+
 def test_a_measured_shortfall_takes_the_place_of_the_guess(cine):
     cut = replace(cine, pixels=cine.pixels[:, :6], geometry=cine.geometry.only(list(range(6))))
-    guessed, measured = (
-        quantify(cut, Segmented(only(range(6))), Body(), load_standards(None), views).quality.missing
-        for views in ((), true_views())
-    )
+    guessed, measured = (quantified(cut, only(range(6)), views).quality.missing for views in ((), true_views()))
     assert ["mm short" in reason for reason in (*guessed, *measured)] == [False, True]
 
 
@@ -289,7 +291,7 @@ def test_one_wrong_view_in_three_is_outvoted_and_two_that_disagree_decide_nothin
 
 def test_a_fault_in_a_view_costs_only_the_views_numbers(monkeypatch, cine):
     monkeypatch.setattr(long_axis, "check_view", lambda *_: 1 / 0)
-    findings = quantify(cine, Segmented(TRUTH), Body(), load_standards(None), true_views())
+    findings = quantified(cine, TRUTH, true_views())
     assert findings.measurements["lv_ef_pct"] == lv_ef(TRUTH)
     assert "internal error" in findings.long_axis.views[0].reason
 
