@@ -42,14 +42,25 @@ def last_signed(session: Session, result: ResultVersion) -> ResultVersion | None
 
 def latest_earlier(session: Session, exam: str, patient_key: str, before: date, study_id: int) -> ResultVersion | None:
     """The patient's last trustworthy result from an earlier day."""
-    return session.scalar(
+    return session.scalar(_earlier(exam, patient_key, before, study_id).where(ResultVersion.verdict == "ok").limit(1))
+
+
+def all_earlier(session: Session, result: ResultVersion) -> list[ResultVersion]:
+    """What stands for each of the patient's studies of earlier days, oldest first. Empty if the patient is in doubt."""
+    if not (result.patient_key and result.study_date) or result.moved or result.identity_in_doubt:
+        return []
+    earlier = _earlier(result.exam, result.patient_key, result.study_date, result.study_id)
+    return list(session.scalars(earlier.where(ResultVersion.verdict.in_(("ok", "review")))))[::-1]
+
+
+def _earlier(exam: str, patient_key: str, before: date, study_id: int) -> Select[ResultVersion]:
+    return (
         select(ResultVersion)
         .join(Study)
         .where(ResultVersion.patient_key == patient_key, ResultVersion.exam == exam, Study.id != study_id)
-        .where(ResultVersion.current, ResultVersion.verdict == "ok", ResultVersion.revision == Study.revision)
+        .where(ResultVersion.current, ResultVersion.revision == Study.revision)
         .where(ResultVersion.study_date < before, ~Study.result_forgotten)
         .order_by(ResultVersion.study_date.desc(), ResultVersion.id.desc())
-        .limit(1)
     )
 
 

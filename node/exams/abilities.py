@@ -140,6 +140,9 @@ class Earlier:
 class Compares(Protocol):
     def compare(self, report: Report, earlier: Earlier | None) -> Report: ...
 
+    def followed(self, report: Report) -> dict[str, float]:
+        """Those of its measurements that can be set beside another study's."""
+
     def urgent(self, report: Report) -> str | None:
         """A change that cannot wait its turn on the worklist, in a sentence."""
 

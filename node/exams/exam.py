@@ -231,6 +231,9 @@ class Exam:
     def transcript(self, report: Report, typed: str = "") -> Transcript:
         return transcribe(report, self.catalogue, self.presentation.passages(report, self.catalogue), typed)
 
+    def followed(self, report: Report) -> dict[str, float]:
+        return {key: value for part in self.having(Compares).values() for key, value in part.followed(report).items()}
+
     def urgent(self, report: Report) -> str | None:
         return next(filter(None, (part.urgent(report) for part in self.having(Compares).values())), None)
 

@@ -5,9 +5,11 @@ from typing import Any, Literal, Required
 from pydantic import BaseModel, SerializeAsAny
 from typing_extensions import TypedDict
 
+from node.exams.bullseye import Bullseye
 from node.exams.canvas import Canvas, Described, Field, Overlay
 from node.exams.editor import Remark
 from node.reading.abridging import OfferedSection
+from node.reading.trend import Trend
 from pipeline.imaging.annotation import Annotation
 from pipeline.report.model import Report, Signature
 
@@ -43,6 +45,9 @@ class LiveNumber(TypedDict, total=False):
     margin: str
     indexed: str
     verdict: Literal["low", "normal", "high"]
+    # In the study that the report is compared with, and whether the difference is a change.
+    earlier: str
+    changed: bool
     is_chief: bool
     starts_group: bool
     # The part and the label that a reader must draw to get it.
@@ -63,10 +68,12 @@ class Preview(Described):
     numbers: list[LiveNumber] = []
     further_numbers: list[LiveNumber] = []
     overlays: list[Overlay] = []
+    bullseyes: list[Bullseye] = []
     incomplete: bool = False
     # What a signature would store.
     report: SerializeAsAny[Report] | None = None
     earlier_study: str | None = None
+    trend: Trend | None = None
     # Every section and finding, with those that are left out.
     offered: list[OfferedSection] = []
     # What an impression can start from, and the numbers in the reader's words that are not the report's.

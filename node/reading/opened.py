@@ -22,6 +22,7 @@ from node.jobs import comparisons, tasks
 from node.jobs.assignment import Assignment, as_stored, corrections_in, files_of, previous_of
 from node.jobs.workers import Workers
 from node.reading.abridging import Abridgement
+from node.reading.trend import History
 from node.storage import DataFolder
 from pipeline.errors import Rejection
 from pipeline.report.model import Report
@@ -58,6 +59,7 @@ class Opened:
     earlier_id: int | None
     # The stored report is not what would be signed, even with no change of this reader's.
     is_stale: bool
+    history: Callable[[], History]
     with_files: Callable[[Request], Assignment]
     in_worker: Callable[..., Any]
 
@@ -79,6 +81,7 @@ class Opened:
             comparisons.to_compare_with(earlier),
             earlier.id if earlier else None,
             result.outdated is not None or any(each.pending for each in corrections),
+            partial(_history, host, result.id),
             partial(_with_files, host, result.id),
             partial(host.workers.run, result.exam),
         )
@@ -136,6 +139,11 @@ def check_known(exam: Exam, asked: Mapping[str, Any]) -> None:
 def needs_images(exam: Exam, corrections: list[Correction]) -> bool:
     choosers = exam.having(Chooses)
     return any(each.part in choosers and choosers[each.part].needs_images(each) for each in corrections)
+
+
+def _history(host: Host, result_id: int) -> History:
+    with host.database.read() as session:
+        return History.of(session, session.get_one(ResultVersion, result_id))
 
 
 def _with_files(host: Host, result_id: int, request: Request) -> Assignment:

@@ -15,6 +15,7 @@ from node.reading.messages import Preview, Scene
 from node.reading.opened import Opened
 from node.reading.proposal import Proposal
 from node.reading.sheet import sheet_of
+from node.reading.trend import trend_of
 from pipeline.errors import Rejection
 from pipeline.imaging.annotation import CanvasId
 from pipeline.imaging.series import ImageSeries
@@ -64,6 +65,7 @@ def _preview(proposal: Proposal, impression: str, **shown: Any) -> Preview:
             "offered": offered(report, signable, proposal.abridgement),
             "start": signable.impression_start,
             "contradictions": proposal.contradictions(impression),
+            "trend": trend_of(opened.exam, opened.history(), report),
             "earlier_study": opened.exam.presentation.earlier_study(report),
             "reasons": [_placed(reason, proposal) for reason in report.reasons],
             "conclusion": signable.impression_start,

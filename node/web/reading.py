@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from fastapi import HTTPException
 from sqlalchemy.orm import Session
 
 from db import accounts, drafts, job_view, jobs, worklist
@@ -18,6 +19,7 @@ from node.jobs import worker_process
 from node.jobs.assignment import corrections_in
 from node.jobs.workers import WorkerFault
 from node.reading import actions, copying, room, sending
+from node.reading.earlier import EarlierStudy, describe_earlier, find_earlier
 from node.reading.opened import Opened
 from node.reading.proposal import propose
 from node.service import Node
@@ -192,6 +194,14 @@ def as_text(user: User, job_id: int, changes: dict[str, Any], conclusion: str | 
     with user.node.database.read() as session:
         transcript = copying.transcript_of(session, _opened(user.node, session, job_id)[1], proposal, conclusion)
     return {"text": transcript.as_text(), "html": transcript.as_html()}
+
+
+def earlier(user: User, job_id: int, wanted_job: int | None) -> EarlierStudy:
+    with user.node.database.read() as session:
+        if (found := find_earlier(session, _opened(user.node, session, job_id)[1], wanted_job)) is None:
+            raise HTTPException(404, "The node has no such earlier study of this patient.")
+        opened = Opened.of(user.node, session, found[1], user.name)
+    return describe_earlier(opened, *found)
 
 
 def pixels(user: User, job_id: int, source: str, phase: int | None, slice_number: int | None) -> bytes:

@@ -15,6 +15,7 @@ from node.web.reads import LARGEST_ID, get_job, views_of
 
 PREFIX = "/api/read"
 OPENED = "opened a result in the reading room"
+SAW_TREND, SAW_EARLIER = "saw a patient's earlier numbers", "saw a patient's earlier study"
 # So many rows of the worklist are searched for the next study.
 LOOKED_THROUGH = 100
 
@@ -66,6 +67,14 @@ def state(request: Request, user: LoggedIn, job_id: int) -> dict[str, Any]:
     return reading.state(user, job_id)
 
 
+@router.get("/{job_id}/earlier")
+def earlier(request: Request, user: LoggedIn, job_id: int, job: int | None = None) -> Response:
+    """`job` is one of the trend's."""
+    shown = reading.earlier(user, job_id, job)
+    views_of(request).record(user, SAW_EARLIER, shown.job, f"beside job {job_id}")
+    return JSONResponse(shown.model_dump(mode="json"))
+
+
 @router.get("/{job_id}/pixels")
 def pixels(
     request: Request,
@@ -92,6 +101,8 @@ def preview(
 ) -> Response:
     shown = reading.preview(user, job_id, changes, known_sheet, known_scene, conclusion or "")
     views_of(request).record(user, OPENED, job_id)
+    if trend := shown.get("trend"):
+        views_of(request).record_list(user, SAW_TREND, trend["jobs"])
     # FastAPI's own encoder would take longer over the outlines than it took to find them.
     return JSONResponse(shown)
 

@@ -34,12 +34,16 @@ class Thresholds:
 USUAL = Thresholds()
 
 
+def followed(result: CineReport) -> dict[str, float]:
+    """Nothing if its volumes are incomplete."""
+    return {key: result.measurements[key] for key in FOLLOWED if key in result.measurements and result.volumes_complete}
+
+
 def compared_with(
     result: CineReport, before: CineReport, study_date: date, thresholds: Thresholds = USUAL
 ) -> CineReport:
     """Leaves the result as it is when the volumes of either study are incomplete."""
-    earlier = {key: before.measurements[key] for key in FOLLOWED if key in before.measurements}
-    if not (result.volumes_complete and before.volumes_complete):
+    if not ((earlier := followed(before)) and followed(result)):
         return result
     comparison = Comparison(
         study_date=study_date,

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic.json_schema import models_json_schema
 
 import node.web
+from node.reading.earlier import EarlierStudy
 from node.reading.messages import Changes, Opening, Preview
 
 TYPES_FILE = Path(node.web.__file__).parent / "static" / "reading" / "types.d.ts"
@@ -46,7 +47,7 @@ def declaration(name, schema):
 
 
 def generated():
-    _, schema = models_json_schema([(model, "serialization") for model in (Opening, Preview, Changes)])
+    _, schema = models_json_schema([(model, "serialization") for model in (Opening, Preview, Changes, EarlierStudy)])
     return "\n".join([HEADER, *(declaration(*each) for each in schema["$defs"].items())])
 
 

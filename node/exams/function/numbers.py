@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from node.exams.editor import Remark
+from node.exams.function.bullseye import motion_bullseye
 from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED
 from pipeline.cine.measurement.measure import Measurements
 from pipeline.cine.result import CineReport
@@ -22,7 +23,11 @@ def describe_findings(result: CineReport | None, automatic: Measurements) -> dic
         "numbers": [number_row(key, result, automatic) | _standing_out(key) for key in LIVE],
         "further_numbers": [number_row(key, result, {}) for key in STRAINS],
     }
-    return numbers | {"incomplete": not result.volumes_complete} if result else numbers
+    return (
+        numbers | {"incomplete": not result.volumes_complete, "bullseyes": [motion_bullseye(result)]}
+        if result
+        else numbers
+    )
 
 
 def _standing_out(key: str) -> dict[str, bool]:
@@ -38,6 +43,8 @@ def number_row(key: str, result: CineReport | None, automatic: Measurements) -> 
         return row
     value = result.measurements[key]
     row |= {"value": value, "text": definition.text(value), "moved": value != automatic.get(key)}
+    if (comparison := result.comparison) and key in comparison.earlier:
+        row |= {"earlier": definition.number(comparison.earlier[key]), "changed": key in comparison.called_changes}
     if key in result.margins:
         row["margin"] = definition.span(result.margins[key])
     if twin and twin in result.measurements:

@@ -14,7 +14,7 @@ from node.exams.function.choices import CONTOURS, OF_THE_BODY, OF_THE_IMAGES, ch
 from node.exams.function.files import CASE_FILES, FUNCTION, SERIES_FILE
 from node.exams.part import Examination, Findings, Part
 from pipeline.catalogue import Measurement
-from pipeline.cine.follow_up import Thresholds, compared_with, uncompared, urgent_fall
+from pipeline.cine.follow_up import Thresholds, compared_with, followed, uncompared, urgent_fall
 from pipeline.cine.result import CineReport
 from pipeline.exchange import Exchange
 from pipeline.formats import INFO_FILE, is_nifti
@@ -162,6 +162,9 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         if earlier is None:
             return alone
         return compared_with(alone, CineReport.model_validate(earlier.document), earlier.study_date, self._thresholds)
+
+    def followed(self, report: Report) -> dict[str, float]:
+        return followed(cast(CineReport, report))
 
     def urgent(self, report: Report) -> str | None:
         return urgent_fall(cast(CineReport, report), self._thresholds)

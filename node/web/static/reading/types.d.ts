@@ -33,6 +33,33 @@ export type Brief = {
   title: string;
 };
 
+export type Bullseye = {
+  key: string;
+  title: string;
+  choice: string;
+  sides: [string, string, string, string];
+  states: BullseyeState[];
+  segments: BullseyeSegment[];
+  note: string;
+};
+
+export type BullseyeSegment = {
+  key: string;
+  name: string;
+  ring: number;
+  from_degrees: number;
+  to_degrees: number;
+  value: string | null;
+  proposed: string | null;
+  chosen: boolean;
+};
+
+export type BullseyeState = {
+  value: string;
+  name: string;
+  colour: string;
+};
+
 export type Canvas = {
   part: string;
   digest: string;
@@ -85,6 +112,16 @@ export type EarlierDraft = {
   version: number;
   content: Record<string, unknown> | null;
   same_images: boolean;
+};
+
+export type EarlierStudy = {
+  job: number;
+  study_date: string | null;
+  signature: Signature | null;
+  needs_review: boolean;
+  numbers: Quoted[];
+  canvas: Canvas | null;
+  note: string;
 };
 
 export type Field = {
@@ -171,6 +208,8 @@ export type LiveNumber = {
   margin?: string;
   indexed?: string;
   verdict?: "low" | "normal" | "high";
+  earlier?: string;
+  changed?: boolean;
   is_chief?: boolean;
   starts_group?: boolean;
   drawn_as?: [string, string];
@@ -235,9 +274,11 @@ export type Preview = {
   numbers: LiveNumber[];
   further_numbers: LiveNumber[];
   overlays: Overlay[];
+  bullseyes: Bullseye[];
   incomplete: boolean;
   report: Report | null;
   earlier_study: string | null;
+  trend: Trend | null;
   offered: OfferedSection[];
   start: string;
   contradictions: string[];
@@ -362,4 +403,19 @@ export type Successor = {
   version: number;
   job: number;
   signed_by: string | null;
+};
+
+export type Trend = {
+  dates: string[];
+  needs_review: boolean[];
+  jobs: number[];
+  rows: TrendRow[];
+};
+
+export type TrendRow = {
+  key: string;
+  name: string;
+  unit: string;
+  values: (number | null)[];
+  signed: boolean[];
 };

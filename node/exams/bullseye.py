@@ -1,0 +1,38 @@
+"""Rings of segments, each of which a reader can set to one of a few states."""
+
+from node.exams.canvas import Described
+
+
+class BullseyeState(Described):
+    value: str
+    name: str
+    # Black can be read on it.
+    colour: str
+
+
+class BullseyeSegment(Described):
+    key: str
+    name: str
+    # From 0, the outermost. The innermost is a disc.
+    ring: int
+    # Anticlockwise from the right, as the page shows it.
+    from_degrees: int
+    to_degrees: int
+    # What the report says, and what the node would. None where there is no score.
+    value: str | None
+    proposed: str | None
+    # A reader set it.
+    chosen: bool
+
+
+class Bullseye(Described):
+    # That of its finding.
+    key: str
+    title: str
+    # The key of a draft's `changes` that takes the value of every chosen segment, by the segment's key.
+    choice: str
+    # What lies at the top, the left, the bottom and the right.
+    sides: tuple[str, str, str, str]
+    states: list[BullseyeState]
+    segments: list[BullseyeSegment]
+    note: str = ""
