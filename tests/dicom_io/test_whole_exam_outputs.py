@@ -18,6 +18,7 @@ from node.exams.mr.presentation import opinions
 from pipeline.cine.analysis import quantify
 from pipeline.cine.atria.tracings import Traced, Tracing
 from pipeline.cine.interpret import interpret
+from pipeline.cine.long_axis.quantify import quantify_views
 from pipeline.cine.measurement.catalogue import CATALOGUE, READER_DRAWN, SEGMENT_STRAIN, STRAIN_RATES
 from pipeline.cine.pages import report_pages
 from pipeline.cine.pages.images import ReportImages
@@ -63,7 +64,9 @@ def stored_from(models, site):
     identity = Identity.of(studies.phantom()[0])
 
     def stored(cine, contours, views=()):
-        result = interpret(quantify(cine, Segmented(contours), BODY, models, views), cine, BODY, MAN, site)
+        segmented = Segmented(contours)
+        findings = quantify(cine, segmented, BODY, models, quantify_views(views, cine, segmented))
+        result = interpret(findings, cine, BODY, MAN, site)
         images = [[SourceImage(sop_class="", sop_uid="", frame=None, trigger_ms=None)] * cine.pixels.shape[1]] * 2
         source = CineSource(identity=identity, placement=cine.geometry.placement, images=images)
         return StoredCine(result, source, ReportImages.of(cine, Segmented(contours)), views)
@@ -81,19 +84,15 @@ def sr_of(stored):
 
 
 def test_the_codes_are_the_dictionarys():
-    dcm, ln = codes.DCM, codes.LN
+    dcm = codes.DCM
     standard = {
         "lv_gcs_pct": dcm.CircumferentialLagrangianStrain,
         "lv_grs_pct": dcm.RadialLagrangianStrain,
-        "lv_gls_pct": dcm.PeakLongitudinalLagrangianStrain,
+        "lv_gls_pct": dcm.LongitudinalLagrangianStrain,
         "lv_gcs_rate_systolic_per_s": dcm.CircumferentialLagrangianStrainRate,
         "lv_grs_rate_diastolic_per_s": dcm.RadialLagrangianStrainRate,
         "mapse_mm": dcm.ExcursionDistance,
-        "lv_length_ed_mm": ln.LeftVentricleDiastolicMajorAxis,
-        "lv_biplane_ef_pct": ln.LeftVentricularEjectionFractionBiplaneMOD,
-        "la_volume_ml": ln.LeftAtrialEndSystolicVolumeBiplaneAreaLength,
-        "ra_area_cm2": ln.RightAtrialEndSystolicArea4C,
-        "tapse_mm": ln.TricuspidAnnularPlaneSystolicExcursionTAPSE,
+        "la_volume_ml": dcm.LeftAtrialESVolume,
     }
     assert {key: Code(CATALOGUE[key].code.value, CATALOGUE[key].code.scheme, "") for key in standard} == standard
 
@@ -113,7 +112,7 @@ def test_the_sr_holds_every_new_number_and_an_importer_can_tell_them_apart(whole
 
     report = hd.sr.MeasurementReport.from_sequence([sr])
     groups = {group.tracking_identifier: group for group in report.get_image_measurement_groups()}
-    (gls,) = groups["Four-chamber view"].get_measurements(name=codes.DCM.PeakLongitudinalLagrangianStrain)
+    (gls,) = groups["Four-chamber view"].get_measurements(name=codes.DCM.LongitudinalLagrangianStrain)
     assert gls.value == values["lv_gls_4ch_pct"]
     view = numbers[CATALOGUE["lv_gls_4ch_pct"].name].ContentSequence[0]
     assert view.ConceptNameCodeSequence[0].CodeValue == IMAGE_VIEW.value
