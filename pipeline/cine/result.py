@@ -178,11 +178,13 @@ class CineReport(Report):
     def premises(self) -> dict[str, object]:
         views = [(each.view, each.measured) for each in self.long_axis]
         compared = self.comparison and (self.comparison.study_date, self.comparison.earlier)
+        changed = self.comparison.called_changes if self.comparison else []
         since = f"It is now compared with the study of {compared[0]:%d %B %Y}." if compared else None
         return super().premises() | {
             "The patient's sex, age, height or weight has changed.": self.subject,
             "The long-axis views have changed.": views,
             since or "It is now compared with no earlier study.": compared,
+            "What is called a change since the earlier study is different.": sorted(changed),
         }
 
     def _unanswerable_reasons(self) -> list[str]:

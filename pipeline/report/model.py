@@ -223,7 +223,9 @@ class Report(BaseModel):
 
     def premises(self) -> dict[str, object]:
         """What it rests on or says, beside its numbers and reasons, each under the sentence that tells of a change."""
-        return {"A section has changed.": [(each.numbers, each.findings) for each in self.further_sections]}
+        # A comparison that is only worded otherwise is nothing new, so an exam gives its own premises for that.
+        further = (each for each in self.further_sections if each.key != "comparison")
+        return {"A section has changed.": [(each.numbers, each.findings) for each in further]}
 
     def signed(self, signature: Signature) -> Self:
         """The reader has looked at what needed review. What looking cannot mend still stands."""

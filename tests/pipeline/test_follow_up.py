@@ -94,3 +94,9 @@ def test_a_comparison_that_was_stored_before_there_were_thresholds_reads_as_it_d
     words = "Since the study of 03 February 2020, LVEF has fallen, beyond the margins."
     assert (comparison_note(old), wording.remarks(old), compared_again(old)) == (words, [words], old)
     assert old.comparison.called_changes == ["lv_ef_pct"]
+
+
+def test_a_comparison_is_new_if_it_calls_other_things_changes_and_not_if_it_is_only_worded_otherwise():
+    usual, stricter, laxer = (followed(Thresholds(ef_points=points), lv_ef_pct=45.1) for points in (10, 5, 20))
+    assert comparison_note(usual) != comparison_note(stricter)
+    assert usual.premises() == stricter.premises() != laxer.premises()
