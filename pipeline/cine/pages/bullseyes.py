@@ -21,7 +21,7 @@ PROPOSED = (
     "It judges the apex by the cavity in the last slices."
 )
 # Three bullseyes share the page at this size.
-SMALL = 215
+SMALL = 205
 
 
 def has_bullseyes(result: CineReport) -> bool:
