@@ -71,6 +71,8 @@ class Opened:
             identity, sender = Identity.model_validate(result.identity), result.study.calling_ae
             earlier = comparisons.earlier_result(session, result.study_id, result.exam, identity, sender)
         stored, folder = as_stored(exam, result), host.data.results / str(result.folder)
+        # It was stored before there were thresholds, so its own words may call that fall no change.
+        hides_a_fall = result.urgent is not None and exam.urgent(stored.report) is None
         return cls(
             exam,
             reader,
@@ -80,7 +82,7 @@ class Opened:
             Request(corrections, previous_of(result, host.data)),
             comparisons.to_compare_with(earlier),
             earlier.id if earlier else None,
-            result.outdated is not None or any(each.pending for each in corrections),
+            result.outdated is not None or hides_a_fall or any(each.pending for each in corrections),
             partial(_history, host, result.id),
             partial(_with_files, host, result.id),
             partial(host.workers.run, result.exam),

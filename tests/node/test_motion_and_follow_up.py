@@ -2,16 +2,22 @@
 
 import json
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pytest
 from pydicom.sr.codedict import codes
 
-from db.models import Role
+from config.settings import Settings
+from db.models import ResultVersion, Role
 from db.terms import NotAllowed
 from dicom_io.write.cine.wall_motion import MOTION_CODES, SEGMENT_CODES, WALL_MOTION
+from node.exams.abilities import Earlier
+from node.exams.exam import Exam
+from node.exams.registry import MR
 from node.web import reading
 from node.web.app import create_app
+from pipeline.cine.result import CineReport
 from tests.support import studies
 from tests.support.dicom_checks import content_items, texts, validator_errors
 from tests.support.reading import token_for
@@ -75,6 +81,7 @@ def test_a_reader_s_scores_are_what_is_signed_and_they_stand_until_taken_back(no
     assert validator_errors(sr, tmp_path) == []
 
     signed = node.version(stack)
+    assert "wall motion: 4 akinetic, 17 dyskinetic" in browser_of(node, "ann").words(f"/jobs/{signed.id}")
     assert node.preview(signed, wall_motion=scores)["changes"] == []
     assert node.preview(signed, weight_kg=80)["report"]["wall_motion"]["scored"] == scores
     assert node.preview(signed, wall_motion={})["report"]["wall_motion"]["overall"] == "normal"
@@ -147,3 +154,22 @@ def test_wall_motion_that_is_left_out_is_nowhere_in_the_signed_report(node):
     assert "global hypokinesis" in " ".join(texts(unsigned))
     assert (shown["wall_motion"], scores_in(signed)) == (None, {})
     assert "kine" not in " ".join([json.dumps(shown), *texts(signed)])
+
+
+def test_a_fall_that_was_stored_as_no_change_is_not_signed_so(node):
+    node.take(study_of(2021))
+    today = node.take(study_of(2022, WEAK))
+    with node.database.write() as session:
+        row = session.get(ResultVersion, today.result_id)
+        by_margins = row.document["comparison"] | {"changed": None, "thresholds": {}, "beyond_margins": []}
+        row.document = row.document | {"comparison": by_margins, "sections": []}
+    with pytest.raises(NotAllowed, match="Sign it in the reading room"):
+        node.sign(today)
+    assert "lv_ef_pct" in node.sign_as_shown(today)["comparison"]["changed"]
+
+
+def test_a_site_s_thresholds_reach_the_comparison(tmp_path):
+    before = CineReport(status="ok", reasons=[], volumes_complete=True, measurements={"lv_ef_pct": 60})
+    now = before.model_copy(update={"measurements": {"lv_ef_pct": 54}, "margins": {"lv_ef_pct": (47, 61)}})
+    exam = Exam(MR, Settings(data_dir=tmp_path, change={"ef_points": 5, "urgent_under_ef_pct": 55}))
+    assert "from 60.0% to 54.0%" in exam.urgent(exam.compare(now, Earlier(before.model_dump(), date(2020, 1, 1))))
