@@ -36,8 +36,10 @@ class Receipt:
 
     @property
     def in_full(self) -> str:
+        """In whole sentences, since others follow it."""
         said = printable(self.words[:MAX_WORDS_LENGTH]).strip()
-        return f"{self.message} It said: {said}" if said else self.message or ""
+        text = f"{self.message} It said: {said}" if said else self.message or ""
+        return text if text.endswith((".", "!", "?")) else f"{text}."
 
     @classmethod
     def from_status(cls, code: int) -> "Receipt":

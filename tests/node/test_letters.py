@@ -241,7 +241,7 @@ def test_a_refusal_is_shown_in_the_receivers_words_which_stay_out_of_the_log(sit
         site.deliver()
     assert len(site.ris.offers) == 3
     assert [each.text for each in site.stopped()] == [
-        "The node gave up sending 1 object to RIS. Refused. It said: No order for Jane Doe"
+        "The node gave up sending 1 object to RIS. Refused. It said: No order for Jane Doe."
     ]
     assert "Refused." in caplog.text
     assert "Jane" not in caplog.text

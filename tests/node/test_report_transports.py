@@ -69,7 +69,7 @@ def test_a_refusal_gives_the_receivers_words_apart_from_what_is_logged(code):
     assert (receipt.stored, receipt.final, receipt.unanswered) == (False, True, False)
     assert (receipt.message, receipt.in_full) == (
         "RIS refused it.",
-        f"RIS refused it. It said: {code} No order for Jane Doe",
+        f"RIS refused it. It said: {code} No order for Jane Doe.",
     )
 
 
