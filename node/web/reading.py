@@ -186,11 +186,15 @@ def preview(
         return room.for_page(proposal, changes, offer, known_scene, impression).model_dump(mode="json")
 
 
-def as_text(user: User, job_id: int, changes: dict[str, Any], conclusion: str | None) -> dict[str, str]:
+def as_text(
+    user: User, job_id: int, changes: dict[str, Any], conclusion: str | None, seen: str | None
+) -> dict[str, str]:
     if changes:
         user.require(Role.READER)
     with explained():
         proposal = propose(_open(user, job_id), changes)
+    if seen not in (None, proposal.digest):
+        raise NotAllowed(sending.NOT_AS_SHOWN)
     with user.node.database.read() as session:
         transcript = copying.transcript_of(session, _opened(user.node, session, job_id)[1], proposal, conclusion)
     return {"text": transcript.as_text(), "html": transcript.as_html()}

@@ -108,8 +108,10 @@ def preview(
 
 
 @router.post("/{job_id}/text")
-def as_text(user: LoggedIn, job_id: int, changes: Changes, conclusion: Text = None) -> dict[str, str]:
-    written = reading.as_text(user, job_id, changes, conclusion)
+def as_text(
+    user: LoggedIn, job_id: int, changes: Changes, conclusion: Text = None, digest: Text = None
+) -> dict[str, str]:
+    written = reading.as_text(user, job_id, changes, conclusion, digest)
     user.record("copied a report", job_id)
     return written
 

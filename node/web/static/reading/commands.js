@@ -1,5 +1,6 @@
 // Everything that a key or a button can do. The toolbars and the list of keys are made from this.
 
+import { copyCommand } from "./copying.js";
 import { byId } from "./dom.js";
 import { DIRECTIONS, drawing, mending, toolCommand } from "./drawing_commands.js";
 import { partCommands } from "./part_commands.js";
@@ -40,7 +41,7 @@ export function allCommands(room, viewer, signing) {
     ["Look", [...moving(room), ...looking(room)]],
     ["Draw", [...drawing(room, viewer), ...mending(room)]],
     ...partCommands(room),
-    ["Finish", finishing(room, signing)],
+    ["Finish", [...finishing(room, signing), copyCommand(room, signing)]],
   ];
 }
 
