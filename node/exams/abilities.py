@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dicom_io.study.inventory import Inventory
     from dicom_io.study.segs import Seg
     from node.exams.editor import Draft, Editor
+    from node.exams.tracking import Tracking
     from pipeline.imaging.label_order import LabelOrder
     from pipeline.imaging.series import ImageSeries
     from pipeline.training.loop import OnProgress
@@ -96,6 +97,18 @@ class Editable(Protocol):
 
     def editor(self, examination: Examination, draft: "Draft", reader: str) -> "Editor":
         """Raises InvalidChange for a malformed draft."""
+
+
+@runtime_checkable
+class Plays(Protocol):
+    def clip(self, drawing: Any, digest: str) -> bytes | None:
+        """The phases of a canvas whose series holds only one."""
+
+
+@runtime_checkable
+class Tracks(Protocol):
+    def tracking(self, examination: Examination) -> "Tracking":
+        """The motion that its numbers come from."""
 
 
 @runtime_checkable

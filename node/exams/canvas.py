@@ -111,6 +111,19 @@ class Crossings(Described):
     label: str
 
 
+class Mark(Described):
+    """Something that the node points out on a canvas's key phase, and that nobody edits."""
+
+    outline: tuple[Point, ...]
+    text: str
+    at: Point
+    colour: str
+    # If the reader must accept or reject it: the keys that a draft's `accepted` and `left_out` name, and its words.
+    finding: str = ""
+    section: str = ""
+    sentence: str = ""
+
+
 class Canvas(Described):
     """A series to draw on. The room opens on the first, and shows the others in a panel under it."""
 
@@ -149,6 +162,14 @@ class Canvas(Described):
     # Under the thumbnails, to explain their `Overlay.briefs`.
     legend: str = ""
 
+    # Its labels cannot be drawn.
+    read_only: bool = False
+    # Its series is its key phase alone. The other phases are for playing, and come as a clip.
+    has_clip: bool = False
+    marks: tuple[Mark, ...] = ()
+    # What its part follows its motion for, if it does.
+    tracked_for: str = ""
+
     # At least one.
     labels: tuple[Label, ...]
     groups: tuple[Group, ...] = ()
@@ -156,6 +177,8 @@ class Canvas(Described):
     automatic: tuple[Annotation, ...]
     mended: tuple[Annotation, ...] = ()
     guesses: tuple[Annotation, ...] = ()
+    # What the node would draw for a label that is a reader's own. It counts only once a draft holds it.
+    proposed: tuple[Annotation, ...] = ()
 
     @classmethod
     def of(
@@ -217,6 +240,15 @@ def _completed(label: Label, number: int, colour: str) -> Label:
     title = label.title or label.name.capitalize()
     defaults = {"title": title, "words": label.title or label.name, "colour": colour, "key": str(number)}
     return label.model_copy(update={key: getattr(label, key) or value for key, value in defaults.items()})
+
+
+class Caliper(Described):
+    """A distance is an annotation of this part: one path of two points, and the reader's name for it as its label."""
+
+    part: str
+    # Of the canvases that it can measure on.
+    digests: tuple[str, ...]
+    standing: tuple[Annotation, ...]
 
 
 class Option(Described):

@@ -178,5 +178,8 @@ class Editor:
         """As they are before this draft has drawn on them."""
         return []
 
+    def caliper(self) -> canvas.Caliper | None:
+        return None
+
     def fields(self, offer: OnOffer) -> list[canvas.Field]:
         return []

@@ -107,6 +107,10 @@ class Part(ABC, Generic[Selection, Drawing, Found]):
     def backend_choice(self) -> Choice:
         return Choice(self.settings.analysis.backend, self.settings.analysis.threads, self.settings.engine_cache)
 
+    def title_of(self, drawing: Drawing, digest: str) -> str:
+        """Of one of its series."""
+        return self.title
+
     def in_words(self, correction: Correction) -> list[str]:
         """What it does, for the reader who is about to send it."""
         return [f"redrew {self.title}"]

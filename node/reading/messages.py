@@ -6,7 +6,7 @@ from pydantic import BaseModel, SerializeAsAny
 from typing_extensions import TypedDict
 
 from node.exams.bullseye import Bullseye
-from node.exams.canvas import Canvas, Described, Field, Overlay
+from node.exams.canvas import Caliper, Canvas, Described, Field, Overlay
 from node.exams.editor import Remark
 from node.reading.abridging import OfferedSection
 from node.reading.trend import Trend
@@ -28,6 +28,7 @@ class Scene(Described):
     key: str
     canvases: list[Canvas]
     fields: list[Field]
+    caliper: Caliper | None
     # The starting text of the stored result's conclusion.
     conclusion: str
 
@@ -63,6 +64,8 @@ class Preview(Described):
     # The draft, if it used the API's shorter forms, in the one form that the page can show.
     spelt_out: dict[str, Any] | None = None
     cautions: list[Remark] = []
+    # Each must be accepted or rejected before the page can sign.
+    undecided: list[Remark] = []
     reasons: list[Remark] = []
     changes: list[str] = []
     numbers: list[LiveNumber] = []

@@ -43,6 +43,11 @@ class Proposal:
         is_as_signed, whole = self.abridgement == self.opened.abridgement, self.examined.report
         return self.abridgement.of(whole if is_as_signed else whole.model_copy(update={"signature": None}))
 
+    @property
+    def undecided(self) -> list[str]:
+        """What the report lacks only because nobody has accepted or rejected it."""
+        return self.examined.report.undecided(self.abridgement.left_out) if self.examined else []
+
     def contradictions(self, impression: str) -> list[str]:
         """A number that was left out can still be misquoted."""
         if self.examined is None or self.report is None:
@@ -102,6 +107,7 @@ def _measured(opened: Opened, draft: Draft) -> Proposal:
     problems = [each for editor in editors for each in editor.problems]
     editable = exam.having(Editable)
     canvases = {(name, digest) for name in editable for digest in ("", *_digests(editable[name], name, examination))}
+    canvases |= {(each.part, digest) for editor in editors if (each := editor.caliper()) for digest in each.digests}
     if any(each.canvas not in canvases for each in draft.annotations):
         problems.append(
             Remark("A part of this draft is drawn on images that this result does not have. Reset all drops it.")

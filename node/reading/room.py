@@ -6,10 +6,11 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from node.exams.abilities import Chooses, Editable, Suggests
+from node.exams.abilities import Chooses, Editable, Plays, Suggests, Tracks
 from node.exams.correction import InvalidChange
 from node.exams.editor import Draft, OnOffer, Remark
 from node.exams.part import Examination, digest_of
+from node.exams.tracking import Tracking
 from node.reading.abridging import offered
 from node.reading.messages import Preview, Scene
 from node.reading.opened import Opened
@@ -66,6 +67,7 @@ def _preview(proposal: Proposal, impression: str, **shown: Any) -> Preview:
             "start": signable.impression_start,
             "contradictions": proposal.contradictions(impression),
             "trend": trend_of(opened.exam, opened.history(), report),
+            "undecided": [_placed(each, proposal) for each in proposal.undecided],
             "earlier_study": opened.exam.presentation.earlier_study(report),
             "reasons": [_placed(reason, proposal) for reason in report.reasons],
             "conclusion": signable.impression_start,
@@ -99,6 +101,7 @@ def _scene(proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known
         key=key,
         canvases=canvases,
         fields=fields,
+        caliper=next(filter(None, (editor.caliper() for editor in editors)), None),
         conclusion=opened.abridgement.of(opened.stored.report).impression_start,
     )
 
@@ -129,6 +132,23 @@ def pixels(opened: Opened, source: str, phase: int | None, slice_number: int | N
     if slice_number and not phase and slice_number <= slices:
         return series.in_16_bits(series.pixels[:, slice_number - 1]).tobytes()
     raise InvalidChange(f"Ask for one phase of {phases}, or for one slice of {slices}.")
+
+
+def clip(opened: Opened, source: str) -> bytes:
+    examination, canvas = _found(opened, source)
+    part = opened.exam.having(Plays).get(canvas.part)
+    if not (part and (found := part.clip(examination.drawings[canvas.part], canvas.digest))):
+        raise InvalidChange("source: These images have no clip.")
+    return found
+
+
+def tracking(proposal: Proposal) -> Tracking:
+    part = next(iter(proposal.opened.exam.having(Tracks).values()), None)
+    if part is None or proposal.examined is None:
+        return Tracking(
+            note="Nothing is tracked until what is named in red is mended." if part else "Nothing is tracked."
+        )
+    return part.tracking(proposal.examination or proposal.opened.as_it_is())
 
 
 def suggestion(opened: Opened, source: str, phase: int, points: Sequence[tuple[float, float]]) -> list[Any]:

@@ -39,6 +39,8 @@ def sign(
         raise NotAllowed(UNSEEN)
     if seen is None:
         _check_comments_seen(proposal.opened, changes)
+    elif undecided := proposal.undecided:
+        raise NotAllowed(" ".join(undecided))
     folder = host.data.new_result(job_id)
     try:
         proposal.store(folder)

@@ -215,6 +215,20 @@ def pixels(user: User, job_id: int, source: str, phase: int | None, slice_number
         return room.pixels(_open(user, job_id), source, phase, slice_number)
 
 
+def clip(user: User, job_id: int, source: str) -> bytes:
+    if room.sets_a_worker_going(source):
+        user.require(Role.READER)
+    with explained():
+        return room.clip(_open(user, job_id), source)
+
+
+def tracking(user: User, job_id: int, changes: dict[str, Any]) -> str:
+    if changes:
+        user.require(Role.READER)
+    with explained():
+        return room.tracking(propose(_open(user, job_id), changes)).model_dump_json()
+
+
 def suggestion(user: User, job_id: int, source: str, phase: int, annulus: Sequence[tuple[float, float]]) -> list[Any]:
     user.require(Role.READER)
     with explained():

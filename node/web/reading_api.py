@@ -89,6 +89,13 @@ def pixels(
     return Response(content, media_type="application/octet-stream")
 
 
+@router.get("/{job_id}/clip")
+def clip(request: Request, user: LoggedIn, job_id: int, source: str = "") -> Response:
+    content = reading.clip(user, job_id, source)
+    views_of(request).record(user, OPENED, job_id)
+    return Response(content, media_type="application/octet-stream")
+
+
 @router.post("/{job_id}/preview")
 def preview(
     request: Request,
@@ -114,6 +121,15 @@ def as_text(
     written = reading.as_text(user, job_id, changes, conclusion, digest)
     user.record("copied a report", job_id)
     return written
+
+
+@router.post("/{job_id}/tracking")
+def tracking(
+    request: Request, user: LoggedIn, job_id: int, changes: Annotated[dict[str, Any], Body(embed=True)]
+) -> Response:
+    shown = reading.tracking(user, job_id, changes)
+    views_of(request).record(user, OPENED, job_id)
+    return Response(shown, media_type="application/json")
 
 
 class Clicks(BaseModel):

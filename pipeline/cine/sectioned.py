@@ -25,8 +25,7 @@ class SectionedReport(CineReport):
         floors = shipped_floors() if self.protocol else {}
         return cast(Self, worded(self.model_copy(update={"ef_floors": floors, "limitations": facts})))
 
-    @classmethod
-    def lasting_keys(cls) -> Collection[str]:
+    def lasting_keys(self) -> Collection[str]:
         return {*super().lasting_keys(), *KEYS}
 
     def _without(self, keys: Collection[str]) -> Self:

@@ -32,6 +32,8 @@ TITLES = {
 LAST_SECTIONS = ("comparison", "other", "pattern")
 NEVER_NARRATED = ("distances", "comparison")
 FIRST_SECTIONS = tuple(key for key in TITLES if key not in LAST_SECTIONS)
+# Starts the key of a distance. The rest of it is a digest of the images, the frame and the label.
+DISTANCE_KEY = "distance_"
 
 
 def _only_text(typed: str) -> str:
@@ -105,6 +107,22 @@ class Section(BaseModel):
         return self.model_copy(update={"findings": [each for each in self.findings if each.key not in keys]})
 
 
+class Distance(BaseModel):
+    """What a reader measured with the caliper."""
+
+    # That of its finding.
+    key: str
+    # The reader's own text.
+    label: str
+    length_mm: int
+    # The image, in words.
+    place: str
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.label}: {self.length_mm} mm, on {self.place}."
+
+
 class Signature(BaseModel):
     reader: str
     at: datetime
@@ -137,6 +155,7 @@ class Report(BaseModel):
     sections: list[Section] = []
     # The keys of the sections and findings that a reader has left out. None unless a reader has chosen.
     left_out: list[str] | None = None
+    distances: list[Distance] = []
     series: list[SeriesUse] = []
     software: Software = Software()
     signature: Signature | None = None
@@ -197,10 +216,13 @@ class Report(BaseModel):
             report = report.with_section(section.model_copy(update={"comment": comment}))
         return report
 
-    @classmethod
-    def lasting_keys(cls) -> Collection[str]:
+    def lasting_keys(self) -> Collection[str]:
         """Those of sections and findings that mean the same in every version."""
-        return TITLES
+        return [*TITLES, *(key for key in self.left_out or () if key.startswith(DISTANCE_KEY))]
+
+    def undecided(self, left_out: Collection[str]) -> list[str]:
+        """Asks about each finding that counts only once a reader accepts it, and that is not among these."""
+        return []
 
     def leaving_out(self, keys: Collection[str]) -> Self:
         """Without those sections and findings, or anything derived from them."""
@@ -213,6 +235,7 @@ class Report(BaseModel):
                 "measurements": {key: value for key, value in rest.measurements.items() if key not in numbers},
                 "margins": {key: margin for key, margin in rest.margins.items() if key not in numbers},
                 "sections": [each for each in sections if each.numbers or each.findings],
+                "distances": [each for each in rest.distances if each.key not in gone],
                 "left_out": sorted(set(keys)),
             }
         )

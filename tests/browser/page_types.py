@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic.json_schema import models_json_schema
 
 import node.web
+from node.exams.tracking import Tracking
 from node.reading.earlier import EarlierStudy
 from node.reading.messages import Changes, Opening, Preview
 
@@ -47,7 +48,8 @@ def declaration(name, schema):
 
 
 def generated():
-    _, schema = models_json_schema([(model, "serialization") for model in (Opening, Preview, Changes, EarlierStudy)])
+    models = Opening, Preview, Changes, EarlierStudy, Tracking
+    _, schema = models_json_schema([(model, "serialization") for model in models])
     return "\n".join([HEADER, *(declaration(*each) for each in schema["$defs"].items())])
 
 

@@ -60,6 +60,12 @@ export type BullseyeState = {
   colour: string;
 };
 
+export type Caliper = {
+  part: string;
+  digests: string[];
+  standing: Annotation[];
+};
+
 export type Canvas = {
   part: string;
   digest: string;
@@ -83,11 +89,16 @@ export type Canvas = {
   first_slice: number;
   copies_from: -1 | 1;
   legend: string;
+  read_only: boolean;
+  has_clip: boolean;
+  marks: Mark[];
+  tracked_for: string;
   labels: Label[];
   groups: Group[];
   automatic: Annotation[];
   mended: Annotation[];
   guesses: Annotation[];
+  proposed: Annotation[];
 };
 
 export type Changes = {
@@ -106,6 +117,13 @@ export type Crossings = {
 export type Curve = {
   colour: string;
   values: number[];
+};
+
+export type Distance = {
+  key: string;
+  label: string;
+  length_mm: number;
+  place: string;
 };
 
 export type EarlierDraft = {
@@ -140,6 +158,11 @@ export type Field = {
 export type Finding = {
   key: string;
   text: string;
+};
+
+export type Graph = {
+  title: string;
+  traces: Trace[];
 };
 
 export type Group = {
@@ -215,6 +238,16 @@ export type LiveNumber = {
   drawn_as?: [string, string];
 };
 
+export type Mark = {
+  outline: [number, number][];
+  text: string;
+  at: [number, number];
+  colour: string;
+  finding: string;
+  section: string;
+  sentence: string;
+};
+
 export type Mask = {
   rows: number;
   columns: number;
@@ -269,6 +302,7 @@ export type Preview = {
   scene: Scene | null;
   spelt_out: Record<string, unknown> | null;
   cautions: Remark[];
+  undecided: Remark[];
   reasons: Remark[];
   changes: string[];
   numbers: LiveNumber[];
@@ -311,6 +345,7 @@ export type Report = {
   narrative?: string;
   sections?: Section[];
   left_out?: string[] | null;
+  distances?: Distance[];
   series?: SeriesUse[];
   software?: Software;
   signature?: Signature | null;
@@ -333,6 +368,7 @@ export type Scene = {
   key: string;
   canvases: Canvas[];
   fields: Field[];
+  caliper: Caliper | null;
   conclusion: string;
 };
 
@@ -343,6 +379,15 @@ export type Section = {
   numbers?: Quoted[];
   findings?: Finding[];
   comment?: string;
+};
+
+export type Sector = {
+  name: string;
+  ring: number;
+  from_degrees: number;
+  to_degrees: number;
+  text: string;
+  shade: number | null;
 };
 
 export type Sent = {
@@ -403,6 +448,29 @@ export type Successor = {
   version: number;
   job: number;
   signed_by: string | null;
+};
+
+export type Trace = {
+  name: string;
+  colour: string;
+  values: number[];
+};
+
+export type Track = {
+  slice: number;
+  counts: boolean;
+  text: string;
+  lines: [number, number][][][];
+};
+
+export type Tracking = {
+  part: string;
+  digest: string;
+  tracks: Track[];
+  graphs: Graph[];
+  sectors: Sector[];
+  sectors_title: string;
+  note: string;
 };
 
 export type Trend = {
