@@ -48,7 +48,7 @@ def key_frame(
     for outline in segments:
         ink = as_ink(colour_of(outline.category))
         drawn.append(Line(np.vstack([outline.points, outline.points[:1]]), ink, 1.2))
-        place = _beside(outline, frame.shape, [mark for _, mark in marks])
+        place = label_place(outline, frame.shape, [mark for _, mark in marks])
         labels.append(Label(place, Text(SEGMENTS[outline.category].number, 24, ink, True, "center"), halo=True))
     for name, mark in marks:
         percent = "" if mark.diameter_stenosis_pct is None else f" {mark.diameter_stenosis_pct}%"
@@ -82,7 +82,7 @@ def _in_grey(pixels: np.ndarray, side: int, low: float, high: float) -> Pixels:
     return np.asarray(np.clip((resized - low) * (256 / (high - low)), 0, 255), np.uint8)
 
 
-def _beside(outline: Outline, shape: tuple[int, ...], marks: Sequence[Candidate]) -> Values:
+def label_place(outline: Outline, shape: tuple[int, ...], marks: Sequence[Candidate]) -> Values:
     """A place for a segment's label that hides none of the vessel, and is away from the marks' labels."""
     centre = outline.points.mean(axis=0)
     across = np.linalg.svd(outline.points - centre, full_matrices=False)[2][1]

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.angio.curves import Curve, nearest_curve
 from pipeline.angio.diameter_plot import diameter_plot
 from pipeline.angio.drawing import ENLARGED, KEY_FRAME, enlarged, key_frame
-from pipeline.angio.result import CANDIDATE_PCT, UNMARKED, UNVALIDATED, Candidate, RunResult
+from pipeline.angio.result import CANDIDATE_PCT, UNVALIDATED, Candidate, RunResult
 from pipeline.angio.segments import BY_NUMBER
 from pipeline.formats.coco import Outline
 from pipeline.report.blocks import Block, Columns, Group, Page, Text
@@ -30,8 +30,7 @@ class Shown:
     @property
     def marks(self) -> list[tuple[str, Candidate]]:
         """With their names. A mark that measures too little is listed, and not drawn."""
-        candidates = [(f"C{number}", each) for number, each in enumerate(self.run.candidates, start=1)]
-        return candidates + [(f"M{number}", each) for number, each in enumerate(self.run.unmeasurable, start=1)]
+        return [(each.name, each.found) for each in self.run.marks]
 
 
 def run_page(number: int, shown: Shown) -> Page:
@@ -41,7 +40,8 @@ def run_page(number: int, shown: Shown) -> Page:
         Columns([None] * min(len(marks), 2), [_detail(*mark, shown) for mark in marks[at : at + 2]], 20)
         for at in range(0, len(marks), 2)
     ]
-    if shown.curves and not marks:
+    # Its curve would show the narrowing that a reader has rejected.
+    if shown.curves and not marks and not run.marks_left_out:
         longest = max(shown.curves, key=lambda curve: len(curve.points))
         details = [Group("The longest vessel", diameter_plot(longest, run.calibration, None))]
     picture = key_frame(shown.frame, shown.segments, marks, shown.curves)
@@ -58,7 +58,7 @@ def _lists(shown: Shown) -> list[Block]:
     segments = [f"{each}, {BY_NUMBER[each].name}{widths.get(each, '')}" for each in run.segments]
     frames = [", ".join(map(str, run.measured_frames))] if len(run.measured_frames) > 1 else []
     lists = [
-        ("Candidates for stenosis", lines[: len(run.candidates)] or [UNMARKED], "alert"),
+        ("Candidates for stenosis", lines[: len(run.candidates)] or [run.unmarked], "alert"),
         ("Marks to judge by eye", lines[len(run.candidates) :], "ink"),
         ("SYNTAX segments", segments or ["None could be named."], "ink"),
         (f"Set aside: not {CANDIDATE_PCT}% or more across frames", [each.finding for each in run.set_aside], "faint"),

@@ -1,21 +1,24 @@
 """An angiogram's `result.json`, and its wording. Nothing here may read as an all-clear."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from pipeline.angio.segments import BY_NUMBER, Territory
-from pipeline.report.model import Report, Software, Status
+from pipeline.report.model import Finding, Report, Section, Software, Status
 
 # The node's own process reads results, and must not load the networks' libraries to do so.
 if TYPE_CHECKING:
     from pipeline.angio.manifest import AngioManifest
 
+CORONARIES = "coronaries"
 # The least diameter stenosis of a candidate.
 CANDIDATE_PCT = 30
+ONLY_CANDIDATES = "Candidates only."
 UNMARKED = "The method reports no candidate. It misses many lesions, so this does not clear the artery."
+NONE_ACCEPTED = "This report holds no candidate. The method misses many lesions, so this does not clear the artery."
 UNVALIDATED = (
     "Each percentage is measured in one projection, and none has been compared with a clinical grade. "
     "An occluded vessel may go unmarked."
@@ -69,6 +72,9 @@ class Candidate(BaseModel):
     minimum_diameter_mm: float | None = None
     reference_diameter_mm: float | None = None
     length_mm: float | None = None
+    accepted: bool = False
+    # The one in its name, once others may have been left out. Until then, its place in its list says that.
+    number: int | None = None
 
     def calibrated(self, calibration: Calibration) -> "Candidate":
         sizes = {
@@ -138,8 +144,24 @@ class Vessel(BaseModel):
         return f"{width} wide, {self.measurable_pct}% measurable"
 
 
+class Mark(NamedTuple):
+    """What a reader accepts or rejects: a candidate, or a mark that is not measurable."""
+
+    key: str
+    name: str
+    number: int
+    found: Candidate
+
+    @property
+    def sentence(self) -> str:
+        what = "Mark" if self.found.not_measurable else "Candidate"
+        return f"{what} {self.name}, {self.found.finding}. {self.found.sizes}".strip()
+
+
 class RunResult(BaseModel):
     name: str
+    # The one in its keys. A run keeps it when others arrive before it, so that a reader's choices stay with it.
+    number: int = 0
     frames: int
     skipped: str | None = None
     # Frames count from 1.
@@ -155,6 +177,48 @@ class RunResult(BaseModel):
     candidates: list[Candidate] = []
     # The networks' marks that are not measurable, measure too little, or do not persist across frames.
     other_marks: list[Candidate] = []
+    # A reader has left out the whole run, so that only its name is here; or some of what the method marked on it.
+    left_out: bool = False
+    marks_left_out: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"run_{self.number}"
+
+    @property
+    def marks(self) -> list[Mark]:
+        """The candidates come first. A mark that measures too little is none of these."""
+        return [*self._named("candidate", "C", self.candidates), *self._named("mark", "M", self.unmeasurable)]
+
+    def _named(self, kind: str, letter: str, found: Sequence[Candidate]) -> Iterator[Mark]:
+        for place, each in enumerate(found, start=1):
+            number = each.number or place
+            yield Mark(f"{kind}_{self.number}_{number}", f"{letter}{number}", number, each)
+
+    def holding(self, marks: Sequence[Mark]) -> Self:
+        """With these, and no other marks."""
+        found = [each.found.model_copy(update={"number": each.number}) for each in marks]
+        return self.model_copy(
+            update={
+                "candidates": [each for each in found if not each.not_measurable],
+                "other_marks": [each for each in found if each.not_measurable],
+                "marks_left_out": self.marks_left_out or len(found) < len(self.candidates + self.other_marks),
+            }
+        )
+
+    @property
+    def unmarked(self) -> str:
+        return NONE_ACCEPTED if self.marks_left_out else UNMARKED
+
+    @property
+    def section(self) -> Section:
+        frame = f"Frame {self.key_frame} of {self.frames} ({self.projection})."
+        opening = f"It was skipped. {self.skipped}" if self.skipped else frame
+        if not (self.skipped or self.candidates):
+            opening += f" {self.unmarked}"
+        findings = [Finding(key=each.key, text=each.sentence) for each in self.marks]
+        findings.insert(0, Finding(key=f"frame_{self.number}", text=opening))
+        return Section(key=self.key, part=CORONARIES, title=self.name, findings=findings)
 
     @property
     def unmeasurable(self) -> list[Candidate]:
@@ -184,12 +248,14 @@ class RunResult(BaseModel):
         opening = f"{self.name}, frame {self.key_frame} of {self.frames} ({self.projection})"
         to_look_at = "".join(f" Judge a mark by eye ({mark.finding})." for mark in self.unmeasurable)
         if not self.candidates:
-            return f"{opening}. {UNMARKED}{to_look_at}"
+            return f"{opening}. {self.unmarked}{to_look_at}"
         count = "1 candidate" if len(self.candidates) == 1 else f"{len(self.candidates)} candidates"
         return f"{opening}: {count} for stenosis ({'; '.join(each.finding for each in self.candidates)}).{to_look_at}"
 
 
 class AngioReport(Report):
+    own_parts = (CORONARIES,)
+
     pipeline: str = "angio"
     runs: list[RunResult] = []
     sensitivity: float | None = None
@@ -197,6 +263,60 @@ class AngioReport(Report):
     # The cine pipeline's, so that every `result.json` has the same keys.
     diagnosis: None = None
     protocol: None = None
+
+    @model_validator(mode="after")
+    def _number_runs(self) -> Self:
+        """Older results have no numbers."""
+        for place, run in enumerate(self.runs, start=1):
+            run.number = run.number or place
+        return self
+
+    @property
+    def runs_in(self) -> list[RunResult]:
+        return [run for run in self.runs if not run.left_out]
+
+    def with_runs(self, runs: list[RunResult]) -> Self:
+        """And with all that is said of them."""
+        said = (*self.reasons, *self.cleared_reasons, *self.limitations)
+        caution = [each for each in said if each.startswith(ONLY_CANDIDATES)][:1]
+        report = self.model_copy(update={"runs": runs, "limitations": caution})
+        report.narrative = " ".join([*caution, *(run.sentence for run in report.runs_in)])
+        for run in report.runs_in:
+            report = report.with_section(run.section)
+        return report
+
+    def with_sections(self) -> Self:
+        return self if self.sections or self.status is Status.REJECTED else self.with_runs(self.runs)
+
+    def lasting_keys(self) -> Collection[str]:
+        """No run ever gets another's number, so a rejection outlasts the arrival of more runs."""
+        return [*super().lasting_keys(), *(self.left_out or ())]
+
+    def undecided(self, left_out: Collection[str]) -> list[str]:
+        return [
+            f"Accept or reject {mark.name} of {run.name}."
+            for run in self.runs
+            for mark in run.marks
+            if not (mark.found.accepted or mark.key in left_out or run.key in left_out)
+        ]
+
+    @property
+    def impression_start(self) -> str:
+        """Where nothing is accepted it is empty, since only a reader may clear an artery."""
+        segments = (mark.found.segment for run in self.runs for mark in run.marks if mark.found.accepted)
+        places = dict.fromkeys(BY_NUMBER[each].name if each else "segment not identified" for each in segments)
+        return f"Stenosis: {'; '.join(places)}." if places else ""
+
+    def _without(self, keys: Collection[str]) -> Self:
+        """Whatever mark a reader has not accepted is left out too."""
+        return self.with_runs(
+            [
+                RunResult(name=run.name, number=run.number, frames=run.frames, left_out=True)
+                if run.key in keys
+                else run.holding([each for each in run.marks if each.found.accepted and each.key not in keys])
+                for run in self.runs
+            ]
+        )
 
     @classmethod
     def of(cls, runs: Sequence[RunResult], manifest: "AngioManifest", backend: str) -> "AngioReport":
@@ -211,16 +331,16 @@ class AngioReport(Report):
         tested = manifest.candidates or manifest
         when = "In testing" if manifest.candidates else f"In testing, before the {CANDIDATE_PCT}% rule drops some,"
         caution = (
-            f"Candidates only. {when} the method found {tested.sensitivity:.0%} of lesions, and made "
+            f"{ONLY_CANDIDATES} {when} the method found {tested.sensitivity:.0%} of lesions, and made "
             f"{tested.false_marks_per_image:.1f} false marks per image. An unmarked artery is not cleared."
         )
-        return cls(
+        report = cls(
             status=Status.REVIEW,
             reasons=[caution],
             notes=[UNVALIDATED],
-            narrative=" ".join([caution, *sentences]),
             runs=list(runs),
             sensitivity=tested.sensitivity,
             false_marks_per_image=tested.false_marks_per_image,
             software=software,
         )
+        return report.with_runs(report.runs)

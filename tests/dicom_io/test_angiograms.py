@@ -16,7 +16,7 @@ from dicom_io.write.angio.pictures import render_pictures
 from dicom_io.write.angio.render import render_measurements
 from dicom_io.write.angio.stored import StoredAngio
 from dicom_io.write.publication import OutputKind, Publication
-from node.exams.angio.stages import standing_on
+from node.exams.angio.findings import standing_on
 from node.exams.exam import Basis
 from node.exams.part import digest_of
 from node.exams.registry import ANGIO

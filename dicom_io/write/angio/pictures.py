@@ -18,12 +18,12 @@ PAGES_OFFSET, PDF_OFFSET = SERIES_OFFSET + 2, SERIES_OFFSET + 3
 
 
 def render_pictures(stored: StoredAngio, publication: Publication, kinds: Collection[OutputKind]) -> list[Output]:
-    result, keys = stored.result, stored.source.key_frames
-    pages = [plain_summary(result, REPORT_TITLE)] if result.signature or result.sections else []
+    result, reported = stored.result, stored.reported()
+    pages = [plain_summary(result, REPORT_TITLE)] if result.signature or result.further_sections else []
     # With no summary to refer to, each run gives the reasons itself.
     every_reason, histories = not pages and len(result.reasons) > 1, {}
-    for key, pixels in zip(keys, stored.pixels, strict=True):
-        page = run_page(key.run + 1, Shown(result.runs[key.run], pixels, key.segments, key.curves))
+    for key, run, pixels in reported:
+        page = run_page(key.run + 1, Shown(run, pixels, key.segments, key.curves))
         pages.append(replace(page, every_reason=every_reason))
         histories[page.name] = key.history
     if not pages:
@@ -36,7 +36,7 @@ def render_pictures(stored: StoredAngio, publication: Publication, kinds: Collec
         for screen, output in zip(screens, outputs, strict=True):
             histories.get(screen.page.name, UNTOUCHED).stamp(output.dataset)
     if OutputKind.PDF in kinds:
-        pdf, images = as_pdf(pages, writer, REPORT_TITLE), [(key.sop_class, key.sop_uid) for key in keys]
+        pdf, images = as_pdf(pages, writer, REPORT_TITLE), [(key.sop_class, key.sop_uid) for key, *_ in reported]
         document = captures.encapsulated_pdf(writer, writer.series(PDF_OFFSET, "report PDF"), REPORT_TITLE, pdf, images)
         outputs.append(Output(OutputKind.PDF, "report", document))
     return writer.finish(outputs)

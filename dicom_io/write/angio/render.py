@@ -1,7 +1,5 @@
 """The images, SEGs and SR that go to the PACS."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
@@ -15,7 +13,7 @@ from dicom_io.write.sharing import shared_images
 from dicom_io.write.writer import Output, OutputSeries, Writer
 from pipeline.angio.drawing import colour_of, display_range
 from pipeline.angio.outlines import rasterise
-from pipeline.angio.result import RunResult
+from pipeline.angio.result import Mark, RunResult
 from pipeline.angio.segments import SEGMENTS, STENOSIS
 from pipeline.formats.coco import Outline
 
@@ -26,8 +24,8 @@ ALTERED_STRUCTURE = Code("49755003", "SCT", "Morphologically Abnormal Structure"
 def render_measurements(stored: StoredAngio, publication: Publication) -> list[Output]:
     writer = Writer(stored.source.identity, stored.result, publication)
     outputs = []
-    for place, (key, pixels) in enumerate(zip(stored.source.key_frames, stored.pixels, strict=True)):
-        for output in _overlaid_frame(writer, FIRST_RUN_OFFSET + 2 * place, key, stored.result.runs[key.run], pixels):
+    for place, (key, run, pixels) in enumerate(stored.reported()):
+        for output in _overlaid_frame(writer, FIRST_RUN_OFFSET + 2 * place, key, run, pixels):
             key.history.stamp(output.dataset)
             outputs.append(output)
     evidence = [output.dataset for output in outputs]
@@ -40,15 +38,19 @@ def _overlaid_frame(writer: Writer, offset: int, key: KeyFrame, run: RunResult, 
     """A viewer would show a SEG of a multi-frame run on every frame, so the key frame is copied to carry it."""
     number = key.run + 1
     image = _derived_frame(writer, writer.series(offset, f"run {number} key frame"), key, run, pixels)
-    outputs = shared_images(writer, [Output(OutputKind.IMAGES, f"key-frame-{number}", image)], key.history)
+    # An earlier version's SEG of a rejected candidate must not lie on this version's image.
+    held = [[mark.name for mark in run.marks]] if run.marks_left_out else []
+    outputs = shared_images(writer, [Output(OutputKind.IMAGES, f"key-frame-{number}", image)], key.history, *held)
     # A candidate lies on a segment, so each kind has a SEG of its own and neither cuts into the other.
-    layers = ((f"seg-{number}", "overlay", key.segments), (f"seg-{number}-candidates", "stenoses", key.candidates))
-    for name, description, outlines in layers:
-        if outlines:
-            numbered = (Outline(label, outline.points) for label, outline in enumerate(outlines, start=1))
+    segments = [(outline, _segment_style(outline)) for outline in key.segments]
+    candidates = [(outline, _candidate_style(mark)) for mark in run.marks if (outline := key.outline_of(mark))]
+    layers = ((f"seg-{number}", "overlay", segments), (f"seg-{number}-candidates", "stenoses", candidates))
+    for name, description, drawn in layers:
+        if drawn:
+            numbered = (Outline(label, outline.points) for label, (outline, _) in enumerate(drawn, start=1))
             labels = rasterise(numbered, pixels.shape)[None]
             series = writer.series(offset + 1, f"run {number} {description}")
-            seg = segmentation(writer, name, series, [image], labels, list(_segments(outlines)))
+            seg = segmentation(writer, name, series, [image], labels, [style for _, style in drawn])
             _for_ohif(seg.dataset)
             outputs.append(seg)
     return outputs
@@ -62,15 +64,13 @@ def _for_ohif(seg: Dataset) -> None:
     shared.PixelMeasuresSequence, shared.PlaneOrientationSequence = [measures], [plane]
 
 
-def _segments(outlines: list[Outline]) -> Iterator[SegmentStyle]:
-    candidates = 0
-    for outline in outlines:
-        if outline.category == STENOSIS:
-            candidates += 1
-            yield SegmentStyle(f"Candidate C{candidates}", CANDIDATE, colour_of(STENOSIS), ALTERED_STRUCTURE)
-        else:
-            code = segment_code(SEGMENTS[outline.category].number)
-            yield SegmentStyle(code.meaning, code, colour_of(outline.category))
+def _segment_style(outline: Outline) -> SegmentStyle:
+    code = segment_code(SEGMENTS[outline.category].number)
+    return SegmentStyle(code.meaning, code, colour_of(outline.category))
+
+
+def _candidate_style(mark: Mark) -> SegmentStyle:
+    return SegmentStyle(f"Candidate {mark.name}", CANDIDATE, colour_of(STENOSIS), ALTERED_STRUCTURE)
 
 
 def _derived_frame(writer: Writer, series: OutputSeries, key: KeyFrame, run: RunResult, pixels: np.ndarray) -> Dataset:

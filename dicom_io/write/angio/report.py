@@ -20,7 +20,7 @@ from dicom_io.write.structured_report import (
     verdict_statements,
 )
 from dicom_io.write.writer import Output, Writer
-from pipeline.angio.result import AngioReport, CalibrationKind, Candidate, RunResult
+from pipeline.angio.result import AngioReport, CalibrationKind, Mark, RunResult
 from pipeline.angio.segments import BY_NUMBER
 from pipeline.catalogue import PRIVATE_SCHEME, Concept, Measurement, Unit
 
@@ -71,22 +71,14 @@ def angio_report(writer: Writer, result: AngioReport, title: SrTitle, evidence: 
     summary = [
         *verdict_statements(writer),
         *(statement(ours("NOTE", "Note"), note) for note in result.notes),
-        *(statement(ours("RUN", "Run"), run.sentence) for run in result.runs),
+        *(statement(ours("RUN", "Run"), run.sentence) for run in result.runs_in),
     ]
     sensitivity = None if result.sensitivity is None else 100 * result.sensitivity
-    candidates = [
-        (f"{run.name}, candidate C{index}", run, candidate)
-        for run in result.runs
-        for index, candidate in enumerate(run.candidates, start=1)
-    ]
-    unmeasurable = [
-        (f"{run.name}, mark M{index}", run, mark)
-        for run in result.runs
-        for index, mark in enumerate(run.unmeasurable, start=1)
-    ]
+    marks = [(run, mark) for run in result.runs for mark in run.marks]
+    marks.sort(key=lambda each: each[1].found.not_measurable is not None)
     groups = [
         group("Summary", _number(writer, SENSITIVITY, sensitivity), summary),
-        *(_mark_group(writer, *each) for each in (*candidates, *unmeasurable)),
+        *(_mark_group(writer, *each) for each in marks),
     ]
     return structured_report(writer, title, SERIES_OFFSET, CORONARY_ANGIOGRAPHY, groups, evidence)
 
@@ -96,7 +88,9 @@ def _number(writer: Writer, figure: Measurement, value: float | None, **details:
     return [] if value is None else [number(writer, concept(figure), figure, value, **details)]
 
 
-def _mark_group(writer: Writer, name: str, run: RunResult, mark: Candidate) -> Group:
+def _mark_group(writer: Writer, run: RunResult, named: Mark) -> Group:
+    mark = named.found
+    name = f"{run.name}, {'mark' if mark.not_measurable else 'candidate'} {named.name}"
     several = mark.frames_measured > 1
     least, most = mark.stenosis_range_pct if several and mark.stenosis_range_pct else (None, None)
     median = {"derivation": MEDIAN} if several else {}

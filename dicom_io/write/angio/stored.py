@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from dicom_io.identity import Identity
 from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from pipeline.angio.curves import Curve
-from pipeline.angio.result import AngioReport
+from pipeline.angio.result import AngioReport, Mark, RunResult
 from pipeline.angio.segments import STENOSIS
 from pipeline.formats.coco import Outline
 
@@ -29,6 +29,7 @@ class KeyFrame(BaseModel):
     candidate_polygons: list[list[tuple[float, float]]] | None = None
     curves: list[Curve] = []
     history: PixelHistory = UNTOUCHED
+    frame_ms: float | None = None
 
     @property
     def outlines(self) -> list[Outline]:
@@ -44,6 +45,11 @@ class KeyFrame(BaseModel):
             return [outline for outline in self.outlines if outline.category == STENOSIS]
         return [Outline(STENOSIS, np.array(points)) for points in self.candidate_polygons]
 
+    def outline_of(self, mark: Mark) -> Outline | None:
+        """Only a candidate has one."""
+        outlines = [] if mark.found.not_measurable else self.candidates
+        return outlines[mark.number - 1] if mark.number <= len(outlines) else None
+
 
 class AngioSource(BaseModel):
     identity: Identity
@@ -56,6 +62,11 @@ class StoredAngio:
     source: AngioSource
     # One for each key frame.
     pixels: list[np.ndarray]
+
+    def reported(self) -> list[tuple[KeyFrame, RunResult, np.ndarray]]:
+        """The key frames of the runs that the result holds."""
+        frames = zip(self.source.key_frames, self.pixels, strict=True)
+        return [(key, run, pixels) for key, pixels in frames if not (run := self.result.runs[key.run]).left_out]
 
     def save(self, folder: Path) -> None:
         self.result.write(folder)
