@@ -112,6 +112,7 @@ def stack_canvas(named: CanvasId, series: ImageSeries, automatic: Segmented, sta
         # From the apex's side, since the base is the less certain.
         copies_from=1 if networks.base_first else -1,
         legend="Areas: RV · LV, in cm²",
+        tracked_for="Strain",
         groups=VENTRICLES,
         mended=mended,
         guesses=guesses,

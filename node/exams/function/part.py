@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from node.exams.function.findings import FunctionFindings
     from node.exams.function.selection import CineSelection
     from node.exams.function.stack import DrawnStack, NoStack
+    from node.exams.tracking import Tracking
     from pipeline.cine.interpret import Site
     from pipeline.cine.models import Models, Standards
     from pipeline.cine.reasoning.llm import Agent
@@ -202,6 +203,11 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
 
     def can_open(self, folder: Path) -> bool:
         return (folder / SERIES_FILE).exists()
+
+    def tracking(self, examination: Examination) -> "Tracking":
+        from node.exams.function.strain import strain_tracking
+
+        return strain_tracking(examination.findings(self.name))
 
     def series(self, drawing: "DrawnStack | NoStack") -> "dict[str, ImageSeries]":
         from node.exams.function.stack import DrawnStack

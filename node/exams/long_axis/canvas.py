@@ -27,6 +27,7 @@ from pipeline.cine.atria.measure import largest
 from pipeline.cine.atria.shapes import area_mm2, length_mm
 from pipeline.cine.atria.tracings import Traced, Tracing
 from pipeline.cine.long_axis.view import View
+from pipeline.cine.measurement.catalogue import CATALOGUE, GLS_BY_VIEW, MAPSE_BY_VIEW
 from pipeline.cine.result import CineReport
 from pipeline.imaging.annotation import CanvasId, Shape
 from pipeline.imaging.contours import Phase
@@ -101,7 +102,7 @@ LABELS = (
 )
 
 
-def view_canvas(opened: OpenView, stack: CanvasId, earlier: Sequence[Tracing]) -> Canvas:
+def view_canvas(opened: OpenView, stack: CanvasId, earlier: Sequence[Tracing], is_measured: bool) -> Canvas:
     view, named = opened.view, CanvasId(LONG_AXIS, opened.view.digest)
     ed, es = (phase + 1 for phase in view.phases)
     atrial = opened.atrial_phase + 1
@@ -116,6 +117,8 @@ def view_canvas(opened: OpenView, stack: CanvasId, earlier: Sequence[Tracing]) -
         for phase, border in enumerate(view.automatic, 1)
         if border is not None
     ]
+    # The annulus of an LV that gives no numbers is no place to start from.
+    atrium = opened.proposed_atrium(earlier) if is_measured else None
     # With room for the atria.
     centre, length = opened.base + 0.2 * (opened.apex - opened.base), np.linalg.norm(opened.apex - opened.base)
     x, y = (centre[:, None] + 0.55 * length * np.array([-1, 1])).tolist()
@@ -136,6 +139,7 @@ def view_canvas(opened: OpenView, stack: CanvasId, earlier: Sequence[Tracing]) -
         key_phases=(KeyPhase(phase=ed, name="ED"), KeyPhase(phase=es, name="ES")),
         first_phase=es,
         mended=[as_annotation(each, view.digest) for each in earlier],
+        proposed=[as_annotation(atrium, view.digest)] if atrium else [],
     )
 
 
@@ -150,7 +154,16 @@ def _window(view: View, focus: Box) -> list[int]:
 
 def view_overlay(view: View, tracings: Sequence[Tracing], report: CineReport) -> Overlay:
     fault = next((each.reason for each in report.long_axis if each.view == view.kind), None)
-    return Overlay(part=LONG_AXIS, digest=view.digest, sizes=tuple(_atria(tracings)), fault=fault)
+    sizes = (*_own_numbers(view, report), *_atria(tracings))
+    return Overlay(part=LONG_AXIS, digest=view.digest, sizes=sizes, fault=fault)
+
+
+def _own_numbers(view: View, report: CineReport) -> Iterator[Size]:
+    """The report's are means over the views, which hide the one that is wrong."""
+    values, es = report.measurements, view.phases[Phase.ES] + 1
+    for name, key in (("Strain", GLS_BY_VIEW[view.kind]), ("MAPSE", MAPSE_BY_VIEW[view.kind])):
+        if key in values:
+            yield Size(key=f"own-{key}", label=Traced.LV, phase=es, name=name, text=CATALOGUE[key].text(values[key]))
 
 
 def _atria(tracings: Sequence[Tracing]) -> Iterator[Size]:

@@ -9,9 +9,9 @@ import numpy as np
 from node.exams.correction import InvalidChange
 from node.exams.editor import Remark
 from node.exams.long_axis.files import LONG_AXIS
-from pipeline.cine.atria.checks import MIN_ANNULUS_MM, Ventricle
+from pipeline.cine.atria.checks import MIN_ANNULUS_MM, Ventricle, placement_faults, shape_fault
 from pipeline.cine.atria.suggestion import suggest_atrium
-from pipeline.cine.atria.tracings import Point, Tracing
+from pipeline.cine.atria.tracings import Point, Traced, Tracing
 from pipeline.cine.long_axis.borders import unit
 from pipeline.cine.long_axis.crossing import slice_lines
 from pipeline.cine.long_axis.view import View
@@ -83,6 +83,18 @@ class OpenView:
             raise InvalidChange(f"The two sides of an annulus are {MIN_ANNULUS_MM} to {MAX_ANNULUS_MM} mm apart.")
         line = suggest_atrium(series.pixels[phase - 1, 0], series.geometry.pixel_mm, hinges, self.apex)
         return rounded(line.clip(0.01, self._size_mm - 0.01))
+
+    def proposed_atrium(self, tracings: Sequence[Tracing]) -> Tracing | None:
+        """The LA behind the LV's own annulus, unless a reader's tracing like it would be refused."""
+        lv, phase = self.ventricle(tracings, trusted=True), self.atrial_phase
+        if (border := lv.borders[phase]) is None or not Traced.LA.belongs_on(self.view.kind):
+            return None
+        try:
+            line = self.suggestion(phase + 1, rounded(border[[0, -1]]))
+        except InvalidChange:
+            return None
+        atrium = Tracing(Traced.LA, phase, tuple(map(tuple, line)))
+        return None if shape_fault(atrium) or any(placement_faults([atrium], lv)) else atrium
 
 
 def rounded(points: Values) -> list[Any]:

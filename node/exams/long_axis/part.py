@@ -86,6 +86,9 @@ class LongAxis(Part["Inventory", "DrawnViews", "ViewFindings"]):
     def series(self, drawing: "DrawnViews") -> "dict[str, ImageSeries]":
         return {view.digest: view.series for view in drawing.views}
 
+    def title_of(self, drawing: "DrawnViews", digest: str) -> str:
+        return next(f"the {view.kind.words}" for view in drawing.views if view.digest == digest)
+
     def in_words(self, correction: Correction) -> list[str]:
         from node.exams.long_axis.standing import TRACED, VIEW
 

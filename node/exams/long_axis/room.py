@@ -89,6 +89,7 @@ class DrawnView:
 class ViewsEditor(Editor):
     def __init__(self, examination: Examination, draft: Draft, reader: str) -> None:
         wanted, opened = draft.of(LONG_AXIS, SHAPES), open_views(examination)
+        self.examination = examination
         self.stack = CanvasId(FUNCTION, examination.drawings[FUNCTION].cine.digest)
         # By digest, what stood before this draft.
         self.earlier = standing_on(examination.drawings[LONG_AXIS], examination).tracings
@@ -118,7 +119,11 @@ class ViewsEditor(Editor):
         return [each.opened.view.digest for each in self.by_name.values()], self.earlier
 
     def canvases(self) -> list[Canvas]:
-        return [view_canvas(each.opened, self.stack, each.before) for each in self.by_name.values()]
+        findings = self.examination.findings(LONG_AXIS)
+        measured = {each.view for each in findings.measured.views if each.measured} if findings else set()
+        return [
+            view_canvas(each.opened, self.stack, each.before, name in measured) for name, each in self.by_name.items()
+        ]
 
     def describe(self, report: Report | None) -> dict[str, Any]:
         result = cast(CineReport | None, report)

@@ -28,6 +28,7 @@ from pipeline.report.blocks import (
 )
 
 VIEW_STYLES: dict[str, Style] = {"2ch": "dashed", "3ch": "dotted", "4ch": "solid"}
+SCALE_ENDS_PCT = (5, -35)
 NO_BULLSEYE = "No bullseye is given: the segments need the whole ventricle, an RV contour and the short-axis strain."
 GREY_SEGMENTS = "Outer ring: basal. Inner ring: apical. A grey segment with a dash could not be tracked."
 
@@ -41,7 +42,7 @@ def strain_page(result: CineReport, views: Sequence[View]) -> Page:
     segments: Block = Text("" if result.is_readers else NO_BULLSEYE, ink="faint")
     if any(key in result.segments for key in SEGMENT_STRAIN):
         title = "Circumferential strain at peak GCS (%)"
-        segments = replace(bullseye(result, title, SEGMENT_STRAIN, (5, -35), range(0, -31, -10)), radius=250)
+        segments = replace(bullseye(result, title, SEGMENT_STRAIN, SCALE_ENDS_PCT, range(0, -31, -10)), radius=250)
         notes.append(f"{GREY_SEGMENTS} {UNORIENTED}" if result.unoriented_segments else GREY_SEGMENTS)
     both = Columns([760, None], [[*_short_axis(result), *_long_axis(result, views)], [segments]], 40)
     return Page("strain", "Strain", [both, *(Text(note, 18, "faint") for note in notes)], short=True)

@@ -43,6 +43,17 @@ def measure_strain(cine: ImageSeries, segmented: Segmented) -> Strain:
         return _withheld("the tracking failed, and the log says how")
 
 
+def tracked_walls_mm(cine: ImageSeries, contours: Contours) -> dict[int, Values]:
+    """Of each slice that was followed, whether or not it counts.
+
+    By phase of the stack, layer and ray: x and y from the top left corner of the image.
+    """
+    wall = measure_wall(contours)
+    followed = _followed(cine, contours, wall) if wall else {}
+    to_corner, ed = np.divide(cine.geometry.pixel_mm, 2), contours.phases[Phase.ED]
+    return {index: np.roll(each.points_mm + to_corner, ed, axis=0)[..., ::-1] for index, each in followed.items()}
+
+
 def _withheld(because: str, left_out: list[SliceLeftOut] | None = None) -> Strain:
     return Strain(
         {}, StrainSummary(reason=f"No short-axis strain is given, because {because}.", left_out=left_out or [])
@@ -81,20 +92,26 @@ def _measured(cine: ImageSeries, segmented: Segmented) -> Strain:
     return Strain(values, summary)
 
 
+def _followed(cine: ImageSeries, contours: Contours, wall: Wall) -> dict[int, TrackedSlice]:
+    return {
+        index: tracked_slice(cine, contours, index, wall.ed_by_slice[index], wall.es_by_slice[index])
+        for index in contours.lv_slices(Phase.ED)
+        if index in wall.ed_by_slice and index in wall.es_by_slice and index not in cine.times.patched_slices
+    }
+
+
 def _tracked(cine: ImageSeries, contours: Contours, wall: Wall) -> tuple[dict[int, TrackedSlice], list[SliceLeftOut]]:
     """Each slice that holds the LV at ED is either tracked or left out."""
     tracked, left_out = {}, []
-    slices = contours.lv_slices(Phase.ED)
+    slices, followed = contours.lv_slices(Phase.ED), _followed(cine, contours, wall)
     for place, index in enumerate(slices):
         fault: str | None
         if index not in wall.ed_by_slice or index not in wall.es_by_slice:
             fault = _why_no_ring(is_basal=place < len(slices) / 2, at_ed=index not in wall.ed_by_slice)
         elif index in cine.times.patched_slices:
             fault = "some of its phases are missing"
-        else:
-            found = tracked_slice(cine, contours, index, wall.ed_by_slice[index], wall.es_by_slice[index])
-            if (fault := found.fault) is None:
-                tracked[index] = found
+        elif (fault := followed[index].fault) is None:
+            tracked[index] = followed[index]
         if fault:
             left_out.append(SliceLeftOut(slice=index + 1, reason=fault))
     return tracked, sorted(left_out, key=lambda each: each.slice)

@@ -31,6 +31,8 @@ class TrackedSlice:
     miss_mm: Values
     # The area of muscle at ED. It is 0 where the ring is open.
     weights: Values
+    # As in `Track`.
+    points_mm: Values
 
     @property
     def fault(self) -> str | None:
@@ -65,6 +67,7 @@ def tracked_slice(cine: ImageSeries, contours: Contours, index: int, ed: Ring, e
         drift_mm=found.drift_mm,
         miss_mm=_miss_mm(points[(es_phase - ed_phase) % len(points)] - es_centre, es),
         weights=np.where(np.isfinite(ed.thickness_mm), thickness[0] * lengths[0, Layer.MID_WALL], 0),
+        points_mm=points,
     )
 
 
