@@ -11,7 +11,7 @@ from dicom_io.write.captures import REPORT
 from dicom_io.write.publication import OutputKind, Reference, SrTitle
 from dicom_io.write.writer import EQUIPMENT, PLACEHOLDER_STUDY, Output, Writer, new_uid, plain
 from pipeline.about import NAME, NOTICE
-from pipeline.catalogue import PRIVATE_SCHEME, Measurement
+from pipeline.catalogue import PRIVATE_SCHEME, Concept, Measurement, Unit
 from pipeline.report.model import Report, Status
 
 TITLES = {SrTitle.DIAGNOSTIC: REPORT, SrTitle.MEASUREMENT: Code("126000", "DCM", "Imaging Measurement Report")}
@@ -25,6 +25,7 @@ QC_CODES = {
 CONCLUSION = Code("121077", "DCM", "Conclusion")
 IMPRESSION = Code("121073", "DCM", "Impression")
 COMMENT = Code("121106", "DCM", "Comment")
+LENGTH = Measurement("length_mm", "Length", "Length", Unit.MM, 0, "", Concept("SCT", "410668003"))
 SYNTHETIC = "Synthetic phantom, not a patient."
 # A template of highdicom's, which is a sequence of one container.
 Group = hd.sr.ContentSequence
@@ -178,6 +179,12 @@ def _section_groups(writer: Writer) -> Iterator[Group]:
             yield group(plain(section.title), numbers, sentences)
 
 
+def _distance_groups(writer: Writer) -> Iterator[Group]:
+    for each in writer.result.distances:
+        length = number(writer, concept(LENGTH), LENGTH, each.length_mm)
+        yield group(each.label, [length], [statement(ours("MEASURED-ON", "Measured on"), each.place)])
+
+
 def _signature_statements(result: Report) -> Iterator[Dataset]:
     if (signature := result.signature) is None:
         return
@@ -232,7 +239,9 @@ def structured_report(
         **EQUIPMENT,
     )
     imaging_measurements = dataset.ContentSequence[-1]
-    imaging_measurements.ContentSequence = [template[0] for template in (*groups, *_section_groups(writer))]
+    imaging_measurements.ContentSequence = [
+        template[0] for template in (*groups, *_section_groups(writer), *_distance_groups(writer))
+    ]
     if signature:
         dataset.VerifyingObserverSequence[0].VerificationDateTime = f"{signature.at.astimezone():%Y%m%d%H%M%S%z}"
     for element in dataset.iterall():

@@ -4,6 +4,7 @@ from config.settings import Settings
 from dicom_io.limits import MR_CLASSES, XA_CLASSES
 from node.exams.angio.part import Coronaries
 from node.exams.angio.presentation import AngioPresentation
+from node.exams.distances.part import Distances
 from node.exams.exam import Exam, ExamKind, Exams
 from node.exams.function.part import Function
 from node.exams.long_axis.part import LongAxis
@@ -11,7 +12,9 @@ from node.exams.mr.presentation import MrPresentation
 from pipeline.angio.result import AngioReport
 from pipeline.cine.sectioned import SectionedReport
 
-MR = ExamKind("cine", MR_CLASSES, (Function, LongAxis), SectionedReport, MrPresentation(), takes_contours=True)
+MR = ExamKind(
+    "cine", MR_CLASSES, (Function, LongAxis, Distances), SectionedReport, MrPresentation(), takes_contours=True
+)
 ANGIO = ExamKind("angio", XA_CLASSES, (Coronaries,), AngioReport, AngioPresentation(), captured_modality="XA")
 # The first explains itself when an input of `cinenode analyze` suits none.
 REGISTERED = [MR, ANGIO]

@@ -18,6 +18,7 @@ from db.models import ResultVersion
 from db.results import job_of
 from dicom_io.write.publication import MEASUREMENTS
 from dicom_io.write.writer import plain
+from node.exams.distances.part import Distances
 from node.exams.exam import Exam
 from node.exams.function.part import Function
 from node.exams.long_axis.part import LongAxis
@@ -64,7 +65,7 @@ def other_bundle():
 
 @cache
 def mr_exam(bundle, *more_parts):
-    kind = replace(MR, parts=(Remembering, LongAxis, *more_parts), presentation=WithoutPictures())
+    kind = replace(MR, parts=(Remembering, LongAxis, Distances, *more_parts), presentation=WithoutPictures())
     return Exam(kind, Settings(data_dir=SCRATCH.name), bundle)
 
 

@@ -1,0 +1,1 @@
+"""The distances that readers measure with the caliper."""
