@@ -3,6 +3,7 @@
 import { labelOf } from "./annotations.js";
 import { fill, make, part, say, withSwatch } from "./dom.js";
 import { knownEnds } from "./guide.js";
+import { openProposals } from "./proposals.js";
 import { hintFor } from "./shapes.js";
 
 /** @import { Room } from "./room.js" */
@@ -32,7 +33,7 @@ function placeInWords({ canvas, place, scene, playing, keyPhase }) {
   const parts = [
     (canvas !== scene.canvases[0] || canvas.slices === 1) && canvas.title,
     canvas.slices > 1 && `Slice ${place.slice} of ${canvas.slices}`,
-    canvas.phases > 1 && `${name}phase ${place.phase} of ${canvas.phases}`,
+    canvas.phases > 1 && `${name}${canvas.has_clip ? "frame" : "phase"} ${place.phase} of ${canvas.phases}`,
   ];
   return parts.filter(Boolean).join(" · ");
 }
@@ -55,12 +56,19 @@ function hint(room) {
   if (!room.hasScene)
     return room.isMeasured ? "These are the contours from before your last choice." : "The networks are contouring…";
   if (room.playing) return "";
+  if (tool === "caliper") return "Drag from one end to the other, or drag an end. Press D to put the caliper down.";
+  if (room.showsTracking && canvas.tracked_for)
+    return "Press Space. Each dot should keep to its own piece of the wall.";
+  if (canvas.has_clip && !room.keyPhase) return "This frame is compressed. Press E for the key frame, which is exact.";
   if (!room.isOnDrawnPhase)
     return `This phase is not measured. Press E for ${canvas.key_phases.map(({ name }) => name).join(" or ") || "one that is"}.`;
   if (!room.showsOutlines) return "The contours are hidden.";
-  if (room.isLocked) return "";
+  if (room.isLocked || canvas.read_only) return "";
   const fault = !label.readers_own && room.overlayOf(canvas)?.fault;
   if (fault) return `${fault} ${label.hints.fault}`;
+  const proposal = openProposals(room, canvas).find((each) => room.isShowing(each));
+  if (proposal && !room.firstClick && (tool !== "click" || label.name === proposal.label))
+    return `The dashed ${labelOf(canvas, proposal.label)?.words} does not count yet. Press J to accept it, and then mend it if need be.`;
   if (tool === "click" || (tool === "draw" && label.shape === "point")) {
     if (room.firstClick) return label.hints.second_click || "Click its other end.";
     return (knownEnds(room) && label.hints.suggest) || hintFor(label, "click");

@@ -48,7 +48,10 @@ export function allAutomatic(changes, { canvases, fields }, standing) {
 /** @param {Changes} changes @param {Scene["canvases"]} canvases @param {(string | null)[]} [parts] These keep all of theirs. */
 function onlyOn(changes, canvases, parts = []) {
   const { annotations = [] } = changes;
-  const kept = annotations.filter((each) => parts.includes(each.part) || canvases.some((canvas) => isOn(each, canvas)));
+  const kept = annotations.filter(
+    (each) =>
+      parts.includes(each.part) || canvases.some((canvas) => isOn(each, canvas) || each.digest === canvas.digest),
+  );
   return withAnnotations(changes, kept);
 }
 

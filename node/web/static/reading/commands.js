@@ -1,10 +1,14 @@
 // Everything that a key or a button can do. The toolbars and the list of keys are made from this.
 
+import { caliperCommands } from "./caliper.js";
 import { copyCommand } from "./copying.js";
 import { byId } from "./dom.js";
-import { DIRECTIONS, drawing, mending, toolCommand } from "./drawing_commands.js";
+import { DIRECTIONS, drawing, mending, toolCommand, undoing } from "./drawing_commands.js";
+import { markCommands } from "./marks.js";
 import { partCommands } from "./part_commands.js";
+import { proposalCommands } from "./proposals.js";
 import { EMPTY_HAND } from "./room.js";
+import { trackingCommands } from "./tracking.js";
 import { zoom } from "./viewer.js";
 
 /** @import { Room } from "./room.js" */
@@ -37,12 +41,16 @@ import { zoom } from "./viewer.js";
 
 /** @param {Room} room @param {Viewer} viewer @param {Signing} signing @returns {[heading: string, commands: Command[]][]} */
 export function allCommands(room, viewer, signing) {
-  return [
-    ["Look", [...moving(room), ...looking(room)]],
-    ["Draw", [...drawing(room, viewer), ...mending(room)]],
-    ...partCommands(room),
+  const isDrawnOn = room.scene.canvases.some((canvas) => !canvas.read_only);
+  /** @type {[string, Command[]][]} */
+  const headed = [
+    ["Look", [...moving(room), ...looking(room), ...caliperCommands(room)]],
+    ["Judge", [...markCommands(room), ...proposalCommands(room), ...trackingCommands(room)]],
+    isDrawnOn ? ["Draw", [...drawing(room, viewer), ...mending(room)]] : ["Undo", undoing(room)],
+    ...(isDrawnOn ? partCommands(room) : []),
     ["Finish", [...finishing(room, signing), copyCommand(room, signing)]],
   ];
+  return headed.filter(([, commands]) => commands.length > 0);
 }
 
 /** Keeps to the key phase of the same name. @param {Room} room @param {Canvas} canvas */
@@ -98,7 +106,11 @@ function moving(room) {
     },
   ];
   return [
-    { keys: ["↑", "↓"], label: "Step through the slices", run: (key) => stepSlice(DIRECTIONS[key][1]) },
+    {
+      keys: ["↑", "↓"],
+      label: `Step through the ${room.hasStack ? "slices" : first.heading.toLowerCase()}`,
+      run: (key) => stepSlice(DIRECTIONS[key][1]),
+    },
     { keys: ["←", "→"], label: "Step through the phases", run: (key) => stopAt(room.place.phase + DIRECTIONS[key][0]) },
     {
       keys: ["Space"],
@@ -113,11 +125,11 @@ function moving(room) {
       run: nextKeyPhase,
       button: {
         slot: "cycle",
-        text: names.join(" / "),
-        isShown: () => names.length > 1 && room.canvas.key_phases.length > 1,
+        text: first.has_clip ? "Key frame" : names.join(" / "),
+        isShown: () => room.canvas.has_clip || (names.length > 1 && room.canvas.key_phases.length > 1),
       },
     },
-    ...(canvases.length > 1 ? betweenCanvases : []),
+    ...(canvases.length > 1 && room.hasStack ? betweenCanvases : []),
   ];
 }
 

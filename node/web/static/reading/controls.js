@@ -85,7 +85,7 @@ function nameOf(event) {
 function pressKey(event, commands) {
   if (!event.key || byId("keys", HTMLDialogElement).open) return;
   const [key, target] = [nameOf(event), /** @type {Element} */ (event.target)];
-  if (target.matches("textarea, input[type=number]") && key !== "Ctrl+Enter") {
+  if (target.matches("textarea, input:is([type=number], [type=text])") && key !== "Ctrl+Enter") {
     if (key === "Escape" || (key === "Enter" && target.matches("input"))) part("image").focus();
     return;
   }

@@ -82,10 +82,7 @@ export function drawing(room, viewer) {
 }
 
 /** @param {Room} room @returns {Command[]} */
-export function mending(room) {
-  const { canvases } = room.scene;
-  const kept = titlesOf(canvases.flatMap(({ labels }) => labels.filter((label) => label.readers_own)));
-  const all = kept ? `all but ${kept}` : "all";
+export function undoing(room) {
   return [
     {
       keys: ["Ctrl+Z"],
@@ -101,6 +98,16 @@ export function mending(room) {
       button: { slot: "history", text: "Redo", bare: true },
       isPossible: () => !room.isLocked && room.future.length > 0,
     },
+  ];
+}
+
+/** @param {Room} room @returns {Command[]} */
+export function mending(room) {
+  const { canvases } = room.scene;
+  const kept = titlesOf(canvases.flatMap(({ labels }) => labels.filter((label) => label.readers_own)));
+  const all = kept ? `all but ${kept}` : "all";
+  return [
+    ...undoing(room),
     {
       keys: ["Shift+A"],
       label: `Reset ${all}`,

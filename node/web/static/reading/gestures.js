@@ -1,10 +1,12 @@
 // What each tool does between a press and a release, whatever the shape.
 
+import { measuring } from "./caliper.js";
 import { circle, distance, isLoop, nearestRing } from "./geometry.js";
 import { movedGroup } from "./groups.js";
 import { click } from "./guide.js";
 import { hintFor, SHAPES } from "./shapes.js";
 
+/** @import { Brush } from "./paint.js" */
 /** @import { Room, Tool } from "./room.js" */
 /** @import { Point } from "./types.js" */
 
@@ -13,6 +15,7 @@ import { hintFor, SHAPES } from "./shapes.js";
  * @property {(point: Point, event: PointerEvent) => void} move
  * @property {() => void} [end]
  * @property {Point[]} [trail] A line to show while it is being drawn.
+ * @property {(brush: Brush) => void} [paint] Shows whatever else it is making.
  * @property {number} [radius] Of a disc to show around the pointer.
  */
 
@@ -49,6 +52,7 @@ export function beginGesture(room, tool, start, press, scale) {
   if (tool === "window") return windowing(room, press);
   if (tool === "pan") return panning(room, press, scale);
   if (tool === "drag") return dragging(room, start, press.shiftKey, scale) ?? panning(room, press, scale);
+  if (tool === "caliper") return measuring(room, start, scale);
   if (!room.canDraw) return null;
   room.showsOutlines = true;
   if (tool === "nudge") return nudging(room, start);

@@ -1,6 +1,7 @@
 // Opens a result, and puts the reading room's parts together.
 
 import { Api, asRefusal } from "./api.js";
+import { showDistances } from "./caliper.js";
 import { showCaptions } from "./captions.js";
 import { allCommands } from "./commands.js";
 import { bindControls } from "./controls.js";
@@ -8,6 +9,7 @@ import { fill, make, part } from "./dom.js";
 import { showFields } from "./fields.js";
 import { showFindings } from "./findings.js";
 import { Frames } from "./frames.js";
+import { showMarks } from "./marks.js";
 import { keepMeasured, refused, showFirst } from "./measuring.js";
 import { Notices } from "./notices.js";
 import { showOverview } from "./overview.js";
@@ -16,6 +18,7 @@ import { Room } from "./room.js";
 import { Saver, unsavedDraft } from "./saving.js";
 import { Signing } from "./signing.js";
 import { showTimeline } from "./timeline.js";
+import { showTracking } from "./tracking.js";
 import { Viewer } from "./viewer.js";
 
 /** @import { DraftContent } from "./room.js" */
@@ -41,6 +44,9 @@ async function open() {
   showOverview(room, frames);
   showPanel(room, frames);
   showCaptions(room);
+  showMarks(room);
+  showDistances(room);
+  showTracking(room);
   showTimeline(room, frames);
   showFindings(room);
   showFields(room);
@@ -48,7 +54,9 @@ async function open() {
   bindControls(room, () => allCommands(room, viewer, signing));
 
   const ownWork = [...preview.problems, ...(room.changes.annotations ?? []).slice(-1)];
-  const named = ownWork.find((each) => each.slice || each.part) ?? preview.reasons.find(({ slice }) => slice);
+  const named =
+    ownWork.find((each) => each.slice || each.part) ??
+    [...preview.undecided, ...preview.reasons].find(({ slice }) => slice);
   showFirst(room, named ?? {});
   part("room").inert = false;
   viewer.element.focus();

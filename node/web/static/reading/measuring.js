@@ -24,7 +24,7 @@ export const refused = (text) => ({
   digest: "",
   problems: [{ text, part: null, digest: null, phase: null, slice: null, field: null }],
   uncontoured: true,
-  ...{ cautions: [], reasons: [], changes: [], numbers: [], further_numbers: [], overlays: [] },
+  ...{ cautions: [], undecided: [], reasons: [], changes: [], numbers: [], further_numbers: [], overlays: [] },
   ...{ scene: null, spelt_out: null, report: null, earlier_study: null, conclusion: null, incomplete: false },
   ...{ offered: [], start: "", contradictions: [] },
 });

@@ -1,7 +1,8 @@
-// Every slice of a stack at its key phases, side by side.
+// Every slice of a stack at its key phases, side by side. Where there is no stack, every canvas.
 
 import { byHand, isAt } from "./annotations.js";
 import { make, part, say, watcher } from "./dom.js";
+import { paintMarks, signsFor } from "./marks.js";
 import { Lens } from "./paint.js";
 import { around } from "./room.js";
 
@@ -26,16 +27,22 @@ export function showOverview(room, frames) {
 
 /** @param {Room} room @param {Canvas} canvas */
 function layOut(room, canvas) {
-  const { slices, key_phases: keyPhases, legend } = canvas;
-  const wanted = Math.min(slices, Math.max(Math.ceil(COLUMNS / keyPhases.length), Math.ceil(slices / MOST_ROWS)));
+  const { key_phases: keyPhases, legend } = canvas;
+  const bySlice = room.hasStack
+    ? Array.from({ length: canvas.slices }, (_, index) =>
+        keyPhases.map((keyPhase) => new Thumbnail(room, canvas, keyPhase, index + 1)),
+      )
+    : room.scene.canvases.map((each) => [new Thumbnail(room, each, each.key_phases[0], 1)]);
+  const slices = bySlice.length;
+  const wanted = Math.min(
+    slices,
+    Math.max(room.hasStack ? Math.ceil(COLUMNS / keyPhases.length) : 1, Math.ceil(slices / MOST_ROWS)),
+  );
   const rows = Math.ceil(slices / wanted);
   const blocks = Math.ceil(slices / rows);
-  const bySlice = Array.from({ length: slices }, (_, index) =>
-    keyPhases.map((keyPhase) => new Thumbnail(room, canvas, keyPhase, index + 1)),
-  );
   const columns = Array.from({ length: blocks }, (_, block) => {
     const own = bySlice.slice(rows * block, rows * (block + 1)).flat();
-    const headings = keyPhases.map(({ name }) => make("b", {}, name || canvas.name));
+    const headings = keyPhases.map(({ name }) => make("b", {}, name || (room.hasStack ? canvas.name : "")));
     return make("div", {}, ...headings, ...own.map((each) => each.button));
   });
   const overview = part("overview");
@@ -61,8 +68,8 @@ class Thumbnail {
       room.playing = false;
       room.goTo(this.place);
     };
-    const ariaLabel = name ? `Slice ${slice} at ${name}` : `Slice ${slice}`;
-    const number = make("span", {}, String(slice));
+    const ariaLabel = !room.hasStack ? canvas.name : name ? `Slice ${slice} at ${name}` : `Slice ${slice}`;
+    const number = make("span", {}, room.hasStack ? String(slice) : canvas.name);
     this.button = make("button", { ariaLabel, onclick, tabIndex: -1 }, this.element, number, this.marks, this.brief);
   }
 
@@ -70,26 +77,30 @@ class Thumbnail {
   paint(frames) {
     const { room, canvas, place, button } = this;
     button.ariaCurrent = String(room.isShowing(place) && !room.playing);
-    button.dataset.sameSlice = String(room.sliceOf(canvas) === place.slice);
+    button.dataset.sameSlice = String(room.hasStack ? room.sliceOf(canvas) === place.slice : room.canvas === canvas);
     const look = [frames.has(canvas, place), innerWidth, innerHeight, room.showsOutlines, room.window];
     if (!this.#hasNews(room.preview, room.drawnChanges, ...look)) return;
     this.#describe();
     const drawing = room.drawingAt(canvas, place);
-    if (!this.#needsPaint(...look, ...Object.values(drawing))) return;
-    const brush = new Lens(this.element, around(canvas, 1.2)).begin(canvas, frames.pictureAt(canvas, place));
+    if (!this.#needsPaint(...look, signsFor(room, canvas), ...Object.values(drawing))) return;
+    const brush = new Lens(this.element, around(canvas, room.hasStack ? 1.2 : 1.7)).begin(
+      canvas,
+      frames.pictureAt(canvas, place),
+    );
     if (room.showsOutlines) brush.annotations(drawing, room.drawnChanges, () => 1.1);
+    if (room.showsOutlines) paintMarks(room, brush, false);
   }
 
   #describe() {
     const { room, canvas, place, button } = this;
-    const { problems, reasons, cautions } = room.preview;
+    const { problems, reasons, cautions, undecided } = room.preview;
     const namesIt = (/** @type {Remark} */ each) =>
       room.canvasOf(each) === canvas && each.slice === place.slice && (each.phase ?? place.phase) === place.phase;
-    const tone = problems.some(namesIt) ? "bad" : [...reasons, ...cautions].some(namesIt) ? "warn" : "";
+    const tone = problems.some(namesIt) ? "bad" : [...reasons, ...cautions, ...undecided].some(namesIt) ? "warn" : "";
     const isEdited = byHand(canvas, room.drawnChanges).some((each) => isAt(each, place));
     const brief = room.overlayOf(canvas)?.briefs.find((each) => isAt(each, place));
     Object.assign(button, { className: tone, title: brief?.title ?? "" });
     say(this.marks, `${isEdited ? "✎" : ""}${{ bad: "✕", warn: "!", "": "" }[tone]}`);
-    say(this.brief, brief?.text ?? "");
+    say(this.brief, brief?.text ?? signsFor(room, canvas));
   }
 }

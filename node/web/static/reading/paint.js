@@ -70,6 +70,20 @@ export class Brush {
     this.context.fill(dots);
   }
 
+  /** @param {Point} middle @param {string} text @param {string} colour */
+  words([x, y], text, colour) {
+    const { context, scale } = this;
+    context.save();
+    context.translate(x, y);
+    context.scale(1 / scale, 1 / scale);
+    context.setLineDash([]);
+    Object.assign(context, { font: "600 14px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
+    Object.assign(context, { strokeStyle: "#000", lineWidth: 3, fillStyle: colour });
+    context.strokeText(text, 0, 0);
+    context.fillText(text, 0, 0);
+    context.restore();
+  }
+
   /**
    * Earlier rings lie over later ones, and later lines over earlier ones, whose ends they may share.
    * @param {Drawing} drawing @param {Changes} changes @param {(label: Label) => number} widthOf

@@ -1,13 +1,14 @@
 // Every canvas but the first, at its key phases, with the slices that cross it.
 
-import { byHand, holds } from "./annotations.js";
+import { byHand, labelOf } from "./annotations.js";
+import { paintCrossings } from "./crossings.js";
 import { make, part, say, watcher } from "./dom.js";
 import { gapTo } from "./lines.js";
-import { Lens, pathOf } from "./paint.js";
+import { Lens } from "./paint.js";
+import { paintProposals } from "./proposals.js";
 import { around } from "./room.js";
 
 /** @import { Frames } from "./frames.js" */
-/** @import { Brush } from "./paint.js" */
 /** @import { Room } from "./room.js" */
 /** @import { Canvas, KeyPhase, Point } from "./types.js" */
 
@@ -20,13 +21,25 @@ export function showPanel(room, frames) {
   /** @type {Tile[]} */ let tiles = [];
   room.onPaint(() => {
     if (hasChanged(room.scene)) {
-      const others = room.scene.canvases.slice(1);
-      tiles = others.flatMap((canvas) => canvas.key_phases.map((keyPhase) => new Tile(room, canvas, keyPhase)));
+      const others = room.hasStack ? room.scene.canvases.slice(1) : [];
+      tiles = others.flatMap((canvas) => phasesOf(canvas).map((keyPhase) => new Tile(room, canvas, keyPhase)));
       part("panel").replaceChildren(...tiles.map((tile) => tile.figure));
     }
-    part("panel").hidden = !room.showsPanel;
-    if (room.showsPanel) for (const tile of tiles) tile.paint(frames);
+    part("panel").hidden = !room.showsPanel || room.showsTracking;
+    if (!part("panel").hidden) for (const tile of tiles) tile.paint(frames);
   });
+}
+
+/** A proposal on another phase has a tile too, so that it is seen before it is accepted. @param {Canvas} canvas @returns {KeyPhase[]} */
+function phasesOf(canvas) {
+  const others = canvas.proposed.filter(({ phase }) => !canvas.key_phases.some((each) => each.phase === phase));
+  const named = others.map(({ phase, label }) => ({
+    phase,
+    name: labelOf(canvas, label)?.title ?? "",
+    field: null,
+    key: "",
+  }));
+  return [...canvas.key_phases, ...named];
 }
 
 class Tile {
@@ -43,7 +56,8 @@ class Tile {
     this.phase = keyPhase.phase;
     /** The canvas whose slices cross this one, and its phase of the same name. */
     this.crossed = canvas.crossings ? room.canvasOf(canvas.crossings) : undefined;
-    this.crossedPhase = this.crossed?.key_phases.find(({ name }) => name === keyPhase.name)?.phase ?? 1;
+    this.crossedPhase =
+      this.crossed?.key_phases.find(({ name }) => name === keyPhase.name)?.phase ?? this.crossed?.first_phase ?? 1;
     const name = `${canvas.name} ${keyPhase.name}`.trim();
     this.button = make("button", { ariaLabel: `Open ${name}`, onclick: () => this.#goTo(null) }, name, this.marks);
     this.element.ariaLabel = this.crossed ? `The slices across ${name}` : name;
@@ -110,20 +124,10 @@ class Tile {
     if (!this.#needsPaint(frames.has(canvas, place), clientWidth, clientHeight, ...drawnWith)) return;
     const lens = this.#lens;
     const brush = lens.begin(canvas, frames.pictureAt(canvas, place));
-    this.#paintCrossings(brush, current);
+    paintCrossings(room, brush, this.phase, this.#pointedAt);
     if (room.showsOutlines) brush.annotations(room.drawingAt(canvas, place), room.drawnChanges, () => 1.3);
+    if (room.showsOutlines) paintProposals(room, brush, place);
     // For whoever drives the page from outside.
     this.element.dataset.transform = String(lens.transform);
-  }
-
-  /** An empty slice is dotted, so that one which is wrongly in or out shows. @param {Brush} brush @param {number | undefined} current */
-  #paintCrossings(brush, current) {
-    const { room, crossed, crossedPhase: phase, canvas } = this;
-    if (!crossed || !canvas.crossings) return;
-    for (const [index, line] of canvas.crossings.lines.entries()) {
-      const [colour, width] = index + 1 === current ? ["#3d9bff", 2] : ["#f0e442b0", 1];
-      const isDrawn = holds(room.drawingAt(crossed, { phase, slice: index + 1 }), [canvas.crossings.label]);
-      brush.stroke(pathOf([line], false), colour, width, isDrawn ? [] : [2, 3]);
-    }
   }
 }

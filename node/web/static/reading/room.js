@@ -7,8 +7,8 @@ import { isClicked } from "./shapes.js";
 /** @import { CanvasId, Drawing, Frame } from "./annotations.js" */
 /** @import { Api, Refusal } from "./api.js" */
 /** @import { Written } from "./conclusion.js" */
-/** @import { Canvas, Changes, Opening, Point, Preview, Scene } from "./types.js" */
-/** @typedef {"drag" | "nudge" | "draw" | "circle" | "click" | "pan" | "window"} Tool */
+/** @import { Canvas, Changes, Opening, Point, Preview, Scene, Tracking } from "./types.js" */
+/** @typedef {"drag" | "nudge" | "draw" | "circle" | "click" | "caliper" | "pan" | "window"} Tool */
 /** @typedef {CanvasId & { phase: number, slice: number }} Place */
 /** @typedef {{ [Key in keyof Place]?: Place[Key] | null }} Named As much of a place as a remark gives. */
 /** @typedef {{ changes?: Changes, written?: Written }} DraftContent */
@@ -31,6 +31,9 @@ export class Room {
   playing = false;
   showsOutlines = true;
   showsPanel = true;
+  showsTracking = false;
+  /** The last that came, and the changes that it answers. @type {{ of: Changes, tracking: Tracking } | null} */
+  tracked = null;
   sending = false;
   /** The same reader has changed the draft in another window. */
   overtaken = false;
@@ -126,13 +129,15 @@ export class Room {
     const first = visible.find((each) => this.isShowing(each)) ?? visible[0];
     if (first && !this.isShowing(first)) this.goTo(first);
     // A click that is undone is the next to be made.
-    if (first && labelOf(this.canvas, first.label)?.shape !== "ring") this.choose(first.label);
+    if (first?.part === this.canvas.part && labelOf(this.canvas, first.label)?.shape !== "ring")
+      this.choose(first.label);
     this.update({ ...to, ...EMPTY_HAND, remark });
   }
 
   /** A remark that names no part is about the first canvas. @param {Named} named */
   canvasOf({ part, digest }) {
-    const { canvases } = this.scene;
+    const { canvases, caliper } = this.scene;
+    if (part && part === caliper?.part) return canvases.find((canvas) => canvas.digest === digest);
     return part ? canvases.find((canvas) => isOn({ part, digest: digest ?? "" }, canvas)) : canvases[0];
   }
 
@@ -199,6 +204,11 @@ export class Room {
     return shown.find((canvas) => canvas && canvas.slices > 1) ?? this.scene.canvases[0];
   }
 
+  /** With no stack, every canvas has a thumbnail at the side, and there is no panel. */
+  get hasStack() {
+    return this.scene.canvases.some(({ slices }) => slices > 1);
+  }
+
   get label() {
     return labelOf(this.canvas, this.#chosen.get(this.canvas.part) ?? null) ?? this.canvas.labels[0];
   }
@@ -242,7 +252,7 @@ export class Room {
   }
 
   get canDraw() {
-    return !this.isLocked && this.hasScene && !this.playing && this.isOnDrawnPhase;
+    return !this.isLocked && this.hasScene && !this.playing && this.isOnDrawnPhase && !this.canvas.read_only;
   }
 
   /** The preview is that of the changes on the page. */

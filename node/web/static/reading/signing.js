@@ -71,6 +71,7 @@ export class Signing {
     if (!signed) return isChanged ? "" : "Nothing has been changed.";
     if (state.marked_wrong_by && !isChanged)
       return "It is marked as wrong, so it must be corrected before it is signed.";
+    if (preview.undecided.length > 0) return preview.undecided[0].text;
     if (!this.text.trim()) return "Write a conclusion.";
     if (this.#isOutdated) return "Check your conclusion against the new findings.";
     return !isChanged && this.text === opening.signature?.conclusion ? "It is signed. Change it to sign it again." : "";

@@ -1,11 +1,16 @@
 // The large image, and the mouse, pen or finger on it.
 
 import { automaticAt, withFollowers } from "./annotations.js";
+import { paintDistances } from "./caliper.js";
+import { paintCrossings } from "./crossings.js";
 import { byId } from "./dom.js";
 import { circle } from "./geometry.js";
 import { beginGesture, nearestPath, nudgeRadius, pathInReach } from "./gestures.js";
+import { paintMarks } from "./marks.js";
 import { Lens, pathOf } from "./paint.js";
+import { paintProposals } from "./proposals.js";
 import { EMPTY_HAND } from "./room.js";
+import { paintTrack } from "./tracking.js";
 
 /** @import { Frames } from "./frames.js" */
 /** @import { Gesture } from "./gestures.js" */
@@ -127,14 +132,24 @@ export class Viewer {
     const hovering = gesture ? null : pointer;
     const held = hovering && room.tool === "drag" ? pathInReach(room, hovering, lens.scale) : null;
     const pushed = hovering && room.tool === "nudge" ? nearestPath(room, hovering) : null;
+    if (picture && room.showsOutlines) paintCrossings(room, brush, room.place.phase, null, true);
     // Contours that only some phases have would flash.
     const wouldFlash = room.playing && room.canvas.only_key_phases;
     if (picture && room.showsOutlines && room.isOnDrawnPhase && !wouldFlash)
       this.#paintDrawing(brush, (held ?? pushed ?? room).label);
+    if (picture && room.showsOutlines && room.keyPhase && !room.playing) paintMarks(room, brush, true);
+    if (picture && room.showsOutlines && !room.playing) paintProposals(room, brush, room.place);
+    if (picture && room.showsOutlines) paintTrack(room, brush);
+    if (picture && room.showsOutlines && !room.playing) paintDistances(room, brush);
+    gesture?.paint?.(brush);
     if (gesture?.trail) brush.stroke(pathOf([gesture.trail], false), room.label.colour, 2.5);
     const radius = gesture?.radius ?? (pushed && nudgeRadius(pushed.gap));
     if (pointer && radius) brush.stroke(pathOf([circle(pointer, radius)]), "#ffffffcc", 1);
-    element.dataset.cursor = held ? "path" : room.canDraw || room.tool === "window" ? room.tool : "pan";
+    element.dataset.cursor = held
+      ? "path"
+      : room.canDraw || ["window", "caliper"].includes(room.tool)
+        ? room.tool
+        : "pan";
     // Where a millimetre lies on the element, for whoever drives the page from outside.
     Object.assign(element.dataset, { scale: lens.scale, left: lens.left, top: lens.top, ready: picture !== null });
   }
