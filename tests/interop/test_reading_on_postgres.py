@@ -30,5 +30,5 @@ def test_a_draft_is_kept_shows_on_the_worklist_and_goes_with_its_study(postgres,
         ]
         assert (total, len(worklist.last_jobs(session, "a1", "", ["cine"]))) == (3, 4)
         session.execute(delete(Study))
-        assert session.scalars(select(drafts.Draft)).all() == []
+        assert session.scalars(select(drafts.DraftRow)).all() == []
     database.engine.dispose()
