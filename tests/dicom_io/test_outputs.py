@@ -10,7 +10,7 @@ from pydicom.sr.coding import Code
 
 from dicom_io.identity import Identity
 from dicom_io.write.cine.render import render_measurements
-from dicom_io.write.cine.report import AHA_CODES
+from dicom_io.write.cine.wall_motion import SEGMENT_CODES
 from dicom_io.write.compression import read_uncompressed
 from dicom_io.write.publication import Publication, Reference, SrTitle
 from pipeline.about import NOTICE
@@ -105,7 +105,9 @@ def test_highdicom_reads_each_measurement_by_its_code(normal):
 
 def test_the_segment_codes_are_the_standards():
     standard = {code.value: code.meaning for code in Collection("CID3717").concepts.values()}
-    assert all(name in standard[code].lower() for code, name in zip(AHA_CODES, SEGMENTS, strict=True))
+    assert all(
+        name in standard[code.value].lower() for code, name in zip(SEGMENT_CODES, (*SEGMENTS, "apex"), strict=True)
+    )
 
 
 def test_the_report_states_its_standing_and_conventions(normal):
