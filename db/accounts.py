@@ -92,6 +92,17 @@ def set_full_name(account: Account, full_name: str) -> None:
     account.full_name = full_name
 
 
+def set_title(account: Account, title: str) -> None:
+    """OpenID has no claim for one, so it is set here for any account."""
+    if len(title := _one_line(title)) > MAX_NAME_LENGTH:
+        raise NotAllowed(f"A title has up to {MAX_NAME_LENGTH} characters.")
+    account.title = title
+
+
+def signs_as(account: Account) -> str:
+    return ", ".join(filter(None, [account.full_name or account.name, account.title]))
+
+
 def _one_line(text: str) -> str:
     return " ".join("".join(" " if unicodedata.category(each) in ("Cc", "Cs") else each for each in text).split())
 

@@ -373,6 +373,7 @@ class Signing(Base):
     conclusion: Mapped[str]
     # The author's, as it was then. Empty if their account has none.
     full_name: Mapped[str] = mapped_column(default="")
+    title: Mapped[str] = mapped_column(default="")
     # The report as it was shown, and the digest of all that was shown with it.
     document: Mapped[dict[str, Any]] = mapped_column(default=dict)
     digest: Mapped[str] = mapped_column(default="")
@@ -552,6 +553,8 @@ class Account(Base):
     # Empty for an account of the OpenID provider's.
     password_hash: Mapped[str]
     full_name: Mapped[str] = mapped_column(default="")
+    # Such as "Consultant radiologist".
+    title: Mapped[str] = mapped_column(default="")
     # The provider, and its own key for the person. None for a local account.
     subject: Mapped[str | None] = mapped_column(unique=True, index=True)
 

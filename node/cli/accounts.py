@@ -64,7 +64,17 @@ def change_full_name(name: str, full_name: str, config: ConfigFile = DEFAULT_CON
 
     with change(read_settings(config), "changed a full name", detail=f"{name}, {full_name}") as session:
         accounts.set_full_name(account := _account(session, name), full_name)
-    say(f"{name} now signs as {account.full_name or account.name}.")
+    say(f"{name} now signs as {accounts.signs_as(account)}.")
+
+
+@app.command("title")
+def change_title(name: str, title: str, config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Set the title that follows the name in the account's signatures from now on."""
+    from db import accounts
+
+    with change(read_settings(config), "changed a title", detail=f"{name}, {title}") as session:
+        accounts.set_title(account := _account(session, name), title)
+    say(f"{name} now signs as {accounts.signs_as(account)}.")
 
 
 @app.command()
@@ -87,10 +97,10 @@ def list_accounts(config: ConfigFile = DEFAULT_CONFIG) -> None:
 
     with open_database(read_settings(config)).read() as session:
         rows = [
-            (each.name, each.role, each.full_name, "single sign-on" if each.subject else "password")
+            (each.name, each.role, each.full_name, each.title, "single sign-on" if each.subject else "password")
             for each in session.scalars(select(Account).order_by(Account.name))
         ]
-    show_table(["Name", "Role", "Full name", "Logs in by"], rows)
+    show_table(["Name", "Role", "Full name", "Title", "Logs in by"], rows)
 
 
 def _ask_password() -> str:

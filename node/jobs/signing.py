@@ -36,7 +36,9 @@ def issue_signed(run: JobRun) -> None:
         examined, compared_with_id = _from_before_the_upgrade(run, signing, seen), seen.compared_with_id
     reader = signing.full_name or signing.author
     signed = examined.report.signed(
-        Signature(reader=reader, account=signing.author, at=signing.at, conclusion=signing.conclusion)
+        Signature(
+            reader=reader, title=signing.title, account=signing.author, at=signing.at, conclusion=signing.conclusion
+        )
     )
     rendered = run.in_worker(tasks.render_measurements, run.folder, signed, publication, shared)
     filing = Filing(replace(examined, report=signed), seen.revision, seen.id, compared_with_id)

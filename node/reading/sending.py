@@ -50,7 +50,7 @@ def sign(
                 raise NotAllowed(f"{marked_by} marked this result as wrong. Correct it, or take the mark off.")
             signing = _signing(result, proposal, shown, conclusion, folder.name)
             if account := accounts.find_account(session, reader):
-                signing.full_name = account.full_name
+                signing.full_name, signing.title = account.full_name, account.title
             session.add(signing)
             session.flush()
             made = [store_correction(session, result, each, signing.id) for each in proposal.corrections]

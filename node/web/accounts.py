@@ -24,6 +24,7 @@ class AccountAction(StrEnum):
     PASSWORD = "password"
     ROLE = "role"
     FULL_NAME = "full-name"
+    TITLE = "title"
     END_LOGINS = "end-logins"
     REMOVE = "remove"
 
@@ -34,6 +35,7 @@ _RECORDED_AS = {
     AccountAction.PASSWORD: "changed a password",
     AccountAction.ROLE: "changed a role",
     AccountAction.FULL_NAME: "changed a full name",
+    AccountAction.TITLE: "changed a title",
     AccountAction.END_LOGINS: "ended logins",
     AccountAction.REMOVE: "removed an account",
 }
@@ -45,7 +47,7 @@ def list_accounts(request: Request, user: LoggedIn) -> dict[str, Any]:
     with user.node.database.read() as session:
         listed = [
             {"name": account.name, "role": account.role, "locked": gate_of(request).is_locked(account)}
-            | {"full_name": account.full_name, "single_sign_on": account.subject is not None}
+            | {"full_name": account.full_name, "title": account.title, "single_sign_on": account.subject is not None}
             | activity
             for account, activity in accounts.activity(session)
         ]
@@ -76,6 +78,7 @@ def act_on_account(
     role: Annotated[Role | None, Body()] = None,
     password: Annotated[str, Body()] = "",
     full_name: Annotated[str, Body()] = "",
+    title: Annotated[str, Body()] = "",
 ) -> dict[str, str]:
     user.require(Role.ADMINISTRATOR)
     name = name.strip().casefold()
@@ -101,7 +104,10 @@ def act_on_account(
             message, detail = f"{name} now has the {role} role, and must log in again.", f"{name}, {role}"
         elif action is AccountAction.FULL_NAME:
             accounts.set_full_name(account, full_name)
-            message, detail = f"{name} now signs as {account.full_name or name}.", f"{name}, {account.full_name}"
+            message, detail = f"{name} now signs as {accounts.signs_as(account)}.", f"{name}, {account.full_name}"
+        elif action is AccountAction.TITLE:
+            accounts.set_title(account, title)
+            message, detail = f"{name} now signs as {accounts.signs_as(account)}.", f"{name}, {account.title}"
         elif action is AccountAction.END_LOGINS:
             accounts.end_logins(session, account, but_for=user.token)
             message = "Ended your other logins." if name == user.name else f"Ended the logins of {name}."
@@ -147,9 +153,10 @@ def accounts_form(
     password: Typed = "",
     again: Typed = "",
     full_name: Typed = "",
+    title: Typed = "",
 ) -> Response:
     def act() -> dict[str, str]:
-        return act_on_account(request, user, name, action, role, _twice(password, again), full_name)
+        return act_on_account(request, user, name, action, role, _twice(password, again), full_name, title)
 
     user.require(Role.ADMINISTRATOR)
     return _answer(request, user, "/accounts", act)

@@ -130,10 +130,12 @@ class Signature(BaseModel):
     conclusion: Typed
     # The reader's account, by which another system can tell them from a namesake.
     account: str = ""
+    title: str = ""
 
     @property
     def words(self) -> str:
-        return f"Signed by {self.reader} on {self.at.astimezone():%d %B %Y at %H:%M %Z}"
+        who = f"{self.reader}, {self.title}," if self.title else self.reader
+        return f"Signed by {who} on {self.at.astimezone():%d %B %Y at %H:%M %Z}"
 
 
 class Report(BaseModel):

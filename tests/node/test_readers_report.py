@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from db import accounts
 from db.models import Role
 from db.terms import NotAllowed
 from dicom_io.write.publication import PICTURES, Publication
@@ -52,6 +53,8 @@ def test_a_signed_report_leads_with_the_reader_and_lacks_the_pattern_and_the_rad
     automatic = first.result.document
     assert automatic["diagnosis"]
     assert "lv_grs_pct" in automatic["measurements"]
+    with node.database.write() as session:
+        accounts.set_title(accounts.add_account(session, "ann", Role.READER, ""), "Radiologist")
     shown = node.sign_as_shown(first, conclusion="No regional pattern.", comments=THROMBUS)
     node.settle()
     signed, (sr,) = node.current(study), node.verified()
@@ -61,7 +64,7 @@ def test_a_signed_report_leads_with_the_reader_and_lacks_the_pattern_and_the_rad
     assert pages[0].index("No regional pattern.") < pages[0].index("Technique") < pages[0].index("Apical thrombus.")
     copied = reading.as_text(user(node), node.version(study).id, {}, None)["text"]
     assert copied.index("IMPRESSION\nNo regional") < copied.index("TECHNIQUE") < copied.index("Apical thrombus.")
-    assert "Signed by ann" in copied
+    assert all("Signed by ann, Radiologist, on" in each for each in (copied, *pages, " ".join(texts(sr))))
     for words in (" ".join(pages), copied, " ".join(texts(sr)), json.dumps(signed.document | {"left_out": None})):
         for gone in ("losest", "lassifier", "GRS", "lv_grs", "adial strain", "accepted the automatic", "either side"):
             assert gone not in words

@@ -153,6 +153,9 @@ def test_an_administrator_sets_the_name_that_an_account_signs_as(site, admin):
     assert "bob now signs as Dr Bob Çelik." in admin.words(admin.submit("/accounts", **typed))
     assert "Dr Bob Çelik (reader)" in bob.words("/status")
     assert admin.call("accounts/bob/full-name", full_name="x" * 65).status_code == 409
+    titled = admin.submit("/accounts", action="title", name="bob", title="Consultant radiologist")
+    assert "bob now signs as Dr Bob Çelik, Consultant radiologist." in admin.words(titled)
+    assert bob.call("accounts/bob/title", title="The Chief").status_code == 403
     assert bob.call("accounts/bob/full-name", full_name="The Chief").status_code == 403
 
 

@@ -413,6 +413,7 @@ export type Signature = {
   at: string;
   conclusion: string;
   account?: string;
+  title?: string;
 };
 
 export type Size = {
