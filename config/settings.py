@@ -13,6 +13,7 @@ from config.types import (
     EncryptedUrl,
     Host,
     Hours,
+    Lines,
     Place,
     Port,
     Positive,
@@ -171,6 +172,9 @@ class Results(Section):
     paper: Literal["A4", "Letter"] = "A4"
     # A verified SR must name one, as a DICOM long string.
     organization: str = Field("Not recorded", pattern=r"^[^\\\x00-\x20][^\\\x00-\x1f]{0,63}$")
+    # At the top of the PDF's first page. The first line is the largest.
+    letterhead: Lines = ()
+    logo: Place | None = None
 
 
 class Retention(Section):

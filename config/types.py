@@ -84,6 +84,10 @@ def _named(written: object) -> object:
     return written
 
 
+def _lines(written: object) -> object:
+    return written.strip().splitlines() if isinstance(written, str) else written
+
+
 AeTitle = Annotated[str, AfterValidator(_ae_title)]
 Host = Annotated[str, AfterValidator(_host)]
 Port = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1, le=65535)]
@@ -95,3 +99,4 @@ EncryptedUrl = Annotated[Url, AfterValidator(_encrypted)]
 Secret = Annotated[SecretStr, BeforeValidator(_secret)]
 Hours = Annotated[tuple[time, time], BeforeValidator(_hours)]
 Place = Annotated[Path, BeforeValidator(_named), AfterValidator(Path.expanduser)]
+Lines = Annotated[tuple[Annotated[str, Field(max_length=120)], ...], BeforeValidator(_lines), Field(max_length=6)]

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from dicom_io.identity import Identity
 from dicom_io.write.writer import Writer
-from pipeline.report.blocks import Page, Text
+from pipeline.formats.pictures import read_logo
+from pipeline.report.blocks import Page, Picture, Text
 from pipeline.report.edition import Letterhead, size_in_head
 from pipeline.report.typesetting import typeset
 
@@ -13,7 +14,12 @@ NOT_RECORDED = "not recorded"
 
 def as_pdf(pages: Sequence[Page], writer: Writer, title: str, facts: Sequence[str] = ()) -> bytes:
     """`facts` are printed with the patient's ID and date of birth."""
-    return typeset(pages, writer.edition, Letterhead(writer.paper, title, _banner(writer.identity, facts)))
+    lines, logo = writer.publication.letterhead, writer.publication.logo
+    site = [Text(line, 19, "faint") if place else Text(line, 30, bold=True) for place, line in enumerate(lines)]
+    picture = Picture(read_logo(logo)) if logo else None
+    return typeset(
+        pages, writer.edition, Letterhead(writer.paper, title, _banner(writer.identity, facts), site, picture)
+    )
 
 
 def printed_name(name: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Literal
 
 from pipeline.catalogue import Measurement
@@ -73,6 +74,8 @@ class Publication:
     paper: Literal["A4", "Letter"] = "A4"
     # Whom the reader who signs works for.
     organization: str = "Not recorded"
+    letterhead: tuple[str, ...] = ()
+    logo: Path | None = None
 
     @property
     def replaced(self) -> int:

@@ -165,6 +165,11 @@ class Exam:
         return isinstance(self.first, TakesFiles) and self.first.takes_file(source)
 
     def warm(self) -> Readiness:
+        if logo := self.settings.results.logo:
+            from pipeline.formats.pictures import read_logo
+
+            # A site learns of a bad one as the node starts, and not from its first report.
+            read_logo(logo)
         first, *others = [part.warm() for part in self.having(Warms).values()] or [Readiness()]
         return replace(first, failures=(*first.failures, *(failure for each in others for failure in each.failures)))
 
@@ -244,7 +249,8 @@ class Exam:
         self, folder: Path, report: Report, publication: Publication, kinds: Collection[OutputKind]
     ) -> "list[Output]":
         site = self.settings.results
-        publication = replace(publication, paper=site.paper, organization=site.organization, catalogue=self.catalogue)
+        of_the_site = site.model_dump(include={"paper", "organization", "letterhead", "logo"})
+        publication = replace(publication, catalogue=self.catalogue, **of_the_site)
         return self.presentation.render(folder, report, publication, kinds)
 
 

@@ -1,17 +1,19 @@
 """Pictures as plain files."""
 
 import io
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
-from pipeline.errors import Rejection
+from pipeline.errors import Rejection, UserError
 
 MAX_SIDE_PIXELS = 4096
+LOGO_PIXELS = (1200, 400)
 QUICK_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP)
 
 
@@ -24,6 +26,18 @@ def read_grey(path: Path) -> NDArray[Any]:
             return np.asarray(picture if picture.mode.startswith("I") else picture.convert("L"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise Rejection("The file cannot be read as a PNG or JPEG picture.") from error
+
+
+@cache
+def read_logo(path: Path) -> NDArray[np.uint8]:
+    """In colour on white, and no larger than paper can show."""
+    try:
+        with Image.open(path, formats=("PNG", "JPEG")) as picture:
+            upright = ImageOps.exif_transpose(picture).convert("RGBA")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UserError(f"The logo {path} cannot be read as a PNG or JPEG picture.") from error
+    upright.thumbnail(LOGO_PIXELS)
+    return np.asarray(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB"))
 
 
 def as_png(pixels: NDArray[np.uint8], frame_ms: float | None = None) -> bytes:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from pipeline.about import NOTICE
-from pipeline.report.blocks import Text
+from pipeline.report.blocks import Picture, Text
 from pipeline.report.model import Report, Status
 
 # A line of the head that has more letters than this is set smaller, so that it is whole and leaves room for the page.
@@ -61,6 +61,9 @@ class Letterhead:
     title: str
     # The first line stands beside the page's number.
     banner: Sequence[Text]
+    # The site's own lines and picture, which only the first sheet has.
+    site: Sequence[Text] = ()
+    logo: Picture | None = None
 
 
 def size_in_head(words: str, usual: float) -> float:

@@ -262,9 +262,19 @@
   } else { panic("no such block: " + it.kind) }
 }
 
+#let masthead(site, logo) = block(width: 100%, inset: (top: 24 * px), below: 0pt, grid(
+  columns: (1fr, auto), column-gutter: 30 * px, align: horizon,
+  laid-out(site),
+  if logo != none {
+    let (_, _, columns, rows) = logo.shows
+    pictured(logo, calc.min(420 * px, 120 * px * calc.max(columns / rows, 1)))
+  },
+))
+
 // A viewer prints its own text in the top corners, so the head uses only the middle, and is as tall as that text.
-#let head(title, lines, subject, number: none) = {
+#let head(title, lines, subject, number: none, opens: false) = {
   if on-paper {
+    if opens and (letterhead.site != () or letterhead.logo != none) { masthead(letterhead.site, letterhead.logo) }
     let (name, ..facts) = letterhead.banner
     block(width: 100%, inset: (top: 30 * px, bottom: 12 * px), stroke: (bottom: rule), below: 0pt, {
       grid(columns: (1fr, 190 * px), align: (left, right), written(name), faint(20, number))
@@ -300,10 +310,10 @@
   footer: block(width: 100%, stroke: (top: rule), inset: (top: 14 * px), align(center, faint(16, foot))),
 )
 
-#for it in pages {
+#for (index, it) in pages.enumerate() {
   context {
     let height-of(body) = measure(body, width: full-width).height
-    let first = head.with(it.title, if it.every_reason { standing_above_reasons } else { standing }, it.subject)
+    let first = head.with(it.title, if it.every_reason { standing_above_reasons } else { standing }, it.subject, opens: index == 0)
     let further = head.with(it.title + ", continued", standing, it.subject)
     let (first-height, head-height) = (height-of(first()), height-of(further()))
     let header = context {

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from PIL import Image
 
 from config.settings import Settings
 from dicom_io.identity import Identity
@@ -20,6 +21,7 @@ from node.exams.registry import MR
 from pipeline.about import NOTICE
 from pipeline.angio.phantom import phantom_run
 from pipeline.angio.result import AngioReport, RunResult
+from pipeline.errors import UserError
 from pipeline.report.model import Signature, Status
 from tests.support import studies
 from tests.support.dicom_checks import content_items, texts, validator_errors
@@ -169,3 +171,17 @@ def test_a_folder_from_the_first_release_renders_and_can_be_signed(examined, tmp
     pages = pdf_pages(everything(signed(stored))["report"])
     assert all("SIGNED, INCOMPLETE" in page for page in pages)
     assert "accepted the automatic result" not in pages[0]
+
+
+def test_a_site_s_letterhead_heads_the_first_sheet(automatic, tmp_path):
+    Image.new("RGBA", (300, 100), (200, 0, 0, 128)).save(logo := tmp_path / "logo.png")
+    site = {"letterhead": "St Elsewhere #1\nRadiology, *Main* Street", "logo": logo}
+    exam = Exam(MR, Settings(data_dir=tmp_path, results=site))
+    automatic[1].save(tmp_path)
+    (pdf,) = exam.render(tmp_path, automatic[1].result, Publication(), {OutputKind.PDF})
+    first, *others = pdf_pages(pdf.dataset)
+    assert first.startswith("St Elsewhere #1 Radiology, *Main* Street")
+    assert not any("Elsewhere" in page for page in others)
+    assert b" 300   100 " in poppler("pdfimages", pdf.dataset, "-list", "-l", "1", "-")
+    with pytest.raises(UserError, match="cannot be read as a PNG"):
+        Exam(MR, Settings(data_dir=tmp_path, results={"logo": tmp_path / "result.json"})).warm()
