@@ -67,6 +67,8 @@ class Publication:
     replaces: dict[str, Reference] = field(default_factory=dict)
     # The last version that may have gone out. Draft amendments take numbers too, and never go.
     replaced_version: int | None = None
+    # Only for a copy that the dashboard draws: the version that has replaced this one since.
+    replaced_by: int | None = None
     # By name. Whichever has not changed is that very object again.
     sent: dict[str, Sent] = field(default_factory=dict)
     # Of every part of the exam.

@@ -82,7 +82,8 @@ class Writer:
 
     @property
     def edition(self) -> Edition:
-        return Edition(self.result, self.publication.version, self.synthetic, self.publication.replaced)
+        publication = self.publication
+        return Edition(self.result, publication.version, self.synthetic, publication.replaced, publication.replaced_by)
 
     def series(self, offset: int, name: str) -> OutputSeries:
         version = self.publication.version

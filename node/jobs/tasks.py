@@ -126,13 +126,22 @@ def render_rejection_note(
 
 
 def redraw_as_marked(exam: Exam, folder: Path, by: str, publication: Publication, into: Path) -> None:
-    """The pages and the PDF as plain files, for the dashboard alone."""
+    marked = exam.report_type.read(folder).marked_wrong(by)
+    _keep_plain(exam.render(folder, marked, publication, {OutputKind.PAGES, OutputKind.PDF}), into)
+
+
+def redraw_as_replaced(exam: Exam, folder: Path, by: int, publication: Publication, into: Path) -> None:
+    publication = replace(publication, replaced_by=by)
+    _keep_plain(exam.render(folder, exam.report_type.read(folder), publication, {OutputKind.PDF}), into)
+
+
+def _keep_plain(outputs: "list[Output]", into: Path) -> None:
+    """As plain files, for the dashboard alone."""
     from dicom_io.write.plain_copies import plain_copy
 
-    marked = exam.report_type.read(folder).marked_wrong(by)
     unfinished = into.with_suffix(".partial")
     unfinished.mkdir(exist_ok=True)
-    for output in exam.render(folder, marked, publication, {OutputKind.PAGES, OutputKind.PDF}):
+    for output in outputs:
         (unfinished / output.name).write_bytes(plain_copy(output.dataset))
     unfinished.rename(into)
 

@@ -27,10 +27,21 @@ class Edition:
     synthetic: bool = False
     # The version that it replaces, if any.
     replaced: int = 0
+    replaced_by: int | None = None
+
+    @property
+    def verdict(self) -> str:
+        return "REPLACED" if self.replaced_by else self.result.verdict
+
+    @property
+    def passed(self) -> bool:
+        return self.result.status is Status.OK and not self.replaced_by
 
     def standing(self, with_reason: bool) -> list[Text]:
         """The lines under the title."""
         result, lines = self.result, []
+        if self.replaced_by:
+            lines.append((f"Version {self.replaced_by} has replaced this report. Do not use it.", "alert"))
         if result.reasons and with_reason:
             more = f" ({len(result.reasons) - 1} more on the summary page)" if len(result.reasons) > 1 else ""
             lines.append((result.reasons[0] + more, "alert"))
@@ -48,6 +59,8 @@ class Edition:
         made_by = f"{software.name} {software.version}" + (f", bundle {software.bundle}" if software.bundle else "")
         if result.status is Status.WRONG:
             standing = "Withdrawn."
+        elif self.replaced_by:
+            standing = "Replaced."
         else:
             standing = "Verified by a reader." if result.signature else "Preliminary and unverified."
         return f"{NOTICE}  {standing}  {made_by}."

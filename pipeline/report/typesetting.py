@@ -15,7 +15,6 @@ import typst
 from pipeline.report.blocks import Page, Picture, Pixels
 from pipeline.report.edition import Edition, Letterhead
 from pipeline.report.lettering import legible, tidy
-from pipeline.report.model import Status
 
 TEMPLATE = Path(__file__).with_name("report.typ").read_bytes()
 # DejaVu Sans has the Latin, Greek, Cyrillic, Armenian, Georgian, Hebrew and Arabic letters.
@@ -78,8 +77,8 @@ def typeset(pages: Sequence[Page], edition: Edition, letterhead: Letterhead | No
     report = {
         "pages": pages,
         "letterhead": letterhead and vars(letterhead) | {"paper": letterhead.paper.value},
-        "verdict": result.verdict,
-        "passed": result.status is Status.OK,
+        "verdict": edition.verdict,
+        "passed": edition.passed,
         "reasons": result.reasons,
         "standing": edition.standing(with_reason=True),
         "standing_above_reasons": edition.standing(with_reason=False),

@@ -11,8 +11,10 @@ from dicom_io.write.publication import Publication
 from dicom_io.write.writer import new_uid
 from node.jobs import tasks
 from node.reading import actions
+from node.web.files import report_file
 from tests.support import needs, studies
 from tests.support.dicom_checks import number, texts, validator_errors
+from tests.support.rendered import sheets
 from tests.support.still_node import DESTINATION, StillNode
 from tests.support.studies import changed, repainted
 from tests.support.toy_exam import toy_exam
@@ -310,3 +312,16 @@ def test_the_pdf_of_a_marked_result_does_not_say_that_it_passed(still, cine_exam
     pages = read.stdout.split("\f")[:-1]
     assert len(pages) > 1
     assert all("MARKED AS WRONG" in page and "checks passed" not in page for page in pages)
+
+
+def test_the_pdf_of_a_replaced_version_says_so_on_the_dashboard(still):
+    def pdf_of(job):
+        (file,) = (each for each in still.view(job)["result"]["files"] if each["kind"] == "pdf")
+        return sheets(report_file(still, job.id, file["id"])[1])
+
+    still.reissue(first := still.take(studies.phantom()), weight_kg=90)
+    assert not any("REPLACED" in page for page in pdf_of(first))
+    second = still.settle()
+    assert all("REPLACED" in page and "Version 2 has replaced" in page for page in pdf_of(first))
+    assert not any("checks passed" in page for page in pdf_of(first))
+    assert not any("REPLACED" in page for page in pdf_of(second))
