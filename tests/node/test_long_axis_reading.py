@@ -220,3 +220,22 @@ def test_a_draft_is_checked_and_helped_and_signs_no_view_that_came_later(still):
     ann.send({"traced": [ann.atrium("2ch")]})
     unseen = still.take(other_four_chamber(study))
     assert (unseen.result.signed_by, "la_area_2ch_cm2" in measured(unseen)) == (None, True)
+
+
+def test_a_tracing_that_cannot_be_right_is_refused_and_one_that_is_implausible_outlasts_the_signature(still):
+    still.take(exam())
+    ann = Desk(still)
+    (middle, along, across), view = ann.frame("4ch"), ann.views["4ch"]
+    ed, es = view["measured_phases"]
+
+    def tapse(mm):
+        at_es = middle + 55 * across
+        clicks = ("tricuspid_ed", ed, [at_es - mm * along]), ("tricuspid_es", es, [at_es])
+        return {"traced": [ann.tracing("4ch", *each) for each in clicks]}
+
+    backwards = ann.tracing("4ch", "lv", es, np.array(view["automatic"][es - 1]) - 28 * along)
+    for changes, refusal in (({"traced": [backwards]}, r"MAPSE of -\d\d mm cannot be right"), (tapse(0), "same point")):
+        with pytest.raises(NotAllowed, match=refusal):
+            ann.send(changes)
+    signed = ann.issue(tapse(2)).result.document
+    assert (signed["status"], signed["reasons"]) == ("review", ["The TAPSE of 2 mm is implausible."])
