@@ -319,7 +319,9 @@
     let header = context {
       let starts = query(heading).any(each => each.location().page() == here().page())
       let number = "Page " + str(here().page()) + " of " + str(counter(page).final().first())
-      block(height: head-height, align(top, if starts { first(number: number) } else { further(number: number) }))
+      let (height, own) = if starts { (first-height, first) } else { (head-height, further) }
+      // The first may be the taller, and the page's body then makes room for it.
+      block(width: 100%, height: head-height, place(top, block(width: 100%, height: height + px, own(number: number))))
     }
     let margin = (x: edge + 50 * px, top: edge + head-height, bottom: edge + foot-height)
     page(height: if it.short and not on-paper { auto } else { sheet-height }, margin: margin, header: header, {

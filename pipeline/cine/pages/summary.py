@@ -58,7 +58,7 @@ def summary_pages(result: CineReport) -> list[Page]:
     if result.is_readers:
         small = prose(*readers_work(result, changes), Group("Notes", notes))
         return [
-            Page("summary", "Cardiac MRI: report", [prose(*readers_report(result))], every_reason=True),
+            Page("summary", "Cardiac MRI report", [prose(*readers_report(result))], every_reason=True),
             Page("measurements", "Measurements", [numbers, small]),
         ]
     # A conclusion that was signed as it was drafted need not be printed twice.
