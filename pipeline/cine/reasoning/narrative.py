@@ -39,9 +39,11 @@ def margin_sentence(result: CineReport) -> str:
 
 
 def _may_be_normal(result: CineReport, key: str, crossed: Collection[str]) -> bool:
+    """A ventricle that is weak is abnormal whatever its size."""
+    is_weak = (grade := result.ef_grade(key[:2])) is not None and grade.is_reduced
     if key.endswith("_ef_pct"):
-        return "lower" in crossed and (grade := result.ef_grade(key[:2])) is not None and grade.is_reduced
-    return "upper" in crossed and "_edv_" in key and result.size_verdict(key) is Verdict.HIGH
+        return is_weak and "lower" in crossed
+    return not is_weak and "upper" in crossed and "_edv_" in key and result.size_verdict(key) is Verdict.HIGH
 
 
 def conclusion(result: CineReport) -> str:
