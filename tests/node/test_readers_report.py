@@ -6,13 +6,15 @@ import re
 import pytest
 
 from db import accounts
-from db.models import Role
+from db.models import ResultVersion, Role
 from db.terms import NotAllowed
 from dicom_io.write.publication import PICTURES, Publication
+from dicom_io.write.writer import plain
 from node.web import commands, reading
 from node.web.access import User
 from pipeline.cine.result import CineReport
 from pipeline.imaging.contours import Structure
+from pipeline.report.unabridged import UNABRIDGED_FILE
 from tests.support.dicom_checks import content_items, seg_labels, texts, validator_errors
 from tests.support.reading import circle
 from tests.support.reading_node import MR, ReadingNode, tiny_exam
@@ -166,3 +168,27 @@ def test_typed_words_outlast_sending_without_a_signature_and_an_edit_of_a_later_
     assert reading.opening(bob, second.id)["earlier_draft"]["content"] == {"written": "Bob's."}
     reading.save_draft(bob, second.id, {"written": "Bob's."}, 1, "page", answered=1)
     assert reading.opening(bob, second.id)["earlier_draft"] is None
+
+
+def test_a_report_that_was_signed_before_there_were_sections_opens_and_is_reissued_as_it_was(node):
+    first = node.take(study := tiny_exam()[0])
+    node.sign(first, "ann", "As it was.")
+    node.settle()
+    newer = {"sections", "left_out", "limitations", "ef_floors", "wall_motion"}
+    with node.database.write() as session:
+        signed = session.get(ResultVersion, node.current(study).id)
+        old = {key: value for key, value in first.result.document.items() if key not in newer}
+        signed.document = old = old | {"signature": signed.document["signature"]}
+        (node.data.results / signed.folder / "result.json").write_text(json.dumps(old))
+        (node.data.results / signed.folder / UNABRIDGED_FILE).unlink()
+    shown = node.preview(node.version(study))
+    assert (shown["problems"], shown["report"]["diagnosis"]) == ([], None)
+    assert {"pattern", "radial_strain"} <= left_out_in(shown)
+    assert "GRS" in reading.as_text(user(node), node.version(study).id, {}, None)["text"]
+
+    node.take(study := changed(study, PatientName="Respelt^Name"))
+    reissued = node.version(study).result
+    assert (reissued.version, reissued.amends, old.items() <= reissued.document.items()) == (3, None, True)
+    assert named(node.verified()[-1], "Impression")[0].TextValue == plain(old["narrative"])
+    summary = pdf_of(node, reissued)[0]
+    assert all(each in summary for each in ("Reader's conclusion As it was.", "Closest of five", "Radial strain"))
