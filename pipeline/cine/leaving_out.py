@@ -103,8 +103,6 @@ def without(result: CineReport, keys: Collection[str]) -> CineReport:
     update["edited"] = [each for each in result.edited if OUTLINED[each.structure] not in gone]
     if "wall_motion" in gone:
         update["wall_motion"] = None
-    if "acquisition" in gone:
-        update["series"] = []
     update |= _views(result, gone, update["measurements"]) | _strain(result, gone) | _sentences(result, gone)
     rest = worded(_compared(result.model_copy(update=update), gone))
     own = (section.without(gone) for section in rest.sections if section.part in rest.own_parts)

@@ -121,6 +121,10 @@ def margins_note(result: CineReport) -> str:
     return MARGINS_EXPLAINED
 
 
+def speaks_of_technique(result: CineReport) -> bool:
+    return not {"technique", "acquisition"} & set(result.left_out or ())
+
+
 def conventions(result: CineReport) -> list[str]:
     if (stack := result.stack) is None:
         return []
@@ -141,8 +145,10 @@ def conventions(result: CineReport) -> list[str]:
         f"Measured on {used}. ED is phase {stack.ed_phase} and ES is phase {stack.es_phase}.",
         f"Papillary muscles count as cavity. {body}{rate}",
     ]
-    is_left_out = {"technique", "acquisition"} & set(result.left_out or ())
-    return [*([] if is_left_out else technique), *filter(None, [margins_note(result), result.ranges_note])]
+    return [
+        *(technique if speaks_of_technique(result) else []),
+        *filter(None, [margins_note(result), result.ranges_note]),
+    ]
 
 
 def strain_methods(result: CineReport) -> list[str]:

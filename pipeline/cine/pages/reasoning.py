@@ -15,7 +15,7 @@ def reasoning_pages(result: CineReport) -> list[Page]:
     text = prose(
         Group("Decision protocol", _trace(result)),
         Group("Method", [Text(convention) for convention in wording.conventions(result)]),
-        Group("Series", _series(result)),
+        Group("Series", _series(result) if wording.speaks_of_technique(result) else []),
     )
     return [Page("reasoning", "Reasoning and method", [text])]
 
