@@ -118,10 +118,11 @@ def verdict_statements(writer: Writer, changes: Sequence[str] = ()) -> list[Data
     result, version = writer.result, writer.publication.version
     software = result.software
     lines = [
-        *_readers_report(result),
+        *([_typed(IMPRESSION, result.signature.conclusion, result)] if result.signature and result.is_readers else []),
         hd.sr.CodeContentItem(QC_VERDICT, QC_CODES[result.status], CONTAINS),
         statement(ours("STATUS", "Status"), result.verdict),
         *(statement(ours("REASON", "Reason"), reason) for reason in result.reasons),
+        *_readers_sections(result),
         *_signature_statements(result),
         *(statement(ours("CHANGED", "What changed"), change) for change in changes),
         statement(ours("NOTICE", "Notice"), f"{NOTICE} {SYNTHETIC}" if writer.synthetic else NOTICE),
@@ -154,11 +155,9 @@ def _typed(name: Code, words: str, result: Report) -> hd.sr.TextContentItem:
     return item
 
 
-def _readers_report(result: Report) -> Iterator[Dataset]:
+def _readers_sections(result: Report) -> Iterator[Dataset]:
     if not result.is_readers:
         return
-    if result.signature:
-        yield _typed(IMPRESSION, result.signature.conclusion, result)
     for limitation in result.stated_limitations:
         yield statement(ours("LIMITATION", "Limitation"), limitation)
     for section in result.sections:
