@@ -10,6 +10,7 @@ from db.models import ResultVersion, Role
 from db.terms import NotAllowed
 from dicom_io.write.publication import PICTURES, Publication
 from dicom_io.write.writer import plain
+from node.jobs import learning
 from node.web import commands, reading
 from node.web.access import User
 from pipeline.cine.result import CineReport
@@ -77,7 +78,7 @@ def test_a_signed_report_leads_with_the_reader_and_lacks_the_pattern_and_the_rad
     assert validator_errors(sr, tmp_path) == []
 
 
-def test_what_was_left_out_stands_is_not_new_and_comes_back_when_it_is_taken_in(node):
+def test_what_was_left_out_stands_is_not_new_and_comes_back_when_it_is_taken_in(node, tmp_path):
     first = node.take(study := tiny_exam()[0])
     asked = {"conclusion": "LV only.", "left_out": ["rv", "pattern"], "comments": THROMBUS}
     commands.act_on_job(user(node), first.id, commands.JobAction.SIGN, asked)
@@ -86,6 +87,8 @@ def test_what_was_left_out_stands_is_not_new_and_comes_back_when_it_is_taken_in(
     assert re.findall(r".{30}RV(?! insertion).{30}", " ".join(pdf_of(node, signed))) == []
     assert not any("RVE" in each or "Right ventr" in each for each in texts(node.verified()[0]))
     assert Structure.RV not in seg_labels(node.pacs.having("SEG")[-1], node.pacs.objects)[0]
+    with node.database.read() as session:
+        assert learning.export_cases(session, node.settings, tmp_path / "cases") == 0
 
     node.take(study := changed(study, PatientName="Respelt^Name"))
     reissued = node.version(study)

@@ -21,6 +21,9 @@ def write_case(case: Path, out: Path, patient: str) -> None:
     if stored.source.history.burned_in_text:
         log.warning("A case is left out, because its headers say that its images have text burned into them.")
         return
+    if views.as_in(stored.result) is not views:
+        log.warning("A case is left out, because its reader did not sign all of its contours.")
+        return
     out.mkdir(parents=True)
     rows_mm, columns_mm = views.geometry.pixel_mm
     affine = np.diag([columns_mm, rows_mm, views.geometry.slice_spacing_mm, 1])
