@@ -282,7 +282,7 @@ def test_a_signed_result_is_what_was_seen_and_alone_reaches_a_destination_that_a
     destinations = [DESTINATION, DESTINATION | {"name": "signed", "signed_only": True}]
     node = StillNode(tmp_path, plain_cine, destinations=destinations, results={"hold_older_than_days": 7})
     first = node.take(study := studies.phantom(StudyDate="20200101"))
-    node.sign(first, "ann")
+    node.sign(first, "ann", left_out=[])
     with pytest.raises(NotAllowed, match="not finished"):
         node.sign(first, "ann")
     signed = node.settle()
@@ -314,7 +314,9 @@ def test_the_pdf_of_a_marked_result_does_not_say_that_it_passed(still, cine_exam
     assert all("MARKED AS WRONG" in page and "checks passed" not in page for page in pages)
 
 
-def test_the_pdf_of_a_replaced_version_says_so_on_the_dashboard(still):
+def test_the_pdf_of_a_replaced_version_says_so_on_the_dashboard(cine_exam, tmp_path):
+    still = StillNode(tmp_path, cine_exam)
+
     def pdf_of(job):
         (file,) = (each for each in still.view(job)["result"]["files"] if each["kind"] == "pdf")
         return sheets(report_file(still, job.id, file["id"])[1])

@@ -58,7 +58,8 @@ class Desk:
         shown = self.numbers(changes)
         self.send(changes, conclusion)
         job = self.still.settle()
-        assert shown.items() <= measured(job).items()
+        left_out = {"lv_grs_pct"} if conclusion else set()
+        assert {key for key, _ in shown.items() - measured(job).items()} == left_out & shown.keys()
         assert job.result.signed_by == (conclusion and self.user.name)
         return job
 

@@ -10,6 +10,7 @@ from db.models import ResultVersion, Role
 from db.terms import NotAllowed
 from dicom_io.write.publication import PICTURES, Publication
 from dicom_io.write.writer import plain
+from node.exams.function.files import SERIES_FILE
 from node.jobs import learning
 from node.web import commands, reading
 from node.web.access import User
@@ -195,3 +196,12 @@ def test_a_report_that_was_signed_before_there_were_sections_opens_and_is_reissu
     assert named(node.verified()[-1], "Impression")[0].TextValue == plain(old["narrative"])
     summary = pdf_of(node, reissued)[0]
     assert all(each in summary for each in ("Reader's conclusion As it was.", "Closest of five", "Radial strain"))
+
+
+def test_a_result_that_cannot_be_reopened_is_signed_without_what_is_left_out(node):
+    first = node.take(tiny_exam()[0])
+    (node.data.results / first.result.folder / SERIES_FILE).unlink()
+    node.sign(first, left_out=["strain", "pattern"], comments=THROMBUS)
+    signed = CineReport.model_validate(node.settle().result.document)
+    assert (signed.comments, signed.strain, signed.diagnosis) == (THROMBUS, None, None)
+    assert not any("strain" in each.lower() for each in texts(node.verified()[0]))
