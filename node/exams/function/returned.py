@@ -78,7 +78,7 @@ def _edit_in(seg: Seg, to: ReturnedTo, phase: Phase) -> tuple[Contours, Contours
     """The contours that were sent, and the same as the SEG has them. None if it is one of ours, unchanged."""
     image_uids = [uid for uid, name in to.image_names.items() if name.startswith(f"{phase.name.lower()}-")]
     versions = [StoredCine.load(folder, with_long_axis=False) for folder in reversed(to.folders)]
-    shown = [each.views for each in versions if each.views]
+    shown = [each.views.as_in(each.result) for each in versions if each.views]
     sent = [each.contours for each in shown]
     if not sent or (placement := sent[0].geometry.placement) is None:
         return None
