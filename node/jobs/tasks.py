@@ -130,8 +130,7 @@ def redraw_as_marked(exam: Exam, folder: Path, by: str, publication: Publication
     _keep_plain(exam.render(folder, marked, publication, {OutputKind.PAGES, OutputKind.PDF}), into)
 
 
-def redraw_as_replaced(exam: Exam, folder: Path, by: int, publication: Publication, into: Path) -> None:
-    publication = replace(publication, replaced_by=by)
+def redraw_as_replaced(exam: Exam, folder: Path, publication: Publication, into: Path) -> None:
     _keep_plain(exam.render(folder, exam.report_type.read(folder), publication, {OutputKind.PDF}), into)
 
 

@@ -1,6 +1,7 @@
 """A result's pages and PDF, as the dashboard shows them."""
 
 import threading
+from dataclasses import replace
 
 from fastapi import HTTPException
 from pydicom import dcmread
@@ -33,18 +34,20 @@ def report_file(node: Node, job_id: int, file_id: int) -> tuple[str, bytes]:
     ):
         raise HTTPException(404, NO_SUCH_FILE)
     # A PDF gets saved and printed, away from the page that says that it is replaced.
-    by = result.marked_wrong_by or (successor if artifact.kind == "pdf" else None)
-    if by is None or artifact.withdrawal:
+    marked_by, is_replaced = result.marked_wrong_by, successor and artifact.kind == "pdf"
+    if artifact.withdrawal or not (marked_by or is_replaced):
         return artifact.kind, plain_copy(dcmread(path))
-    # The stored objects say that they stand, and they never change. No account's name starts with a hyphen.
-    task = tasks.redraw_as_marked if result.marked_wrong_by else tasks.redraw_as_replaced
-    redrawn = path.with_name(f"marked-{file_name(by)}" if isinstance(by, str) else f"marked--replaced-by-{by}")
+    # The stored objects say that they stand, and they never change.
+    redrawn = path.with_name(f"marked-{file_name(marked_by)}" if marked_by else f"marked-as-replaced-by-{successor}")
     with _redrawing:
-        if not redrawn.exists():
-            try:
-                node.workers.run(result.exam, task, path.parent, by, publication, redrawn)
-            except WorkerFault as fault:
-                raise HTTPException(503, f"The pages could not be drawn. {fault}") from fault
+        try:
+            if marked_by and not redrawn.exists():
+                node.workers.run(result.exam, tasks.redraw_as_marked, path.parent, marked_by, publication, redrawn)
+            elif not redrawn.exists():
+                publication = replace(publication, replaced_by=successor)
+                node.workers.run(result.exam, tasks.redraw_as_replaced, path.parent, publication, redrawn)
+        except WorkerFault as fault:
+            raise HTTPException(503, f"The pages could not be drawn. {fault}") from fault
     if not (redrawn / artifact.name).exists():
         raise HTTPException(404, NO_SUCH_FILE)
     return artifact.kind, (redrawn / artifact.name).read_bytes()
