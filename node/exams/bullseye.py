@@ -26,8 +26,9 @@ class BullseyeSegment(Described):
 
 
 class Bullseye(Described):
-    # That of its finding.
+    # Those of its finding, and of the section that it stands in.
     key: str
+    section: str
     title: str
     # The key of a draft's `changes` that takes the value of every chosen segment, by the segment's key.
     choice: str

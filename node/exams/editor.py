@@ -123,6 +123,8 @@ class Remark:
     # The canvas, if it is not the first.
     part: str | None = None
     digest: str | None = None
+    # The label that a reader would mend.
+    label: str | None = None
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,9 @@ class Scene(Described):
     caliper: Caliper | None
     # The starting text of the stored result's conclusion.
     conclusion: str
+    # What stands unless a draft says otherwise: the keys that are left out, and the comments by section.
+    left_out: list[str]
+    comments: dict[str, str]
 
 
 class LiveNumber(TypedDict, total=False):

@@ -103,6 +103,8 @@ def _scene(proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known
         fields=fields,
         caliper=next(filter(None, (editor.caliper() for editor in editors)), None),
         conclusion=opened.abridgement.of(opened.stored.report).impression_start,
+        left_out=sorted(opened.abridgement.left_out),
+        comments=dict(opened.abridgement.comments),
     )
 
 

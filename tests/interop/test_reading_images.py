@@ -49,7 +49,7 @@ def test_an_angiogram_plays_and_is_signed_only_once_each_candidate_is_decided(br
 
         ann.open(f"/read/{signed.id}")
         expect(page.get_by_role("button", name="Reject C1")).to_have_attribute("aria-pressed", "true")
-        page.get_by_role("button", name="Accept C1").click()
+        page.get_by_role("region", name="Run 1").get_by_role("checkbox", checked=False).check()
         ann.settle()
         assert [len(run["candidates"]) for run in sign(ann).result.document["runs"]] == [1, 1]
 

@@ -100,7 +100,7 @@ def test_mend_the_base_redraw_the_rv_reload_and_sign(name, browser, node, pacs, 
         assert ann.number("rv_ef_pct") == drawn["rv_ef_pct"]
 
         # At once, before the draft can have been saved.
-        page.get_by_label("Conclusion").fill("Mended <b>by hand</b>.")
+        ann.impression.fill("Mended <b>by hand</b>.")
         page.reload()
         ann.settle()
         assert {key: ann.number(key) for key in before} == drawn
@@ -184,8 +184,7 @@ def test_trace_the_atria_and_tapse_mend_a_long_axis_lv_reload_and_sign(browser, 
         ann.settle()
         assert {key: ann.number(key) for key in drawn} == drawn
         screenshot(page, "reading-long-axis")
-        page.get_by_role("button", name="Sign and send").click()
-        page.get_by_role("link", name="See the report and its delivery").wait_for()
+        ann.sign_with("As traced.")
 
         ann.open(f"/read/{node.finish(study).id}")
         expect(page.get_by_text("ann signed this version")).to_be_visible()
@@ -215,7 +214,7 @@ def test_a_circle_has_its_area_on_non_square_pixels_of_a_transposed_study(browse
         ann.press("f")
         ann.stroke_with_pen(circle(centre, 18, points=60))
         assert ann.number("area-lv") == pytest.approx(math.pi * 18**2, rel=0.02)
-        ann.page.keyboard.press("Control+Enter")
+        ann.sign_with("As drawn.")
         expect(ann.page.get_by_text("Version 2 has been issued")).to_be_visible()
 
     node.deliver(study)
@@ -238,6 +237,7 @@ def test_a_page_names_impossible_states_keeps_its_draft_and_says_what_became_of_
     with Reader(browser, node, "bob") as bob:
         page, sign = bob.page, bob.page.get_by_role("button", name="Sign and send")
         bob.open(f"/read/{job.id}")
+        bob.impression.fill("As mended.")
         bob.show(index + 1, "ED")
         bob.stroke([(edge, y), (edge + 8, y), (edge + 16, y)])
         expect(page.locator("#fault")).to_contain_text(f"outside the epicardium on slice {index + 1} at ED")
@@ -251,13 +251,7 @@ def test_a_page_names_impossible_states_keeps_its_draft_and_says_what_became_of_
         bob.press("Control+z", "Shift+S")
         expect(page.locator("#phases-problem")).to_have_text("ED and ES cannot be the same phase.")
         expect(sign).to_be_disabled()
-        bob.press("Control+z")
-
-        page.get_by_label("Conclusion").fill(f"LVEF {bob.number('lv_ef_pct'):.1f}%.")
-        bob.press("Escape", "[", "[")
-        expect(page.get_by_text("The findings have changed since this was written.")).to_be_visible()
-        expect(sign).to_be_disabled()
-        page.get_by_role("button", name="Start again from the narrative").click()
+        bob.press("Control+z", "[", "[")
 
         # A new password ends every login.
         with node.database.write() as session:
@@ -285,7 +279,7 @@ def test_a_page_names_impossible_states_keeps_its_draft_and_says_what_became_of_
         administrator.post(f"/api/jobs/{job.id}/mark-wrong").raise_for_status()
         expect(page.get_by_text("admin marked this result as wrong.")).to_be_visible()
         administrator.post(f"/api/jobs/{job.id}/reissue", json={"left_out_slices": [2]}).raise_for_status()
-        expect(page.get_by_text("Version 2, unsigned, has replaced this result.")).to_be_visible()
+        expect(page.get_by_text("Version 2 has replaced this result")).to_be_visible()
         expect(sign).to_be_disabled()
         page.get_by_role("link", name="Open it").click()
         page.get_by_role("button", name="Take it over").click()

@@ -1,13 +1,12 @@
 """In Chromium, nothing is signed that the screen has not shown."""
 
 import math
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.dicom_checks import number, texts
-from tests.support.reading import Reader, circle, client_for
+from tests.support.reading import Reader, circle, client_for, held_up
 from tests.support.reading_node import tiny_exam
 from tests.support.served_node import ServedNode
 from tests.support.studies import changed, flat
@@ -28,24 +27,10 @@ def node(tmp_path):
 @pytest.fixture
 def ann(browser, node):
     with Reader(browser, node, "ann") as reader:
-        reader.page.set_viewport_size({"width": 1366, "height": 768})
         reader.sent = []
         reader.page.on("request", lambda request: request.url.endswith("/send") and reader.sent.append(request))
         reader.sign = reader.page.get_by_role("button", name="Sign and send")
         yield reader
-
-
-@contextmanager
-def held_up(page, path):
-    """The network keeps these requests until the block ends."""
-    held = []
-    page.route(f"**/{path}", lambda route: held.append(route))
-    yield
-    while not held:
-        page.wait_for_timeout(20)
-    page.route(f"**/{path}", lambda route: route.continue_())
-    for route in held:
-        route.continue_()
 
 
 def point_at(button):
@@ -66,11 +51,12 @@ def signed_report(ann, node):
     """Checks that the result holds the words and the numbers that are on the screen."""
     expect(ann.page.get_by_text("Sent. The node is writing the new version.")).to_be_visible()
     screen = ann.page.locator("#words").inner_text()
-    expect(ann.page.get_by_role("region", name="Narrative")).to_be_in_viewport()
     node.issue_signed()
     report = node.results()[-1].document
     assert report["signature"]["reader"] == "ann"
-    for words in (report["narrative"], *report["corrections"], *report["notes"]):
+    assert report["signature"]["conclusion"] == ann.impression.input_value()
+    findings = [each["text"] for section in report["sections"] for each in section["findings"]]
+    for words in (*findings, *report["limitations"], *report["corrections"], *report["notes"]):
         assert words in screen
     assert all(ann.number(key) == report["measurements"][key] for key in ("lv_edv_ml", "lv_ef_pct", "lv_mass_g"))
     return report
@@ -79,6 +65,7 @@ def signed_report(ann, node):
 def test_a_click_straight_from_a_field_signs_nothing_on_a_slow_network_or_a_quick_one(ann, node):
     page, weight = ann.page, ann.page.get_by_label("Weight")
     ann.open(f"/read/{node.take(tiny_exam()[0]).id}")
+    ann.press("u")
     with held_up(page, "preview"):
         weight.fill("40")
         point_at(ann.sign)
@@ -112,6 +99,7 @@ def test_a_click_straight_from_a_field_signs_nothing_on_a_slow_network_or_a_quic
 def test_a_key_signs_nothing_while_a_preview_is_on_its_way_even_if_it_is_held_until_that_comes(ann, node):
     page = ann.page
     ann.open(f"/read/{node.take(tiny_exam()[0]).id}")
+    ann.press("u")
     before = ann.number("lv_ef_pct")
     with held_up(page, "preview"):
         page.keyboard.press("l")
@@ -126,7 +114,7 @@ def test_a_key_signs_nothing_while_a_preview_is_on_its_way_even_if_it_is_held_un
     page.keyboard.up("Control")
     assert_nothing_was_sent(ann)
 
-    page.get_by_label("Conclusion").fill("My own words.")
+    ann.impression.fill("My own words.")
     ann.press("Control+Enter")
     assert signed_report(ann, node)["measurements"]["lv_ef_pct"] > before
 
@@ -134,6 +122,7 @@ def test_a_key_signs_nothing_while_a_preview_is_on_its_way_even_if_it_is_held_un
 def test_a_report_that_changes_under_the_same_draft_is_shown_before_it_can_be_signed(ann, node):
     stack = tiny_exam()[0]
     ann.open(f"/read/{(job := node.take(stack)).id}")
+    ann.press("u")
     node.reissue(job, "bob", weight_kg=40)
     ann.sign.click()
     expect(ann.page.locator("#obstacle")).to_contain_text("Nothing was signed. The report is not the one")
@@ -143,7 +132,7 @@ def test_a_report_that_changes_under_the_same_draft_is_shown_before_it_can_be_si
     assert signed_report(ann, node)["subject"]["weight_kg"] == 40
 
 
-def test_an_amendment_says_what_is_new_and_is_set_aside_or_signed_once_its_conclusion_is_confirmed(ann, node):
+def test_an_amendment_says_what_is_new_and_is_set_aside_or_signed_with_the_impression_that_stands(ann, node):
     page, (later, earlier) = (
         ann.page,
         (tiny_exam(PatientID="TWICE", StudyDate=day)[0] for day in ("20210101", "20200101")),
@@ -158,14 +147,12 @@ def test_an_amendment_says_what_is_new_and_is_set_aside_or_signed_once_its_concl
     expect(page.get_by_role("region", name="Comparison")).to_contain_text("January 2020")
     page.get_by_role("button", name="Keep the signed report").click()
     expect(page.get_by_text("The signed report was kept")).to_be_visible()
-    expect(page.get_by_role("link", name="Next study")).to_be_visible()
     assert node.version(later).result.dismissed
 
     node.take(changed(later, PatientWeight=140))
     ann.open(f"/read/{node.version(later).id}")
-    expect(page.get_by_label("Conclusion")).to_have_value("Apical <b>thrombus</b>.")
-    expect(ann.sign).to_be_disabled()
-    page.get_by_role("button", name="It still holds").click()
+    expect(ann.impression).to_have_value("Apical <b>thrombus</b>.")
+    expect(page.locator("#last-signed")).to_have_text("This starts from bob's impression of version 2.")
     ann.sign.click()
     assert signed_report(ann, node)["signature"]["conclusion"] == "Apical <b>thrombus</b>."
 
@@ -193,6 +180,7 @@ def test_a_part_that_the_page_has_never_heard_of_is_edited_and_signed(ann, node,
     ann.stroke(circle((90, 90), 20, points=40))
     assert (drawn := ann.number("halo_cm2")) == pytest.approx(math.pi * 4, rel=0.02)
     expect(section).to_contain_text("The halo is small.")
+    ann.press("u")
     screenshot(page, "reading-toy-part")
     ann.sign.click()
     signed_report(ann, node)

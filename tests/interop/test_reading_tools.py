@@ -59,8 +59,7 @@ def test_each_tool_mends_a_slice_and_a_reset_undoes_even_what_was_signed(browser
         page.get_by_label("Sex").select_option("Female")
         ann.press("Control+z", "Control+y")
         expect(page.get_by_label("Sex")).to_have_value("F")
-        page.get_by_role("button", name="Sign and send").click()
-        expect(page.get_by_text("Sent.")).to_be_visible()
+        ann.sign_with("As mended.")
 
         ann.open(f"/read/{node.settle().id}")
         ann.press("Shift+A")

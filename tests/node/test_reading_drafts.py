@@ -147,18 +147,20 @@ def test_a_malformed_draft_is_refused(heart, fault):
 
 
 @pytest.mark.parametrize(
-    ("reason", "phase", "number"),
+    ("reason", "phase", "number", "label"),
     [
-        ("The networks disagree on the RV cavity, most on slice 2 at end-systole.", 5, 2),
-        ("No LV was found on slice 11 at end-diastole, inside the ventricle.", 1, 11),
-        ("A slice is missing between slices 3 and 4, inside the heart.", None, 3),
-        ("The LV volume curve jumps at phase 7, so ED or ES may be misplaced.", 7, None),
-        ("The slices are 17.7 mm apart.", None, None),
+        ("The networks disagree on the RV cavity, most on slice 2 at end-systole.", 5, 2, "rv"),
+        ("The RV has 9 mL on slice 1 at end-diastole, which lies above the LV.", 1, 1, "rv"),
+        ("No LV was found on slice 11 at end-diastole, inside the ventricle.", 1, 11, "endo"),
+        ("A slice is missing between slices 3 and 4, inside the heart.", None, 3, None),
+        ("The LV volume curve jumps at phase 7, so ED or ES may be misplaced.", 7, None, "endo"),
+        ("RVEDV is 1,954 mL.", None, None, "rv"),
+        ("The slices are 17.7 mm apart.", None, None, None),
     ],
 )
-def test_a_reason_leads_to_the_image_that_it_names(heart, reason, phase, number):
+def test_a_reason_leads_to_the_image_and_the_contour_that_it_names(heart, reason, phase, number, label):
     place = place_of(reason, heart)
-    assert (place.phase, place.slice) == (phase, number)
+    assert (place.phase, place.slice, place.label) == (phase, number, label)
 
 
 def test_dense_outlines_are_not_kept_in_memory_once_they_are_filled(heart):

@@ -1,6 +1,7 @@
 """A reader: their account, their API client, and their hand in the reading room."""
 
 import math
+from contextlib import contextmanager
 
 import httpx
 from playwright.sync_api import expect
@@ -12,6 +13,19 @@ from db.models import Role
 def circle(centre, radius, points=120):
     angles = (2 * math.pi * index / points for index in range(points))
     return [(centre[0] + radius * math.cos(angle), centre[1] + radius * math.sin(angle)) for angle in angles]
+
+
+@contextmanager
+def held_up(page, path):
+    """The network keeps these requests until the block ends."""
+    held = []
+    page.route(f"**/{path}", lambda route: held.append(route))
+    yield
+    while not held:
+        page.wait_for_timeout(20)
+    page.route(f"**/{path}", lambda route: route.continue_())
+    for route in held:
+        route.continue_()
 
 
 def token_for(node, name, role=Role.READER):
@@ -30,9 +44,10 @@ def client_for(node, name, role=Role.READER):
 class Reader:
     def __init__(self, browser, node, name, role=Role.READER):
         self.node, self.errors = node, []
-        self.context = browser.new_context(viewport={"width": 1440, "height": 900})
+        self.context = browser.new_context(viewport={"width": 1366, "height": 768})
         self.context.add_cookies([{"name": "cinenode_login", "value": token_for(node, name, role), "url": node.url}])
         self.page = self.context.new_page()
+        self.impression = self.page.get_by_label("Impression", exact=True)
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
 
     def __enter__(self):
@@ -56,6 +71,11 @@ class Reader:
         for key in keys:
             self.page.keyboard.press(key)
         self.settle()
+
+    def sign_with(self, impression):
+        self.impression.fill(impression)
+        self.press("Control+Enter")
+        expect(self.page.get_by_role("link", name="See the report and its delivery")).to_be_visible()
 
     def show(self, slice_number, phase):
         self.page.get_by_role("button", name=f"Slice {slice_number} at {phase}").click()

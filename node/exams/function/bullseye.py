@@ -39,6 +39,7 @@ def motion_bullseye(result: CineReport) -> Bullseye:
     note = "" if motion.proposed else NOT_PROPOSED
     return Bullseye(
         key=WALL_MOTION,
+        section="lv",
         title="Wall motion",
         choice=WALL_MOTION,
         sides=SIDES,

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from node.exams.editor import Remark
+from node.exams.function.borders import VENTRICLES
 from node.exams.function.bullseye import motion_bullseye
 from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED
 from pipeline.cine.measurement.measure import Measurements
@@ -62,4 +63,6 @@ def place_of(reason: str, contours: Contours) -> Remark:
     phase = contours.phases[named[-1]] + 1 if named else None
     if phase_number and not named:
         phase = int(phase_number[1])
-    return Remark(reason, phase, int(slice_number[1]) if slice_number else None)
+    ventricle = re.search(r"\b[LR]V(?=\b|E[DSF])", reason)
+    label = VENTRICLES[ventricle[0]][0].value if ventricle else None
+    return Remark(reason, phase, int(slice_number[1]) if slice_number else None, label=label)

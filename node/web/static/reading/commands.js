@@ -4,6 +4,7 @@ import { caliperCommands } from "./caliper.js";
 import { copyCommand } from "./copying.js";
 import { byId } from "./dom.js";
 import { DIRECTIONS, drawing, mending, toolCommand, undoing } from "./drawing_commands.js";
+import { finishing, wording } from "./finishing.js";
 import { markCommands } from "./marks.js";
 import { partCommands } from "./part_commands.js";
 import { proposalCommands } from "./proposals.js";
@@ -11,6 +12,7 @@ import { EMPTY_HAND } from "./room.js";
 import { trackingCommands } from "./tracking.js";
 import { zoom } from "./viewer.js";
 
+/** @import { Earlier } from "./earlier.js" */
 /** @import { Room } from "./room.js" */
 /** @import { Signing } from "./signing.js" */
 /** @import { Canvas } from "./types.js" */
@@ -39,8 +41,8 @@ import { zoom } from "./viewer.js";
  * @property {() => boolean} [isOn]
  */
 
-/** @param {Room} room @param {Viewer} viewer @param {Signing} signing @returns {[heading: string, commands: Command[]][]} */
-export function allCommands(room, viewer, signing) {
+/** @param {Room} room @param {Viewer} viewer @param {Signing} signing @param {Earlier} earlier @returns {[heading: string, commands: Command[]][]} */
+export function allCommands(room, viewer, signing, earlier) {
   const isDrawnOn = room.scene.canvases.some((canvas) => !canvas.read_only);
   /** @type {[string, Command[]][]} */
   const headed = [
@@ -48,6 +50,7 @@ export function allCommands(room, viewer, signing) {
     ["Judge", [...markCommands(room), ...proposalCommands(room), ...trackingCommands(room)]],
     isDrawnOn ? ["Draw", [...drawing(room, viewer), ...mending(room)]] : ["Undo", undoing(room)],
     ...(isDrawnOn ? partCommands(room) : []),
+    ["Report", [...wording(room, signing), ...earlier.commands]],
     ["Finish", [...finishing(room, signing), copyCommand(room, signing)]],
   ];
   return headed.filter(([, commands]) => commands.length > 0);
@@ -163,42 +166,6 @@ function looking(room) {
       label: "Show these keys",
       run: () => byId("keys", HTMLDialogElement).showModal(),
       button: { slot: "help", text: "Keys" },
-    },
-  ];
-}
-
-/** @param {Room} room @param {Signing} signing @returns {Command[]} */
-function finishing(room, signing) {
-  const write = () => {
-    const field = byId("conclusion", HTMLTextAreaElement);
-    field.focus();
-    field.setSelectionRange(field.value.length, field.value.length);
-  };
-  const discard = () => {
-    room.written = null;
-    room.change({}, "Your draft is discarded.");
-  };
-  return [
-    { keys: ["T"], label: "Type in the conclusion; Escape leaves it", run: write },
-    {
-      keys: ["Ctrl+Enter"],
-      label: "Sign and send",
-      run: (_, event) => signing.send(true, event),
-      button: { slot: "sign", text: "Sign and send", id: "sign", className: "primary" },
-    },
-    {
-      keys: [],
-      label: "Discard the draft",
-      run: discard,
-      button: { slot: "draft", text: "Discard the draft", className: "plain" },
-      isPossible: () => !room.isLocked && Object.keys(room.draft).length > 0,
-    },
-    {
-      keys: [],
-      label: "Send the changes without signing",
-      run: (_, event) => signing.send(false, event),
-      button: { slot: "draft", text: "Send without signing", className: "plain" },
-      isPossible: () => !signing.obstacle(false),
     },
   ];
 }

@@ -8,7 +8,7 @@ import { byId, make, part, watcher, withSwatch } from "./dom.js";
 /** @type {Record<string, string>} */
 const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
 /** Keys that a focused button, link, list or slider has a use of its own for. */
-const OWN_KEYS = { "button, a, summary": ["Space"], select: ["Space", "↑", "↓", "←", "→"] };
+const OWN_KEYS = { "button, a, summary, [type=checkbox]": ["Space"], select: ["Space", "↑", "↓", "←", "→"] };
 
 /** @param {Room} room @param {() => [heading: string, commands: Command[]][]} commandsOfScene */
 export function bindControls(room, commandsOfScene) {
@@ -47,7 +47,8 @@ function returnFocusToImage() {
   });
   room.addEventListener(
     "change",
-    ({ target }) => byPointer && target instanceof HTMLSelectElement && part("image").focus(),
+    ({ target }) =>
+      byPointer && /** @type {Element} */ (target).matches("select, [type=checkbox]") && part("image").focus(),
   );
 }
 

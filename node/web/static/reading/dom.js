@@ -25,7 +25,7 @@ export function fill(parent, children) {
   if (parent.innerHTML !== children.map((child) => child.outerHTML).join("")) parent.replaceChildren(...children);
 }
 
-/** @param {HTMLElement} element @param {string} text */
+/** @param {Element} element @param {string} text */
 export function say(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }

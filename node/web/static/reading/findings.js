@@ -1,4 +1,4 @@
-// The preview: its numbers, what there is to look at, and the words that a signature would cover.
+// The preview's numbers, and what there is to look at.
 
 import { fill, make, part, watcher } from "./dom.js";
 import { canvasesFor, leadTo } from "./guide.js";
@@ -16,32 +16,40 @@ export function showFindings(room) {
     showNumbers(room.preview);
     fill(
       part("further"),
-      room.preview.further_numbers.map((number) => furtherNumber(room, number)),
+      room.preview.further_numbers.map((number) => marked(furtherNumber(room, number), number, room.preview.report)),
     );
     showRemarks(room);
-    fill(part("words"), wordsOf(room.preview));
   });
 }
 
 /** @param {Preview} preview */
-function showNumbers({ numbers, incomplete, uncontoured }) {
+function showNumbers({ numbers, incomplete, uncontoured, report }) {
   const table = part("numbers");
-  table.classList.toggle(
-    "indexed",
-    numbers.some((each) => each.indexed),
-  );
-  table.classList.toggle(
-    "margins",
-    numbers.some((each) => each.margin),
-  );
+  for (const column of /** @type {const} */ (["earlier", "indexed", "margin"]))
+    table.classList.toggle(
+      `has-${column}`,
+      numbers.some((each) => each[column]),
+    );
   part("incomplete").hidden = !incomplete;
-  if (!uncontoured) return fill(part("number-rows"), numbers.map(rowOf));
-  for (const cell of table.querySelectorAll("td:is(.now, .flag, .index, .margin)"))
+  const rows = numbers.map((number) => marked(rowOf(number), number, report));
+  if (!uncontoured) return fill(part("number-rows"), rows);
+  for (const cell of table.querySelectorAll("td:is(.now, .flag, .earlier, .index, .margin)"))
     cell.textContent = cell.matches(".now") ? "–" : "";
 }
 
+/** Strikes out a number that a signature would leave out. @param {HTMLElement} row @param {LiveNumber} number @param {Preview["report"]} report */
+function marked(row, { key, text }, report) {
+  if (text && report?.measurements && !(key in report.measurements)) {
+    row.classList.add("out");
+    row.title = "It is left out of the report.";
+  }
+  return row;
+}
+
 /** @param {LiveNumber} number */
-function rowOf({ key, name, text, moved, automatic, margin, indexed, verdict, is_chief, starts_group }) {
+function rowOf(number) {
+  const { key, name, text, moved, automatic, margin, indexed, verdict, earlier, changed, is_chief, starts_group } =
+    number;
   const flag =
     verdict && verdict !== "normal"
       ? [make("abbr", { title: `${verdict} for the reference range` }, verdict === "low" ? "↓" : "↑")]
@@ -52,6 +60,11 @@ function rowOf({ key, name, text, moved, automatic, margin, indexed, verdict, is
     make("th", { scope: "row" }, name),
     make("td", { id: key, className: "now" }, text ?? "–"),
     make("td", { className: "flag" }, ...flag),
+    make(
+      "td",
+      { className: "earlier" },
+      changed ? make("mark", { title: "It has changed" }, earlier ?? "") : (earlier ?? ""),
+    ),
     make("td", { className: "faint" }, automatic ?? "–"),
     make("td", { className: "index" }, indexed ?? ""),
     make("td", { className: "margin faint" }, margin ?? ""),
@@ -79,7 +92,7 @@ function showRemarks(room) {
       event.preventDefault();
       goToNamed(room, remark);
     };
-    const href = `#${[remark.digest, remark.phase, remark.slice].join("-")}`;
+    const href = `#${[remark.digest, remark.phase, remark.slice, remark.label].join("-")}`;
     return make("li", { className: `banner ${tone}` }, make("a", { href, onclick }, remark.text));
   };
   const elsewhere = problems.filter(({ field }) => !room.scene.fields.some(({ title, row }) => title && row === field));
@@ -87,35 +100,4 @@ function showRemarks(room) {
     ...elsewhere.map((each) => link(each, "bad")),
     ...[...cautions, ...reasons].map((each) => link(each, "warn")),
   ]);
-}
-
-/**
- * A draft that cannot be sent has no report. The starting text is the narrative, less the call for review that a
- * signature answers.
- * @param {Preview} preview
- */
-function wordsOf(preview) {
-  const { report, earlier_study: comparison, changes, conclusion: narrative } = preview;
-  if (!report) return passage("Changes", changes.length > 0 ? [`You ${changes.join("; ")}.`] : []);
-  const corrections = report.corrections ?? [];
-  const inTables = [...preview.numbers, ...preview.further_numbers].map(({ key }) => key);
-  const sections = (report.sections ?? []).flatMap(({ title, numbers = [], findings = [], comment }) => {
-    const quoted = numbers
-      .filter(({ key }) => !inTables.includes(key))
-      .map(({ key, name, text }) => make("span", {}, `${name} `, make("b", { id: key }, text), "."));
-    return passage(title, [...quoted, ...findings.map(({ text }) => text), ...(comment ? [comment] : [])]);
-  });
-  return [
-    ...passage("Comparison", comparison ? [comparison] : []),
-    ...sections,
-    ...passage("Changes", corrections),
-    ...passage("Notes", report.notes?.filter((note) => !corrections.includes(note)) ?? []),
-    ...passage("Narrative", narrative ? [narrative] : []),
-  ];
-}
-
-/** @param {string} title @param {(string | HTMLElement)[]} sentences */
-function passage(title, sentences) {
-  const text = make("p", {}, ...sentences.flatMap((each) => [" ", each]));
-  return sentences.length > 0 ? [make("section", { ariaLabel: title }, make("h2", {}, title), text)] : [];
 }

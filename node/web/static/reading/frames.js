@@ -100,7 +100,7 @@ export class Frames {
  * @param {HTMLCanvasElement} picture @param {Uint16Array | Uint8Array} pixels @param {{ columns: number, rows: number }} size
  * @param {[number, number]} own The frame's own black and white. @param {Room["window"]} window
  */
-function painted(picture, pixels, { columns, rows }, [darkest, brightest], window) {
+export function painted(picture, pixels, { columns, rows }, [darkest, brightest], window) {
   const [grey, span] = [new ImageData(columns, rows), Math.max(brightest - darkest, 1)];
   const [{ data }, black, gain] = [grey, darkest + window.black * span, 255 / ((window.white - window.black) * span)];
   for (let index = 0; index < pixels.length; index++) {

@@ -6,6 +6,7 @@ import { showCaptions } from "./captions.js";
 import { allCommands } from "./commands.js";
 import { bindControls } from "./controls.js";
 import { fill, make, part } from "./dom.js";
+import { Earlier } from "./earlier.js";
 import { showFields } from "./fields.js";
 import { showFindings } from "./findings.js";
 import { Frames } from "./frames.js";
@@ -16,7 +17,9 @@ import { showOverview } from "./overview.js";
 import { showPanel } from "./panel.js";
 import { Room } from "./room.js";
 import { Saver, unsavedDraft } from "./saving.js";
+import { showSections } from "./sections.js";
 import { Signing } from "./signing.js";
+import { keepInformed } from "./state.js";
 import { showTimeline } from "./timeline.js";
 import { showTracking } from "./tracking.js";
 import { Viewer } from "./viewer.js";
@@ -34,12 +37,23 @@ async function open() {
   /** @type {DraftContent} */
   const draft = mayEdit === "true" ? ((unsavedDraft(draftKey, opening.draft) ?? opening.draft)?.content ?? {}) : {};
   const preview = await firstPreview(draft.changes ?? {});
-  const room = new Room(api, mayEdit === "true", opening, draft, preview, /** @type {Scene} */ (preview.scene));
+  const room = new Room(
+    api,
+    Number(job),
+    mayEdit === "true",
+    opening,
+    draft,
+    preview,
+    /** @type {Scene} */ (preview.scene),
+  );
 
   const frames = new Frames(room);
   const viewer = new Viewer(room, frames);
   const saver = new Saver(room, draftKey);
-  const notices = new Notices(room, saver, Number(job));
+  const signing = new Signing(room, viewer, saver);
+  const earlier = new Earlier(room);
+  new Notices(room, signing);
+  keepInformed(room);
   keepMeasured(room);
   showOverview(room, frames);
   showPanel(room, frames);
@@ -50,13 +64,13 @@ async function open() {
   showTimeline(room, frames);
   showFindings(room);
   showFields(room);
-  const signing = new Signing(room, viewer, saver, () => notices.refresh());
-  bindControls(room, () => allCommands(room, viewer, signing));
+  showSections(room);
+  bindControls(room, () => allCommands(room, viewer, signing, earlier));
 
   const ownWork = [...preview.problems, ...(room.changes.annotations ?? []).slice(-1)];
   const named =
     ownWork.find((each) => each.slice || each.part) ??
-    [...preview.undecided, ...preview.reasons].find(({ slice }) => slice);
+    [...preview.undecided, ...preview.reasons].find(({ slice, label }) => slice || label);
   showFirst(room, named ?? {});
   part("room").inert = false;
   viewer.element.focus();

@@ -3,6 +3,7 @@
 import { fill, make, part } from "./dom.js";
 import { pathOf } from "./paint.js";
 import { verdictOn, withVerdict } from "./verdicts.js";
+import { leftOut } from "./words.js";
 
 /** @import { Command } from "./commands.js" */
 /** @import { Brush } from "./paint.js" */
@@ -16,22 +17,22 @@ const SIGNS = { accepted: "✓", rejected: "✕", undecided: "?" };
 const findingsOn = (canvas) => canvas.marks.filter(({ finding }) => finding);
 
 /** As this draft has them, or else as they stand. @param {Room} room @returns {Lists} */
-function listsOf({ changes, opening, preview }) {
+function listsOf({ changes, opening, scene }) {
   const [own, standing] = /** @type {Partial<Lists>[]} */ ([changes, opening.standing]);
   return {
     accepted: own.accepted ?? standing.accepted ?? [],
-    left_out: own.left_out ?? preview.report?.left_out ?? [],
+    left_out: leftOut(changes, scene),
   };
 }
 
 /** A sign for each finding. @param {Room} room @param {Canvas} canvas */
 export const signsFor = (room, canvas) =>
   findingsOn(canvas)
-    .map((mark) => SIGNS[verdictOn(mark, listsOf(room))])
+    .map((mark) => SIGNS[verdictIn(room, mark)])
     .join("");
 
 /** @param {Room} room @param {Canvas} canvas */
-const undecidedOn = (room, canvas) => findingsOn(canvas).find((mark) => verdictOn(mark, listsOf(room)) === "undecided");
+const undecidedOn = (room, canvas) => findingsOn(canvas).find((mark) => verdictIn(room, mark) === "undecided");
 
 /** The one that the keys decide. @param {Room} room */
 const inQuestion = (room) => undecidedOn(room, room.canvas);
@@ -42,9 +43,17 @@ function showKeyPhase(room, { part, digest, first_phase: phase }) {
   room.goTo({ part, digest, phase });
 }
 
-/** @param {Room} room @param {Mark} mark @param {boolean} accept */
-function decide(room, mark, accept) {
-  showKeyPhase(room, room.canvas);
+/** The mark that a finding stands for, if any. @param {Room} room @param {string} finding */
+export const markOf = (room, finding) =>
+  room.scene.canvases.flatMap(findingsOn).find((mark) => mark.finding === finding);
+
+/** @param {Room} room @param {Mark} mark */
+export const verdictIn = (room, mark) => verdictOn(mark, listsOf(room));
+
+/** It shows the mark, so that none is decided unseen. @param {Room} room @param {Mark} mark @param {boolean} accept */
+export function decide(room, mark, accept) {
+  const isItsOwn = (/** @type {Canvas} */ canvas) => canvas.marks.some(({ finding }) => finding === mark.finding);
+  showKeyPhase(room, room.scene.canvases.find(isItsOwn) ?? room.canvas);
   const remark = `${mark.text} is ${accept ? "in" : "not in"} the report.`;
   room.change({ ...room.changes, ...withVerdict(mark, listsOf(room), accept) }, remark);
 }
@@ -84,7 +93,7 @@ export function markCommands(room) {
 /** @param {Room} room @param {Brush} brush @param {boolean} isLarge */
 export function paintMarks(room, brush, isLarge) {
   for (const mark of isLarge ? brush.canvas.marks : findingsOn(brush.canvas)) {
-    const verdict = mark.finding ? verdictOn(mark, listsOf(room)) : null;
+    const verdict = mark.finding ? verdictIn(room, mark) : null;
     const colour = verdict === "rejected" ? "#a0a0a0" : mark.colour;
     const width = !verdict ? 0.7 : mark === inQuestion(room) ? 2.5 : 1.5;
     brush.stroke(pathOf([mark.outline]), colour, width, verdict && verdict !== "accepted" ? [5, 4] : []);
@@ -99,7 +108,7 @@ export function paintMarks(room, brush, isLarge) {
 export function showMarks(room) {
   /** @param {Mark} mark */
   const row = (mark) => {
-    const [verdict, isAsked] = [verdictOn(mark, listsOf(room)), mark === inQuestion(room)];
+    const [verdict, isAsked] = [verdictIn(room, mark), mark === inQuestion(room)];
     /** @type {(text: string, key: string, accept: boolean) => HTMLElement} */
     const button = (text, key, accept) => {
       const ariaPressed = String(verdict === (accept ? "accepted" : "rejected"));

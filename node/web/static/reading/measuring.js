@@ -1,6 +1,6 @@
 // Keeps the preview in step with the changes. One request is out at a time, and the next takes whatever is newest.
 
-import { isOn } from "./annotations.js";
+import { isOn, labelOf } from "./annotations.js";
 import { asRefusal, pause } from "./api.js";
 
 /** @import { Named, Room } from "./room.js" */
@@ -26,7 +26,7 @@ export const refused = (text) => ({
   uncontoured: true,
   ...{ cautions: [], undecided: [], reasons: [], changes: [], numbers: [], further_numbers: [], overlays: [] },
   ...{ scene: null, spelt_out: null, report: null, earlier_study: null, conclusion: null, incomplete: false },
-  ...{ offered: [], start: "", contradictions: [] },
+  ...{ offered: [], start: "", contradictions: [], bullseyes: [], trend: null },
 });
 
 /** @param {Room} room */
@@ -71,6 +71,7 @@ export function goToNamed(room, named) {
   const { part, digest, first_phase: phase, first_slice: slice } = canvas;
   room.playing = false;
   room.goTo({ part, digest, phase: named.phase ?? phase, slice: named.slice ?? slice });
+  if (named.label && labelOf(canvas, named.label)) room.choose(named.label);
 }
 
 /** @param {Room} room @param {Named} named */

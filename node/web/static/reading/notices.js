@@ -1,65 +1,30 @@
 // Says what has become of the result while its page is open.
 
-import { asRefusal, pause } from "./api.js";
+import { asRefusal } from "./api.js";
 import { carriedOver } from "./choices.js";
 import { fill, make, part } from "./dom.js";
+import { takenOver } from "./taking_over.js";
 
 /** @import { DraftContent, Room } from "./room.js" */
-/** @import { Saver } from "./saving.js" */
-
-const POLL_MS = { idle: 3000, sending: 500 };
+/** @import { Signing } from "./signing.js" */
 
 export class Notices {
-  /** The next study on the worklist, once this one has been sent. @type {number | null | undefined} */
-  #next;
   #refusal = "";
 
-  /** @param {Room} room @param {Saver} saver @param {number} job */
-  constructor(room, saver, job) {
+  /** @param {Room} room @param {Signing} signing */
+  constructor(room, signing) {
     this.room = room;
-    this.saver = saver;
-    this.job = job;
+    this.signing = signing;
+    let wasDone = false;
     room.onPaint(() => {
-      const hadLink = document.getElementById("next") !== null;
       fill(part("notices"), [...this.#ofTheNode(), ...this.#ofTheResult(), ...this.#ofDrafts()]);
-      if (!hadLink) document.getElementById("next")?.focus();
+      part("room").classList.toggle("stale", room.isStale);
+      const isDone = room.sentAs !== null && room.isSent && !room.sending;
+      part("finish").classList.toggle("done", isDone);
+      // By then the button has been enabled.
+      if (isDone && !wasDone) queueMicrotask(() => part("next").focus());
+      wasDone = isDone;
     });
-    document.addEventListener("visibilitychange", () => document.hidden || this.refresh());
-    this.#poll();
-  }
-
-  async #poll() {
-    const { room } = this;
-    while (room.trouble?.status !== 404) {
-      await pause(room.isSent && !room.state.sent?.done && !room.trouble ? POLL_MS.sending : POLL_MS.idle);
-      if (!document.hidden) await this.refresh();
-    }
-  }
-
-  async refresh() {
-    const { room } = this;
-    const before = room.state;
-    try {
-      const state = await room.api.json("/state");
-      // An answer that set out before the result was sent says nothing of it.
-      if (room.state === before) room.update({ state, trouble: room.trouble?.status === 403 ? room.trouble : null });
-      if (room.isSent && this.#next === undefined) await this.#findNext();
-    } catch (error) {
-      room.update({ trouble: asRefusal(error) });
-    }
-  }
-
-  async #findNext() {
-    /** @type {{ results: { job: number, drafts: string[] }[] }} */
-    const { results } = await this.room.api.at("/api/read").json("?limit=20");
-    const own = [this.job, this.room.state.sent?.job];
-    this.#next = results.find(({ job }) => !own.includes(job))?.job ?? null;
-    this.room.update();
-  }
-
-  #onwards() {
-    const onwards = this.#next ? link(`/read/${this.#next}`, "Next study") : link("/read", "Back to the worklist");
-    return this.#next === undefined ? [] : [Object.assign(onwards, { id: "next" })];
   }
 
   #ofTheNode() {
@@ -74,44 +39,52 @@ export class Notices {
   }
 
   #ofTheResult() {
-    const { state, opening, isSent } = this.room;
+    const { state, isSent } = this.room;
     const { replaced_by: successor, sent } = state;
-    const signer = successor?.signed_by ? `signed by ${successor.signed_by}` : "unsigned";
+    if (this.room.isStale) return [this.#ofStaleTab()];
     if (sent && isSent) {
+      const signer = successor?.signed_by ? `signed by ${successor.signed_by}` : "unsigned";
       const text = successor
         ? `Version ${successor.version} has been issued, ${signer}.`
         : sent.done
           ? sent.reason
           : "Sent. The node is writing the new version.";
-      return [
-        notice(
-          successor ? "good" : "busy",
-          text,
-          ...this.#onwards(),
-          link(`/jobs/${sent.job}`, "See the report and its delivery"),
-        ),
-      ];
+      const { written, changes } = this.room;
+      const hasWords = successor && !successor.signed_by && (written || changes.comments || changes.left_out);
+      const words = hasWords ? [link(`/read/${successor.job}`, "Your words are kept as your draft of it")] : [];
+      const report = link(`/jobs/${sent.job}`, "See the report and its delivery");
+      return [notice(successor ? "good" : "busy", text, ...words, report)];
     }
-    if (successor) {
-      const kept = Object.keys(this.room.draft).length > 0 ? " You can take your draft over to it." : "";
-      return [
-        notice(
-          "warn",
-          `Version ${successor.version}, ${signer}, has replaced this result.${kept}`,
-          link(`/read/${successor.job}`, "Open it"),
-        ),
-      ];
-    }
-    const { signature } = opening;
     return [
       sent && notice("bad", `What you sent did not go through. ${sent.reason} Your draft is still here.`),
       state.marked_wrong_by && notice("bad", `${state.marked_wrong_by} marked this result as wrong.`),
       this.#ofAmendment(),
       state.busy && notice("busy", `The node is working on this study. ${state.busy}`),
-      signature &&
-        notice("good", `${signature.reader} signed this version on ${new Date(signature.at).toLocaleString()}.`),
+      this.#ofSignature(),
       !this.room.mayEdit && notice("", "Your account can look, but not edit or sign."),
     ].filter((each) => each instanceof HTMLElement);
+  }
+
+  /** It names no signature, since the numbers under it are not those that were signed. */
+  #ofStaleTab() {
+    const { state, draft, isSent } = this.room;
+    const { replaced_by: successor, sent } = state;
+    if (!successor) {
+      const text = `You have sent this study already, and what you see here may differ. ${sent?.done ? sent.reason : ""}`;
+      return notice("warn", text, link(`/jobs/${sent?.job}`, "See what became of it"));
+    }
+    const kept = Object.keys(draft).length > 0 && !isSent ? " You can take your draft over to it." : "";
+    const text = `Version ${successor.version} has replaced this result, so what you see here is out of date.${kept}`;
+    return notice("warn", text, link(`/read/${successor.job}`, "Open it"));
+  }
+
+  #ofSignature() {
+    const { opening, state } = this.room;
+    if (!opening.signature || state.marked_wrong_by) return null;
+    const { reader, at } = opening.signature;
+    return this.signing.isAsSigned
+      ? notice("good", `${reader} signed this version on ${new Date(at).toLocaleString()}.`)
+      : notice("warn", `What you see is your draft, which differs from ${reader}'s version ${opening.version}.`);
   }
 
   #ofAmendment() {
@@ -120,11 +93,7 @@ export class Notices {
     const { amends, signed_by: signer, news, dismissed } = opening.amendment;
     const stands = `Version ${amends}, signed by ${signer}, stands until this is signed.`;
     if (dismissed)
-      return notice(
-        "",
-        `The signed report was kept, and this draft amendment set aside. ${stands} ${news.join(" ")}`,
-        ...this.#onwards(),
-      );
+      return notice("", `The signed report was kept, and this draft amendment set aside. ${stands} ${news.join(" ")}`);
     const keep = make("button", { onclick: () => this.#keepSigned() }, "Keep the signed report");
     const text = ["This is a draft amendment.", stands, ...news, this.#refusal].join(" ").trim();
     return notice("warn", text, ...(isLocked ? [] : [keep]));
@@ -133,13 +102,12 @@ export class Notices {
   async #keepSigned() {
     const { room } = this;
     try {
-      await room.api.at(`/api/jobs/${this.job}`).json("/dismiss", "POST", {});
+      await room.api.at(`/api/jobs/${room.job}`).json("/dismiss", "POST", {});
       room.opening.amendment = (await room.api.json("")).amendment;
-      await this.#findNext();
     } catch (error) {
       this.#refusal = `The signed report could not be kept. ${asRefusal(error).message}`;
-      room.update();
     }
+    room.update();
   }
 
   #ofDrafts() {
@@ -166,9 +134,10 @@ export class Notices {
     const answer = (label, take) => {
       const onclick = () => {
         room.opening.earlier_draft = null;
-        if (take) room.written = content?.written ?? null;
-        room.change(take ? changes : room.changes);
-        this.saver.answer(version);
+        if (take) this.#takeOver({ ...content, changes });
+        this.signing.saver.answer(version);
+        room.update();
+        part("image").focus();
       };
       return make("button", { onclick }, label);
     };
@@ -180,14 +149,28 @@ export class Notices {
           answer("Dismiss", false),
         ),
       ];
+    const lapsed = isWhole ? "" : " A part of it has lapsed, because its images have changed.";
+    const later = room.changes.annotations
+      ? " Where you have drawn the same thing again, the later drawing holds."
+      : "";
     return [
       notice(
         "warn",
-        `You have a draft of version ${version} that was never sent.${isWhole ? "" : " A part of it has lapsed, because its images have changed."}`,
+        `You have a draft of version ${version} that was never sent.${lapsed}${later}`,
         answer("Take it over", true),
         answer("Discard it", false),
       ),
     ];
+  }
+
+  /** @param {DraftContent} content */
+  #takeOver({ changes = {}, written, was_left_out: wasLeftOut }) {
+    const { room } = this;
+    if (written) this.signing.impression.add(written);
+    const joined = takenOver(changes, wasLeftOut, room.changes, room.scene, room.opening.standing);
+    room.change(joined, "Your earlier draft is added to what was here.");
+    // Whatever of it does not count is said at the top.
+    part("reading").scrollTop = 0;
   }
 }
 

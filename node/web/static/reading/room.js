@@ -6,12 +6,12 @@ import { isClicked } from "./shapes.js";
 
 /** @import { CanvasId, Drawing, Frame } from "./annotations.js" */
 /** @import { Api, Refusal } from "./api.js" */
-/** @import { Written } from "./conclusion.js" */
 /** @import { Canvas, Changes, Opening, Point, Preview, Scene, Tracking } from "./types.js" */
+/** @import { Written } from "./words.js" */
 /** @typedef {"drag" | "nudge" | "draw" | "circle" | "click" | "caliper" | "pan" | "window"} Tool */
 /** @typedef {CanvasId & { phase: number, slice: number }} Place */
-/** @typedef {{ [Key in keyof Place]?: Place[Key] | null }} Named As much of a place as a remark gives. */
-/** @typedef {{ changes?: Changes, written?: Written }} DraftContent */
+/** @typedef {{ [Key in keyof Place]?: Place[Key] | null } & { label?: string | null }} Named As much of a place as a remark gives. */
+/** @typedef {{ changes?: Changes, written?: Written, was_left_out?: string[] }} DraftContent */
 
 const FIT_MARGIN = 1.7;
 export const EMPTY_HAND = { sketch: null, firstClick: null };
@@ -35,6 +35,7 @@ export class Room {
   /** The last that came, and the changes that it answers. @type {{ of: Changes, tracking: Tracking } | null} */
   tracked = null;
   sending = false;
+  /** The job that this very page sent. @type {number | null} */ sentAs = null;
   /** The same reader has changed the draft in another window. */
   overtaken = false;
   saveNote = "";
@@ -47,11 +48,12 @@ export class Room {
   #paintIsDue = false;
 
   /**
-   * @param {Api} api @param {boolean} mayEdit @param {Opening} opening @param {DraftContent} draft
+   * @param {Api} api @param {number} job @param {boolean} mayEdit @param {Opening} opening @param {DraftContent} draft
    * @param {Preview} preview @param {Scene} scene
    */
-  constructor(api, mayEdit, opening, draft, preview, scene) {
+  constructor(api, job, mayEdit, opening, draft, preview, scene) {
     this.api = api;
+    this.job = job;
     this.mayEdit = mayEdit;
     this.opening = opening;
     this.state = opening.state;
@@ -228,8 +230,32 @@ export class Room {
 
   /** @returns {DraftContent} */
   get draft() {
-    const changes = Object.keys(this.changes).length > 0 ? { changes: this.changes } : {};
-    return this.written ? { ...changes, written: this.written } : changes;
+    const { changes, written, scene } = this;
+    return {
+      ...(Object.keys(changes).length > 0 && { changes }),
+      ...(written && { written }),
+      // A later version needs it, to tell what this reader left out from what was out already.
+      ...(changes.left_out && { was_left_out: scene.left_out }),
+    };
+  }
+
+  /** A later version starts from what was signed, so that nobody's words are dropped unseen. @returns {Written} */
+  get standingImpression() {
+    const { signed, signature } = this.opening;
+    return {
+      text: signed && !signed.withdrawn ? signed.conclusion : "",
+      basis: signature ? this.scene.conclusion : "",
+    };
+  }
+
+  get impression() {
+    return this.written ?? this.standingImpression;
+  }
+
+  /** The study has moved on by something that this page did not send, so its numbers are nobody's. */
+  get isStale() {
+    const later = this.state.replaced_by ?? (this.isSent ? this.state.sent : null);
+    return later !== null && later.job !== this.sentAs && !this.sending;
   }
 
   get isSent() {

@@ -62,8 +62,9 @@ export class Saver {
     this.#start();
   }
 
-  get isIdle() {
-    return this.#saving === null;
+  /** Waits until the node has the draft, or cannot be given it. */
+  async caughtUp() {
+    while (this.#saving && !this.room.trouble) await pause(20);
   }
 
   #start() {

@@ -47,6 +47,11 @@ export class Shown {
     );
   }
 
+  /** Something has come on the screen that no press so far can have been meant for. */
+  renew() {
+    this.#since = performance.now();
+  }
+
   /** @param {UIEvent} event A click, or a key going down. */
   wasBefore(event) {
     const { room } = this;

@@ -1,69 +1,48 @@
-// The conclusion, and sending the result with or without a signature.
+// Sends the result, with or without a signature.
 
-import { asRefusal, pause } from "./api.js";
-import { broughtUpTo } from "./conclusion.js";
-import { byId, part, say } from "./dom.js";
+import { asRefusal } from "./api.js";
+import { part, say } from "./dom.js";
+import { Impression } from "./impression.js";
 import { Shown } from "./shown.js";
+import { refresh } from "./state.js";
 
 /** @import { Room } from "./room.js" */
 /** @import { Saver } from "./saving.js" */
 /** @import { Viewer } from "./viewer.js" */
 
 const UNSEEN = "The report did not show your last change yet. Read it, and then try again.";
+const CONTRADICTED = "Your words and the report disagree, as it says above. Mend them, or sign again to keep them.";
 
 export class Signing {
-  #field = byId("conclusion", HTMLTextAreaElement);
-  /** The last starting text that the node gave. Impossible contours get none. */
-  #fresh = "";
-  /** What the reader last wrote, in case they threw it away by mistake. @type {Room["written"]} */
-  #lastWritten = null;
-  /** @type {{ text: string, of: object } | null} */
+  /** @type {{ text: string, changes: object, words: string } | null} */
   #refusal = null;
+  /** The contradictions that a press has been refused for. @type {string[]} */
+  #pointedOut = [];
 
-  /** @param {Room} room @param {Viewer} viewer @param {Saver} saver @param {() => Promise<void>} refresh Asks the node what has become of the result. */
-  constructor(room, viewer, saver, refresh) {
+  /** @param {Room} room @param {Viewer} viewer @param {Saver} saver */
+  constructor(room, viewer, saver) {
     this.room = room;
     this.viewer = viewer;
     this.saver = saver;
-    this.refresh = refresh;
     this.shown = new Shown(room);
-    const { signature, amendment } = room.opening;
-    /** An addendum starts from what was signed. So does an amendment, whose findings that was not written against. */
-    this.signed = signature
-      ? { text: signature.conclusion, basis: room.scene.conclusion }
-      : amendment && { text: amendment.conclusion, basis: "" };
-    this.#field.addEventListener("input", () => {
-      const [text, basis] = [this.#field.value, this.#written?.basis ?? this.#fresh];
-      this.#lastWritten = null;
-      room.update({ written: text === this.#fresh && !this.signed ? null : { text, basis } });
-    });
-    part("keep-conclusion").onclick = () => room.update({ written: { text: this.text, basis: this.#fresh } });
-    part("restart-conclusion").onclick = () =>
-      room.update({ written: this.signed && { text: this.#fresh, basis: this.#fresh } });
-    part("restore-conclusion").onclick = () => room.update({ written: this.#lastWritten });
-    room.onUpdate(() => {
-      if (room.written && room.written.text !== room.written.basis) this.#lastWritten = room.written;
-      this.#fresh = room.preview.conclusion ?? this.#fresh;
-    });
+    this.impression = new Impression(room);
     room.onPaint(() => this.#paint());
   }
 
-  get #written() {
-    const written = this.room.written ?? this.signed;
-    return written && this.#fresh ? broughtUpTo(written, this.#fresh) : written;
-  }
-
   get text() {
-    return this.#written?.text ?? this.#fresh;
+    return this.room.impression.text;
   }
 
-  get #isOutdated() {
-    return this.#written !== null && this.#fresh !== "" && this.#written.basis !== this.#fresh;
+  /** What is on the screen is what this version's signature covers. */
+  get isAsSigned() {
+    const { preview, opening, changes, isMeasured } = this.room;
+    const isSame = isMeasured ? preview.changes.length === 0 : Object.keys(changes).length === 0;
+    return isSame && Boolean(preview.report?.signature) && this.text === opening.signature?.conclusion;
   }
 
   /** Why the result cannot be sent as the last preview has it, or nothing. @param {boolean} signed */
   obstacle(signed) {
-    const { preview, state, opening, isLocked, isMeasured, hasScene } = this.room;
+    const { preview, state, isLocked, isMeasured, hasScene } = this.room;
     const isChanged = preview.changes.length > 0;
     if (isLocked) return "This result cannot be changed.";
     if (!hasScene && !isMeasured) return "The networks are contouring.";
@@ -72,37 +51,61 @@ export class Signing {
     if (state.marked_wrong_by && !isChanged)
       return "It is marked as wrong, so it must be corrected before it is signed.";
     if (preview.undecided.length > 0) return preview.undecided[0].text;
-    if (!this.text.trim()) return "Write a conclusion.";
-    if (this.#isOutdated) return "Check your conclusion against the new findings.";
-    return !isChanged && this.text === opening.signature?.conclusion ? "It is signed. Change it to sign it again." : "";
+    if (!this.text.trim())
+      return `Write your impression${preview.start ? ", or press U for the suggested start" : ""}.`;
+    return this.isAsSigned ? "It is signed. Change it to sign it again." : "";
   }
 
-  /** Sends what is on the screen, or nothing. It never waits for a preview. @param {boolean} signed @param {UIEvent} event */
+  /** Sends what is on the screen, or nothing. It never waits for new numbers. @param {boolean} signed @param {UIEvent} event */
   async send(signed, event) {
     const { room } = this;
     if (room.isLocked) return;
     const wasShown = this.shown.wasBefore(event) && !this.viewer.isDrawing;
     // Leaving a field commits it, so that the report can follow.
     if (room.uncommitted) part("image").focus();
-    if (!wasShown) return this.#refuse(signed, room.uncommitted ? `"${room.uncommitted}" must be a number.` : UNSEEN);
+    const nothing = `Nothing was ${signed ? "signed" : "sent"}.`;
+    if (!wasShown && room.uncommitted) return this.refuse(`${nothing} "${room.uncommitted}" must be a number.`);
+    // The second half of a double click must not hide why the first was refused.
+    if (!wasShown) return this.refuse(this.#standingRefusal || `${nothing} ${UNSEEN}`);
     if (this.obstacle(signed)) return;
     const seen = { changes: room.changes, conclusion: signed ? this.text : null, digest: room.preview.digest };
     this.#refusal = null;
     room.update({ sending: true, playing: false });
     // The draft is all that is left of the reader's work if the job should fail.
-    while (!this.saver.isIdle && !room.trouble) await pause(20);
+    await this.saver.caughtUp();
     const refusal =
       room.trouble?.message ??
-      (room.overtaken ? "The draft has been changed in another window." : await this.#post(seen));
-    if (refusal) this.#refuse(signed, refusal);
+      (room.overtaken
+        ? "The draft has been changed in another window."
+        : (signed && (await this.#objection())) || (await this.#post(seen)));
+    if (refusal) this.refuse(`${nothing} ${refusal}`);
     room.update({ sending: false });
-    await this.refresh();
+    await refresh(room);
   }
 
-  /** @param {boolean} signed @param {string} reason */
-  #refuse(signed, reason) {
-    this.#refusal = { text: `Nothing was ${signed ? "signed" : "sent"}. ${reason}`, of: this.room.changes };
+  /** It is shown until the draft changes. @param {string} text */
+  refuse(text) {
+    this.#refusal = { text, changes: this.room.changes, words: this.text };
     this.room.update();
+  }
+
+  get #standingRefusal() {
+    const [refusal, { changes, isSent }] = [this.#refusal, this.room];
+    return refusal?.changes === changes && refusal.words === this.text && !isSent ? refusal.text : "";
+  }
+
+  /** A contradiction stops one press, since it may have come too late to be read. The reader has the last word. */
+  async #objection() {
+    try {
+      await this.impression.check();
+    } catch (error) {
+      return asRefusal(error).message;
+    }
+    const found = this.impression.contradictions;
+    if (found.every((each) => this.#pointedOut.includes(each))) return "";
+    this.#pointedOut = found;
+    this.shown.renew();
+    return CONTRADICTED;
   }
 
   /** Gives the node's refusal, or nothing. @param {object} seen */
@@ -110,6 +113,7 @@ export class Signing {
     const { room } = this;
     try {
       const { job } = await room.api.json("/send", "POST", { ...seen, revision: this.saver.revision });
+      room.sentAs = job;
       room.state = { ...room.state, sent: { job, failed: false, done: false, reason: "" } };
       return "";
     } catch (error) {
@@ -122,13 +126,9 @@ export class Signing {
 
   #paint() {
     const { room } = this;
-    if (this.#field.value !== this.text) this.#field.value = this.text;
-    this.#field.readOnly = room.isLocked;
-    part("outdated").hidden = !this.#isOutdated || room.isLocked;
-    part("restart-conclusion").hidden = this.text === this.#fresh || room.isLocked;
-    part("restore-conclusion").hidden = this.text !== this.#fresh || !this.#lastWritten || room.isLocked;
-    const refusal = this.#refusal?.of === room.changes && !room.isSent ? this.#refusal.text : "";
-    say(part("obstacle"), (room.isLocked ? "" : this.obstacle(true)) || refusal);
+    const obstacle = room.isLocked ? "" : this.obstacle(true);
+    say(part("obstacle"), `${this.#standingRefusal} ${obstacle}`.trim());
+    part("obstacle").className = this.#standingRefusal || room.preview.problems.length > 0 ? "problem" : "faint";
     // It stays pressable, so that a press can commit a field and be answered.
     part("sign").ariaDisabled = String(
       room.isLocked || (!room.uncommitted && (!room.isMeasured || this.obstacle(true) !== "")),

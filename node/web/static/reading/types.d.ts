@@ -35,6 +35,7 @@ export type Brief = {
 
 export type Bullseye = {
   key: string;
+  section: string;
   title: string;
   choice: string;
   sides: [string, string, string, string];
@@ -332,6 +333,7 @@ export type Remark = {
   field?: string | null;
   part?: string | null;
   digest?: string | null;
+  label?: string | null;
 };
 
 export type Report = {
@@ -370,6 +372,8 @@ export type Scene = {
   fields: Field[];
   caliper: Caliper | null;
   conclusion: string;
+  left_out: string[];
+  comments: Record<string, string>;
 };
 
 export type Section = {
