@@ -68,7 +68,7 @@ def test_its_objects_are_valid_and_say_candidates_with_the_sensitivity(real, ang
 @pytest.mark.parametrize("marked", [True, False])
 def test_a_candidate_is_listed_with_its_place_and_none_never_reads_as_an_all_clear(marked, stored, tmp_path):
     found = stored(run_of(phantom_run(), PositionerPrimaryAngle=40, PositionerSecondaryAngle=-15))
-    (run,) = found.report.runs
+    (run,) = found.result.runs
     # The phantom narrows at about (112, 235).
     left, top, width, height = run.candidates[0].box
     assert (left < 112 < left + width, top < 235 < top + height, run.candidates[0].segment) == (True, True, "2")
@@ -217,7 +217,7 @@ SKIPPED = {
 def test_a_run_that_cannot_be_read_is_skipped_with_its_reason(kind, stored):
     make, words = SKIPPED[kind]
     found = stored(make())
-    assert (found.report.status, words in found.report.reasons[0]) == ("rejected", True), found.report.reasons
+    assert (found.result.status, words in found.result.reasons[0]) == ("rejected", True), found.result.reasons
     assert [output.kind for output in render_measurements(found, Publication())] == ["sr"]
 
 
