@@ -32,7 +32,7 @@ def _as_seen(found: AngioReport) -> dict[str, str]:
     """By their keys."""
 
     def seen(run: RunResult, mark: Mark) -> str:
-        return digest_of([mark.key, run.key_frame, mark.found.box, mark.found.finding])
+        return digest_of([mark.key, run.key_frame, mark.found.box, mark.found.finding])[:12]
 
     return {mark.key: seen(run, mark) for run in found.runs for mark in run.marks}
 
