@@ -2,7 +2,8 @@
 
 import node.exams.angio.commands
 import node.exams.mending_commands
-import node.exams.mr.commands  # noqa: F401
+import node.exams.mr.commands
+import node.exams.scar_commands  # noqa: F401
 from node.exams.command_parts import evaluate, train
 
 __all__ = ["evaluate", "train"]

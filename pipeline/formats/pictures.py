@@ -17,13 +17,15 @@ LOGO_PIXELS = (1200, 400)
 QUICK_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP)
 
 
-def read_grey(path: Path) -> NDArray[Any]:
+def read_grey(path: Path, as_labels: bool = False) -> NDArray[Any]:
     """A PNG or JPEG at its own depth, and as it is stored, since that is the grid that annotations refer to."""
     try:
         with Image.open(path, formats=("PNG", "JPEG")) as picture:
             if max(picture.size) > MAX_SIDE_PIXELS:
                 raise Rejection(f"A side of the picture is over the limit of {MAX_SIDE_PIXELS} pixels.")
-            return np.asarray(picture if picture.mode.startswith("I") else picture.convert("L"))
+            # A palette only colours labels, and the stored numbers are the labels.
+            as_stored = picture.mode.startswith("I") or (as_labels and picture.mode == "P")
+            return np.asarray(picture if as_stored else picture.convert("L"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise Rejection("The file cannot be read as a PNG or JPEG picture.") from error
 

@@ -29,6 +29,7 @@ from pipeline.inference.openvino_backend import OpenVinoBackend, has_vnni
 from pipeline.inference.openvino_library import ov
 from pipeline.inference.selection import Choice
 from pipeline.inference.torch_backend import TorchBackend
+from pipeline.scar.manifest import SHIPPED_BUNDLE as SCAR_BUNDLE
 from tests.support import needs
 from tests.support.hearts import analyzed, drawn
 
@@ -211,17 +212,17 @@ def test_our_builder_makes_an_engine_from_each_shipped_network():
     """TensorRT for RTX builds without a GPU. This runs no inference."""
     if importlib.util.find_spec("tensorrt_rtx") is None:
         needs.missing("the tensorrt-rtx-cu13 package")
-    bundles = (SHIPPED_BUNDLE, ANGIO_BUNDLE, LONG_AXIS_BUNDLE, MENDING_BUNDLE)
+    bundles = (SHIPPED_BUNDLE, ANGIO_BUNDLE, LONG_AXIS_BUNDLE, MENDING_BUNDLE, SCAR_BUNDLE)
     networks = [path for bundle in bundles for path in bundle.glob("*.onnx")]
-    assert len(networks) == 8
+    assert len(networks) == 9
     built = subprocess.run([sys.executable, "-c", BUILD_WITH_SIBLING, *networks], capture_output=True, text=True)
     assert built.returncode == 0, built.stderr
 
 
 @pytest.mark.parametrize(
     ("bundle", "size"),
-    [(SHIPPED_BUNDLE, 20e6), (ANGIO_BUNDLE, 50e6), (LONG_AXIS_BUNDLE, 2e6), (MENDING_BUNDLE, 3e6)],
-    ids=["cine", "angio", "long axis", "mending"],
+    [(SHIPPED_BUNDLE, 20e6), (ANGIO_BUNDLE, 50e6), (LONG_AXIS_BUNDLE, 2e6), (MENDING_BUNDLE, 3e6), (SCAR_BUNDLE, 3e6)],
+    ids=["cine", "angio", "long axis", "mending", "scar"],
 )
 def test_the_shipped_networks_are_fp16_with_a_dynamic_batch_and_within_their_size(bundle, size):
     for path in bundle.glob("*.onnx"):
