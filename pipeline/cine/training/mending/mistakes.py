@@ -131,8 +131,8 @@ def click_on_error(drawn: Tensor, wanted: Tensor, structure: Tensor) -> Tensor:
     missing, extra = depth.amax(dim=(2, 3), keepdim=True).split(1, dim=1)
     at_x, at_y = _highest(depth.amax(dim=1, keepdim=True))
     x, y = pixel_offsets(CROP_PIXELS, errors.device)
-    shape: Tensor = click_shape((x - at_x) ** 2 + (y - at_y) ** 2)
-    return shape * (missing - extra).sign() * structure
+    click: Tensor = click_shape((x - at_x) ** 2 + (y - at_y) ** 2) * (missing - extra).sign() * structure
+    return click
 
 
 def _highest(plane: Tensor) -> tuple[Tensor, Tensor]:
