@@ -50,7 +50,7 @@ def number_row(key: str, result: CineReport | None, automatic: Measurements) -> 
         row["margin"] = definition.span(result.margins[key])
     if twin and twin in result.measurements:
         row["indexed"] = CATALOGUE[twin].number(result.measurements[twin])
-    if check := result.ranges.get(twin or key) or result.ranges.get(key):
+    if check := result.range_check(twin or key) or result.range_check(key):
         row["verdict"] = check.verdict
     return row
 
