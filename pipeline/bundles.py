@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from pipeline.errors import UserError
 from pipeline.inference import known_answer
 from pipeline.inference.backend import Backend, Network
+from pipeline.inference.selection import Choice, Selected, select_backend
 
 MANIFEST_FILE = "manifest.json"
 CHECKED_FILES = (".onnx", ".png", "classifier.json", ".ranges.json")
@@ -89,6 +90,14 @@ def load_verified(backend: Backend, model: Path) -> Network:
     network = backend.load(model, known_answer.read_probe(model.parent).shape)
     known_answer.verify(model, network)
     return network
+
+
+def load_lone_network(
+    kind: type[Manifest], folder: Path, network: str, choice: Choice
+) -> tuple[Manifest, Selected[Network]]:
+    manifest = read_manifest(kind, folder)
+    model = manifest.model(folder, network)
+    return manifest, select_backend(choice, lambda backend: load_verified(backend, model))
 
 
 def _sha256(path: Path) -> str:

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipeline.bundles import load_verified, read_manifest
+from pipeline.bundles import load_lone_network
 from pipeline.cine.segmentation.preprocessing import with_neighbours
 from pipeline.errors import Rejection
 from pipeline.imaging.arrays import Floats, Labels, Values
 from pipeline.imaging.regions import filled, islands
 from pipeline.imaging.square import Square
 from pipeline.inference.backend import Network
-from pipeline.inference.selection import Choice, select_backend
+from pipeline.inference.selection import Choice
 from pipeline.scar.crop import CONTEXT, CROP_PIXELS, MIDDLE_WEIGHTS, centres_of, crop_pixel_mm, standardise_on_heart
 from pipeline.scar.manifest import NETWORK, SHIPPED_BUNDLE, ScarManifest
 from pipeline.scar.tissue import INFARCT, WALL, Tissue
@@ -39,10 +39,7 @@ class ScarFinder:
 
     @classmethod
     def load(cls, bundle: Path | None, choice: Choice) -> "ScarFinder":
-        folder = bundle or SHIPPED_BUNDLE
-        manifest = read_manifest(ScarManifest, folder)
-        model = manifest.model(folder, NETWORK)
-        selected = select_backend(choice, lambda backend: load_verified(backend, model))
+        manifest, selected = load_lone_network(ScarManifest, bundle or SHIPPED_BUNDLE, NETWORK, choice)
         return cls(selected.loaded, manifest, selected.backend.description)
 
     def draw(self, images: Floats, pixel_mm: PixelSize, centre: ArrayLike) -> Labels:

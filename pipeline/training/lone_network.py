@@ -33,6 +33,12 @@ def train_once(
     return files.read_curve()[-1]
 
 
+def effort(*ends: dict[str, float]) -> dict[str, float]:
+    """For a manifest, from the end of each run's curve."""
+    seconds, epochs = (sum(end[key] for end in ends) for key in ("seconds", "epoch"))
+    return {"seconds": round(seconds), "epochs": round(epochs, 1)}
+
+
 def write_network(model: nn.Module, name: str, probe: Batch, out: Path) -> Path:
     """A fresh bundle folder with the network and its known answer. It still needs its manifest."""
     folder = out / "bundle"

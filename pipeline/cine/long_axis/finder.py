@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from pipeline.bundles import load_verified, read_manifest
+from pipeline.bundles import load_lone_network
 from pipeline.cine.atria.shapes import annulus_centre, centroid
 from pipeline.cine.long_axis.annulus import base_and_apex, opened_at_valve, outline_of
 from pipeline.cine.long_axis.borders import apex
@@ -17,7 +17,7 @@ from pipeline.cine.long_axis.timing import jumps
 from pipeline.cine.segmentation.preprocessing import standardise
 from pipeline.imaging.arrays import Floats, Values
 from pipeline.inference.backend import Network
-from pipeline.inference.selection import Choice, select_backend
+from pipeline.inference.selection import Choice
 
 PixelSize = tuple[float, float]
 
@@ -37,10 +37,8 @@ class CavityFinder:
 
     @classmethod
     def load(cls, bundle: Path | None, choice: Choice) -> "CavityFinder":
-        folder = bundle or SHIPPED_BUNDLE
-        manifest = read_manifest(LongAxisManifest, folder)
-        model = manifest.model(folder, NETWORK)
-        return cls(select_backend(choice, lambda backend: load_verified(backend, model)).loaded, manifest)
+        manifest, selected = load_lone_network(LongAxisManifest, bundle or SHIPPED_BUNDLE, NETWORK, choice)
+        return cls(selected.loaded, manifest)
 
     def probabilities(self, images: Floats, pixel_mm: PixelSize, crop: Crop) -> Floats:
         """Every other image is seen in a mirror, so that steadying the phases also averages the two opinions."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from pipeline.bundles import load_verified, read_manifest
+from pipeline.bundles import load_lone_network
 from pipeline.cine.mending.crop import CLICK_HEIGHT, CONTEXT, CROP_PIXELS, PIXEL_MM, click_shape
 from pipeline.cine.mending.manifest import NETWORK, SHIPPED_BUNDLE, MendingManifest
 from pipeline.cine.segmentation.preprocessing import standardise, to_unit_range, with_neighbours
@@ -18,7 +18,7 @@ from pipeline.imaging.contours import Structure
 from pipeline.imaging.regions import Region, filled, islands
 from pipeline.imaging.square import Square
 from pipeline.inference.backend import Network
-from pipeline.inference.selection import Choice, select_backend
+from pipeline.inference.selection import Choice
 
 PixelSize = tuple[float, float]
 
@@ -65,10 +65,8 @@ class Mender:
 
     @classmethod
     def load(cls, bundle: Path | None, choice: Choice) -> "Mender":
-        folder = bundle or SHIPPED_BUNDLE
-        manifest = read_manifest(MendingManifest, folder)
-        model = manifest.model(folder, NETWORK)
-        return cls(select_backend(choice, lambda backend: load_verified(backend, model)).loaded, manifest)
+        manifest, selected = load_lone_network(MendingManifest, bundle or SHIPPED_BUNDLE, NETWORK, choice)
+        return cls(selected.loaded, manifest)
 
     def mend(self, images: Floats, index: int, labels: Labels, pixel_mm: PixelSize, clicks: Sequence[Click]) -> Labels:
         """New labels for slice `index` of `images`, which are the stack at one phase, in any unit.

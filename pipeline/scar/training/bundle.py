@@ -17,7 +17,7 @@ from pipeline.scar.labelled import LabelledStack, read_stacks, split_by_patient
 from pipeline.scar.manifest import NETWORK, ScarManifest
 from pipeline.scar.tissue import Tissue
 from pipeline.scar.training.task import Infarcts
-from pipeline.training.lone_network import train_once, write_network
+from pipeline.training.lone_network import effort, train_once, write_network
 from pipeline.training.loop import OnProgress, RunFiles, Schedule
 from pipeline.training.unets import Architecture, Design, UNet
 
@@ -49,8 +49,7 @@ def train_bundle(
     folder = write_network(model, NETWORK, _probe(), out)
     record = {
         "credit": credit,
-        "seconds": round(sum(end["seconds"] for end in ends)),
-        "epochs": round(sum(end["epoch"] for end in ends), 1),
+        **effort(*ends),
         "cines": len(shapes),
         "fingerprints": " ".join(sorted(stack.fingerprint for stack in stacks)),
     }

@@ -13,7 +13,7 @@ from pipeline.cine.long_axis.crop import CROP_PIXELS, LV_PIXELS
 from pipeline.cine.long_axis.manifest import NETWORK, LongAxisManifest
 from pipeline.cine.segmentation.preprocessing import standardise
 from pipeline.cine.training.long_axis.task import Cavities
-from pipeline.training.lone_network import train_once, write_network
+from pipeline.training.lone_network import effort, train_once, write_network
 from pipeline.training.loop import OnProgress, RunFiles, Schedule
 from pipeline.training.unets import Architecture, Design, UNet
 
@@ -29,8 +29,7 @@ def train_bundle(data: Path, out: Path, name: str, credit: str, budget_s: float,
     folder = write_network(model, NETWORK, _probe(), out)
     training = {
         "credit": credit,
-        "seconds": round(last["seconds"]),
-        "epochs": round(last["epoch"], 1),
+        **effort(last),
         "fingerprints": " ".join(sorted(frame.fingerprint for frame in (*split.training, *split.validation))),
         "test_patients": " ".join(sorted({frame.patient for frame in split.test})),
     }

@@ -17,7 +17,7 @@ from pipeline.cine.training.mending.task import FIRST_CLICKS, Clicks
 from pipeline.errors import UserError
 from pipeline.imaging.contours import Structure
 from pipeline.inference.backend import Batch
-from pipeline.training.lone_network import train_once, write_network
+from pipeline.training.lone_network import effort, train_once, write_network
 from pipeline.training.loop import OnProgress, RunFiles, Schedule
 from pipeline.training.unets import Architecture, Design, UNet
 
@@ -37,8 +37,7 @@ def train_bundle(data: Path, out: Path, name: str, credit: str, budget_s: float,
     folder = write_network(model, NETWORK, _probe(), out)
     training = {
         "credit": credit,
-        "seconds": round(last["seconds"]),
-        "epochs": round(last["epoch"], 1),
+        **effort(last),
         "fingerprints": " ".join(sorted(case.fingerprint for case in split.training)),
         "validation": " ".join(case.name for case in split.validation),
     }
