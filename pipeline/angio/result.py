@@ -279,7 +279,9 @@ class AngioReport(Report):
         """And with all that is said of them."""
         said = (*self.reasons, *self.cleared_reasons, *self.limitations)
         caution = [each for each in said if each.startswith(ONLY_CANDIDATES)][:1]
-        report = self.model_copy(update={"runs": runs, "limitations": caution})
+        # An earlier release let a signature clear it.
+        cleared = [each for each in self.cleared_reasons if each not in caution]
+        report = self.model_copy(update={"runs": runs, "limitations": caution, "cleared_reasons": cleared})
         report.narrative = " ".join([*caution, *(run.sentence for run in report.runs_in)])
         for run in report.runs_in:
             report = report.with_section(run.section)

@@ -37,6 +37,12 @@ def test_only_what_was_accepted_stays_and_it_keeps_its_name():
     assert (whole.leaving_out(["run_1"]).narrative, whole.leaving_out(["run_1"]).impression_start) == ("", "")
 
 
+def test_a_caution_that_an_earlier_signature_cleared_stands_again():
+    caution, run = "Candidates only. It misses some.", RunResult(name="Run 1", frames=1, key_frame=1)
+    report = AngioReport(status=Status.OK, reasons=[], cleared_reasons=[caution], runs=[run]).leaving_out([])
+    assert (report.limitations, report.cleared_reasons) == ([caution], [])
+
+
 def test_a_clip_has_every_frame_in_the_key_frames_window_and_is_no_wider_than_512():
     key = np.tile(np.linspace(1000, 3000, 1024).astype(np.uint16), (768, 1))
     clip, middles = clip_of(np.stack([key - 400, key, key + 400]), key), []
