@@ -137,7 +137,8 @@ def _add_row(row: dict[str, str], delimiter: str, limits: dict[tuple[str, str], 
     if key not in CATALOGUE:
         raise ValueError(f"there is no measurement {key!r}")
     if sex.casefold() not in SEXES:
-        raise ValueError(f"the sex must be M or F, not {sex!r}")
+        or_else = ", or else the row needs a grade" if key.endswith("_ef_pct") and not sex else ""
+        raise ValueError(f"the sex must be M or F, not {sex!r}{or_else}")
     low, high = (_number(bound, delimiter) for bound in bounds)
     if low >= high:
         raise ValueError(f"the low limit ({low:g}) is not under the high one ({high:g})")

@@ -82,6 +82,7 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_the_same(saved, tmp_path):
         ("lv_co_l_min,M,8,4", "not under"),
         ("lv_co_l_min,M,4,", "not a plain number"),
         ("lv_ef_pct,M,1,2", "two different ranges"),
+        ("lv_ef_pct,,40,50", "needs a grade"),
         ("lv_ef_pct,,40,50,mild", "must be one of"),
         ("lv_ef_pct,F,41,50,mildly reduced", "leave its sex empty"),
         ("lv_ef_pct,,0.41,0.5,mildly reduced", "between 0 and 100%"),
