@@ -81,7 +81,7 @@ def test_the_pages_say_who_signed_when_and_what_changed(objects, automatic, edit
     assert not any("unverified" in page or "NEEDS REVIEW" in page or "checks passed" in page for page in pages)
     before, after = (each.result.measurements["rv_ef_pct"] for each in (automatic[1], edited))
     assert before < after
-    for words in ("$EF$ <b>55%</b>", "Сердце в норме", "redrew the basal RV at ES", f"RVEF from {before} to {after}%"):
+    for words in ("$EF$ <b>55%</b>", "Сердце в норме", "redrew the RV on slice", f"RVEF from {before} to {after}%"):
         assert words in pages[0]
     assert [": edited" in page for page in pages if "Contours at" in page] == [False, True]
 
