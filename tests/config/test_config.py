@@ -73,6 +73,9 @@ def test_the_environment_overrules_the_file_and_holds_secrets(tmp_path, monkeypa
         ("[web]", '[database]\npassword = "env:UNSET_NAME"\n[web]', "UNSET_NAME is not set"),
         ("[web]", '[sso]\nissuer = "http://login.example.org"\n[web]', "sso.issuer: logins pass through it"),
         ("[web]", "[sso]\ngroups = {}\n[web]", "sso.groups: name the groups"),
+        ("port = 4242", 'port = 4242\nprotocol = "HL7v2"', 'destinations[1]: protocol is "dicom", "hl7" or "fhir"'),
+        ('ae_title = "PACS"', 'protocol = "hl7"', "destinations[1].name: this setting is required"),
+        ('ae_title = "PACS"', 'protocol = "hl7"\nname = "RIS"\nsigned_only = false', "signed_only: there is no such"),
     ],
 )
 def test_a_fault_is_named_with_its_place(old, new, message, tmp_path):
