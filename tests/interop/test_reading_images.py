@@ -33,7 +33,9 @@ def sign(reader):
     return reader.node.settle()
 
 
-def test_an_angiogram_plays_and_is_signed_only_once_each_candidate_is_decided(browser, angio_models, tmp_path):
+def test_an_angiogram_plays_and_is_signed_only_once_each_candidate_is_decided(
+    browser, angio_models, tmp_path, screenshot
+):
     with AngioNode(tmp_path, angio_models).served() as node, Reader(browser, node, "ann") as ann:
         page, job = ann.page, node.take([*runs(1, frames=12), *runs(2)])
         ann.open(f"/read/{job.id}")
@@ -43,6 +45,7 @@ def test_an_angiogram_plays_and_is_signed_only_once_each_candidate_is_decided(br
         ann.press("x")
         expect(page.locator("#place")).to_have_text(key_frame)
         expect(page.locator("#obstacle")).to_have_text("Accept or reject C1 of Run 2 (series 2).")
+        screenshot(page, "reading-angiogram")
         ann.press("n", "j")
         signed = sign(ann)
         assert [len(run["candidates"]) for run in signed.result.document["runs"]] == [0, 1]

@@ -116,7 +116,7 @@ def test_a_draft_outlasts_a_colleagues_signature_and_drops_none_of_it(browser, n
     with Reader(browser, node, "bob") as bob:
         bob.open(f"/read/{job.id}")
         bob.page.get_by_label("ES phase").select_option(str(es + 1))
-        bob.settle()
+        comment(bob, "Other findings", "Cyst")
         bob.sign_with("Apical thrombus.")
     node.settle()
     page.get_by_role("link", name="Open it").wait_for()
@@ -133,7 +133,10 @@ def test_a_draft_outlasts_a_colleagues_signature_and_drops_none_of_it(browser, n
     expect(ann.impression).to_have_value("Apical thrombus.\nSmall RV.")
     expect(page.get_by_role("link", name=f"What you drew on phase {es} does not count")).to_be_in_viewport()
     ann.impression.fill("Small RV.")
-    expect(page.locator("#last-signed")).to_have_text("This replaces bob's impression of version 2: “Apical thrombus.”")
+    expect(page.locator("#last-signed")).to_have_text(
+        "This replaces bob's impression of version 2: “Apical thrombus.” "
+        "The report has bob's comments on: Other findings."
+    )
     comment(ann, "Atria", "Big")
     page.get_by_role("button", name="Send without signing").click()
     expect(page.get_by_text("Sent. The node")).to_be_visible()
@@ -151,6 +154,7 @@ def test_the_prior_stands_beside_today_and_nothing_is_clipped(node, ann, screens
     ann.open(f"/read/{job.id}")
     expect(page.locator("#numbers tr:has(#lv_ef_pct) mark")).to_have_text(str(prior["lv_ef_pct"]))
     assert page.evaluate(OVERFLOWING) == []
+    expect(page.locator("#below")).to_contain_text("Comparison")
     ann.show(4, "ES")
     ann.press("q", "ArrowDown")
     expect(page.locator("#earlier-caption")).to_contain_text("2020-01-01, unsigned")

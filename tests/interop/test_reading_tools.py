@@ -49,6 +49,9 @@ def test_each_tool_mends_a_slice_and_a_reset_undoes_even_what_was_signed(browser
         expect(page.locator("#words")).to_contain_text("redrew the LV on slice 4 at ED")
         ann.press("a", "3", "Delete")
         assert list(areas()) == [*found[:2], 0]
+        ann.press("2")
+        page.get_by_role("link", name="No RV is drawn on slice 4").click()
+        expect(page.get_by_role("button", name="RV", exact=True)).to_have_attribute("aria-pressed", "true")
         ann.press("Shift+R")
         expect(page.locator("#remark")).to_have_text("Took the RV in, from slice 5.")
 

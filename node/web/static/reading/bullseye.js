@@ -122,7 +122,8 @@ class Figure {
       const { group, shape, letter, tip } = this.cells[index];
       const state = bullseye.states.find(({ value }) => value === (scores[key] ?? proposed));
       const words = `${key}. ${name}: ${state?.value ?? "not scored"}${key in scores ? `, proposed ${proposed ?? "nothing"}` : ""}`;
-      shape.setAttribute("fill", state?.colour ?? "#ddd");
+      shape.setAttribute("fill", state?.colour ?? "#fff");
+      group.classList.toggle("unscored", !state);
       group.classList.toggle("chosen", key in scores);
       group.ariaLabel = words;
       say(tip, words);

@@ -10,6 +10,7 @@ import { goToNamed } from "./measuring.js";
 /** @param {Room} room */
 export function showFindings(room) {
   const hasChanged = watcher();
+  /** @type {string[]} */ let remarked = [];
   room.onPaint(() => {
     if (!hasChanged(room.preview, room.isMeasured, room.isLocked)) return;
     for (const id of ["numbers", "further", "words"]) part(id).ariaBusy = String(!room.isMeasured);
@@ -19,6 +20,11 @@ export function showFindings(room) {
       room.preview.further_numbers.map((number) => marked(furtherNumber(room, number), number, room.preview.report)),
     );
     showRemarks(room);
+    // Remarks are at the top of the report, and a new one must not come unseen.
+    const { problems, cautions, reasons } = room.preview;
+    const texts = [...problems, ...cautions, ...reasons].map(({ text }) => text);
+    if (texts.some((text) => !remarked.includes(text))) part("reading").scrollTop = 0;
+    remarked = texts;
   });
 }
 

@@ -2,7 +2,7 @@
 
 import { asRefusal } from "./api.js";
 import { byId, fill, make, part, say, watcher } from "./dom.js";
-import { joined, outdated, withStart } from "./words.js";
+import { commentOn, joined, outdated, withStart } from "./words.js";
 
 /** @import { Room } from "./room.js" */
 /** @import { Changes, Preview } from "./types.js" */
@@ -104,7 +104,17 @@ export class Impression {
       part("contradictions"),
       this.contradictions.map((text) => make("li", { className: "banner warn" }, text)),
     );
-    say(part("last-signed"), this.#lastSigned);
+    say(part("last-signed"), `${this.#lastSigned} ${this.#lastComments}`.trim());
+  }
+
+  /** They may be far down the report, and a signature makes them the signer's. */
+  get #lastComments() {
+    const { opening, changes, scene, preview } = this.room;
+    const kept = preview.offered.filter(
+      ({ key }) => scene.comments[key] && commentOn(changes, scene, key).includes(scene.comments[key]),
+    );
+    const titles = kept.map(({ title }) => title).join(", ");
+    return titles && opening.signed ? `The report has ${opening.signed.reader}'s comments on: ${titles}.` : "";
   }
 
   /** Nobody replaces a signed impression, or signs it again, without being told whose it is. */

@@ -169,8 +169,6 @@ export class Notices {
     if (written) this.signing.impression.add(written);
     const joined = takenOver(changes, wasLeftOut, room.changes, room.scene, room.opening.standing);
     room.change(joined, "Your earlier draft is added to what was here.");
-    // Whatever of it does not count is said at the top.
-    part("reading").scrollTop = 0;
   }
 }
 

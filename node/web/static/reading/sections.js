@@ -33,6 +33,20 @@ export function showSections(room) {
     if (hasOthers(...shown)) part("sections").replaceChildren(...shown);
     fill(part("small-print"), smallPrint(room.preview));
   });
+  part("reading").addEventListener("scroll", nameWhatIsBelow);
+  const sizes = new ResizeObserver(nameWhatIsBelow);
+  for (const id of ["reading", "words", "remarks"]) sizes.observe(part(id));
+  part("below").onclick = () => part("reading").scrollBy({ top: 0.85 * part("reading").clientHeight });
+}
+
+/** A signature covers what has to be scrolled to as well. */
+function nameWhatIsBelow() {
+  const { bottom } = part("reading").getBoundingClientRect();
+  const said = part("words").querySelectorAll("section:is(:not(.out), :has(textarea:not([hidden])))");
+  const titles = [...said]
+    .filter((each) => each.getBoundingClientRect().bottom > bottom + 4)
+    .map((each) => each.ariaLabel);
+  say(part("below"), titles.length > 0 ? `↓ ${titles.join(", ")}` : "");
 }
 
 class Section {
