@@ -67,7 +67,9 @@ async function open() {
   showSections(room);
   bindControls(room, () => allCommands(room, viewer, signing, earlier));
 
-  const ownWork = [...preview.problems, ...(room.changes.annotations ?? []).slice(-1)];
+  // The last annotation may be one that only went along with another, so its label is not chosen.
+  const lastDrawn = (room.changes.annotations ?? []).slice(-1).map((each) => ({ ...each, label: null }));
+  const ownWork = [...preview.problems, ...lastDrawn];
   const named =
     ownWork.find((each) => each.slice || each.part) ??
     [...preview.undecided, ...preview.reasons].find(({ slice, label }) => slice || label);
