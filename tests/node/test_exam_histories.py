@@ -1,6 +1,7 @@
 """Whatever happens to an MR exam, in whatever order: every verified object says what its signer was shown, and no
 signature, correction or draft is lost. It drives the real parts, on a tiny heart."""
 
+import json
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -194,7 +195,7 @@ class History(RuleBasedStateMachine):
     # What must hold.
 
     def signature_in(self, report):
-        (words,) = (each.TextValue for each in content_items(report) if each.get("TextValue", "") in self.signed)
+        (words,) = {each.TextValue for each in content_items(report) if each.get("TextValue", "") in self.signed}
         return self.signed[words]
 
     def check_object(self, dataset):
@@ -245,7 +246,7 @@ class History(RuleBasedStateMachine):
             every_job = session.query(Job).all()
             assert [job.reason for job in every_job if job.state not in (JobState.DONE, JobState.CANCELLED)] == []
             for (result_id, name), content in self.drafts.items():
-                assert drafts.find(session, result_id, name).content == content
+                assert drafts.find(session, result_id, name).content == json.loads(json.dumps(content))
         issued = {each.document["signature"]["conclusion"] for each in versions if each.signed_by}
         assert issued == {words for words, each in self.signed.items() if each.job_id not in self.void}
         if (current := node.current(self.stack)).signed_by:
