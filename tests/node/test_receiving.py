@@ -51,7 +51,7 @@ def test_studies_shuffled_interleaved_split_and_sent_twice_each_give_one_right_r
         measured = node.deliver(study).result.document["measurements"]
         paths = studies.save(study, tmp_path / study[0].StudyInstanceUID)
         alone = examine(exam_with(MR, models), paths, tmp_path / "out")
-        assert measured == pytest.approx(alone.result.measurements, rel=0.005)
+        assert measured == pytest.approx(alone.report.measurements, rel=0.005)
         node.send(study)
         assert len(node.jobs(study)) == len(archive.held(study, "SR")) == 1
 
