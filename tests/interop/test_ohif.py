@@ -146,7 +146,7 @@ def test_an_angiogram_goes_to_orthanc_and_the_viewer_shows_its_overlay(world, br
     orthanc.upload(study := real_run())
     sent = storescu(node.port, needs.data("dicom", "xa-rubo", "dicom"), "-xy")
     assert sent.returncode == 0, sent.stderr
-    assert node.deliver(study).analysis == "angio"
+    assert node.deliver(study).exam == "angio"
     objects = orthanc.results(study[0].StudyInstanceUID)
     assert {each.Modality for each in objects} == {"DOC", "OT", "SEG", "SR", "XA"}
     assert [error for each in objects for error in validator_errors(each, tmp_path)] == []
