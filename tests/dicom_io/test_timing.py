@@ -30,12 +30,12 @@ def true_masks(series, _):
 
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
-    analysis = exam_with(MR, load_standards(None))
-    analysis.run_networks = true_masks
+    exam = exam_with(MR, load_standards(None))
+    exam.first.run_networks = true_masks
 
     def run(images):
         folder = tmp_path_factory.mktemp("study")
-        return examine(analysis, studies.save(images, folder / "in"), folder / "out")
+        return examine(exam, studies.save(images, folder / "in"), folder / "out")
 
     return run
 
