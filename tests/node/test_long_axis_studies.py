@@ -65,7 +65,7 @@ def test_the_phantoms_views_are_named_and_measured_near_their_truth(first):
 
 def test_the_stack_alone_gives_the_same_volumes_and_nothing_of_the_long_axis(series, first, examined):
     alone, stored = examined(series[0])
-    assert (alone.report.long_axis, alone.result.valve_plane, stored.long_axis) == ([], None, ())
+    assert (alone.report.long_axis, alone.report.valve_plane, stored.long_axis) == ([], None, ())
     assert alone.report.measurements.items() < first[0].report.measurements.items()
     # So views that come late give a new version.
     assert alone.basis.facts != first[0].basis.facts
