@@ -29,6 +29,8 @@ def disk(tmp_path):
 
 def fill_for_good(disk, node):
     """The reserve too. The log is emptied first, or the database would still find room inside it."""
+    # Emptying it may grow the database, which takes room.
+    node.database.empty_log()
     disk.fill()
     DataFolder(node.settings.data_dir).reserve.unlink(missing_ok=True)
     node.database.empty_log()
