@@ -66,7 +66,7 @@ def test_a_signed_report_leads_with_the_reader_and_lacks_the_pattern_and_the_rad
     assert json.loads((node.data.results / signed.folder / "result.json").read_text()) == signed.document
     pages = pdf_of(node, signed)
     assert pages[0].index("No regional pattern.") < pages[0].index("Technique") < pages[0].index("Apical thrombus.")
-    copied = reading.as_text(user(node), node.version(study).id, {}, None)["text"]
+    copied = reading.as_text(user(node), node.version(study).id, {}, None, None)["text"]
     assert copied.index("IMPRESSION\nNo regional") < copied.index("TECHNIQUE") < copied.index("Apical thrombus.")
     assert all("Signed by ann, Radiologist, on" in each for each in (copied, *pages, " ".join(texts(sr))))
     for words in (" ".join(pages), copied, " ".join(texts(sr)), json.dumps(signed.document | {"left_out": None})):
@@ -188,7 +188,7 @@ def test_a_report_that_was_signed_before_there_were_sections_opens_and_is_reissu
     shown = node.preview(node.version(study))
     assert (shown["problems"], shown["report"]["diagnosis"]) == ([], None)
     assert {"pattern", "radial_strain"} <= left_out_in(shown)
-    assert "GRS" in reading.as_text(user(node), node.version(study).id, {}, None)["text"]
+    assert "GRS" in reading.as_text(user(node), node.version(study).id, {}, None, None)["text"]
 
     node.take(study := changed(study, PatientName="Respelt^Name"))
     reissued = node.version(study).result

@@ -61,7 +61,7 @@ def some_frames(folder, patients):
 
 
 def test_the_siemens_views_are_named_without_their_descriptions(siemens):
-    result = siemens.report
+    result = siemens.result
     assert [(view.view, view.series, view.reason) for view in result.long_axis] == [
         ("2ch", 17001, None),
         ("3ch", 16001, None),
@@ -79,7 +79,7 @@ def test_the_siemens_valve_plane_and_mapse_agree_with_the_peers(siemens, peers_v
         axis = unit(apex(ed) - annulus_centre(ed))
         theirs = plane.in_image(peers_valves[FOLDERS[view.kind]]).mean(axis=1) @ axis
         errors.append(np.abs(np.array(list(map(annulus_centre, view.borders))) @ axis - theirs).mean())
-        assert siemens.report.measurements[f"mapse_{view.kind}_mm"] == pytest.approx(np.ptp(theirs), abs=3)
+        assert siemens.result.measurements[f"mapse_{view.kind}_mm"] == pytest.approx(np.ptp(theirs), abs=3)
     assert np.mean(errors) < 2
 
 
