@@ -44,5 +44,6 @@ def test_it_is_measured_edited_signed_and_reported_and_its_edit_lapses_alone(tmp
 
 def test_it_fails_alone(tmp_path):
     found = ReadingNode(tmp_path, BrokenHalo).take(flat(tiny_exam())).result.document
-    assert (found["status"], found["sections"], len(found["long_axis"])) == ("ok", [], 2)
+    assert (found["status"], len(found["long_axis"])) == ("ok", 2)
+    assert {section["part"] for section in found["sections"]} & {"function", "halo"} == {"function"}
     assert "The halo could not be analysed, because of an internal error." in found["notes"]
