@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 from node.exams import canvas
 from node.exams.canvas import Canvas, Overlay
 from node.exams.correction import Correction, InvalidChange
+from node.exams.ends import Ends
+from node.exams.gestures import Answer, Gesture, Mend
 from pipeline.imaging.annotation import Annotation, Point, Points, Shape
 from pipeline.imaging.series import ImageSeries
 from pipeline.report.model import Report, Typed
@@ -103,7 +105,7 @@ def _misshapen(paths: Sequence[Sequence[Point]], shape: Shape) -> str | None:
     return f"It may be at most {MAX_LENGTH_MM} mm long" if length > MAX_LENGTH_MM else None
 
 
-def check_frame(annotation: Annotation, series: ImageSeries, name: str) -> None:
+def check_frame(annotation: Annotation | Gesture, series: ImageSeries, name: str) -> None:
     phases, slices = series.pixels.shape[:2]
     if annotation.slice > slices:
         raise InvalidChange(f"The {name} has only {slices} slices.")
@@ -125,6 +127,10 @@ class Remark:
     digest: str | None = None
     # The label that a reader would mend.
     label: str | None = None
+    mend: Mend | None = None
+    # Of something undecided: the keys of the draft that accept it, and those that reject it.
+    accept: dict[str, Any] | None = None
+    reject: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -168,8 +174,15 @@ class Editor:
         return []
 
     def place_of(self, reason: str) -> Remark | None:
-        """The image that a reason for review is about, if it is one of this part's."""
+        """The image that a reason for review, or something undecided, is about, if it is one of this part's."""
         return None
+
+    def ends(self, report: Report | None) -> Ends | None:
+        return None
+
+    def answer(self, gesture: Gesture) -> Answer:
+        """The gesture's frame and clicks lie on one of its canvases. Raises InvalidChange, to refuse in words."""
+        raise InvalidChange("Clicks mend nothing on these images.")
 
     @property
     def canvases_key(self) -> object:

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from node.exams.bullseye import Bullseye
 from node.exams.canvas import Caliper, Canvas, Described, Field, Overlay
 from node.exams.editor import Remark
+from node.exams.ends import Ends
 from node.reading.abridging import OfferedSection
 from node.reading.trend import Trend
 from pipeline.imaging.annotation import Annotation
@@ -74,6 +75,7 @@ class Preview(Described):
     numbers: list[LiveNumber] = []
     further_numbers: list[LiveNumber] = []
     overlays: list[Overlay] = []
+    ends: Ends | None = None
     bullseyes: list[Bullseye] = []
     incomplete: bool = False
     # What a signature would store.

@@ -4,16 +4,18 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from node.exams.abilities import Chooses, Editable, Plays, Suggests, Tracks
 from node.exams.correction import InvalidChange
-from node.exams.editor import Draft, OnOffer, Remark
+from node.exams.editor import Draft, OnOffer, Remark, check_frame
+from node.exams.gestures import Answer, Gesture
 from node.exams.part import Examination, digest_of
 from node.exams.tracking import Tracking
 from node.reading.abridging import offered
 from node.reading.messages import Preview, Scene
-from node.reading.opened import Opened
+from node.reading.opened import Opened, check_known
 from node.reading.proposal import Proposal
 from node.reading.sheet import sheet_of
 from node.reading.trend import trend_of
@@ -36,6 +38,7 @@ def for_page(
         impression,
         scene=_scene(proposal, changes, offer, known_scene),
         overlays=[each for editor in editors for each in editor.overlays(report)],
+        ends=next(filter(None, (editor.ends(report) for editor in editors)), None),
         spelt_out=spelt_out if changes.keys() & {"drawn", "traced"} else None,
     )
 
@@ -43,7 +46,7 @@ def for_page(
 def for_caller(
     proposal: Proposal, changes: Mapping[str, Any], offer: OnOffer, known_sheet: str | None, impression: str = ""
 ) -> dict[str, Any]:
-    shown = _preview(proposal, impression).model_dump(mode="json", exclude={"scene", "overlays", "spelt_out"})
+    shown = _preview(proposal, impression).model_dump(mode="json", exclude={"scene", "overlays", "ends", "spelt_out"})
     if not proposal.is_uncontoured:
         shown["areas_mm2"] = _merged(editor.areas_mm2() for editor in proposal.editors)
     scene = _scene(proposal, changes, offer, known_sheet)
@@ -158,6 +161,24 @@ def suggestion(opened: Opened, source: str, phase: int, points: Sequence[tuple[f
     if (part := opened.exam.having(Suggests).get(canvas.part)) is None:
         raise InvalidChange("source: Nothing is suggested on these images.")
     return part.suggest(examination, canvas.digest, phase, points)
+
+
+def answer(opened: Opened, changes: Mapping[str, Any], gesture: Gesture) -> Answer:
+    """Nothing is measured for it, so it is quick, and works on a draft that cannot be sent as it is."""
+    draft = Draft.read(changes)
+    check_known(opened.exam, draft.choices)
+    examination = opened.choosing(draft.choices)[0]
+    part = opened.exam.having(Editable).get(gesture.part)
+    drawn = part.series(examination.drawings[gesture.part]) if part and gesture.part in examination.drawings else {}
+    digest = gesture.digest or next(iter(drawn), "")
+    if part is None or digest not in drawn:
+        raise InvalidChange("gesture: This result has no such images.")
+    series = drawn[digest]
+    check_frame(gesture, series, "series")
+    height, width = np.multiply(series.pixels.shape[2:], series.geometry.pixel_mm)
+    if not all(0 <= click.at[0] < width and 0 <= click.at[1] < height for click in gesture.clicks):
+        raise InvalidChange("That is outside the image.")
+    return part.editor(examination, draft, opened.reader).answer(gesture.model_copy(update={"digest": digest}))
 
 
 def _found(opened: Opened, source: str) -> tuple[Examination, CanvasId]:

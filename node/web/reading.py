@@ -15,6 +15,7 @@ from db.terms import NotAllowed
 from node.exams.abilities import Chooses, Editable
 from node.exams.correction import Correction
 from node.exams.editor import OnOffer
+from node.exams.gestures import Answer, Gesture
 from node.jobs import worker_process
 from node.jobs.assignment import corrections_in
 from node.jobs.workers import WorkerFault
@@ -233,6 +234,12 @@ def suggestion(user: User, job_id: int, source: str, phase: int, annulus: Sequen
     user.require(Role.READER)
     with explained():
         return room.suggestion(_open(user, job_id), source, phase, annulus)
+
+
+def answer(user: User, job_id: int, changes: dict[str, Any], gesture: Gesture) -> Answer:
+    user.require(Role.READER)
+    with explained():
+        return room.answer(_open(user, job_id), changes, gesture)
 
 
 def save_draft(

@@ -7,6 +7,7 @@ from fastapi.responses import JSONResponse
 from pydantic import AliasChoices, BaseModel, Field, PositiveInt
 
 from db.audit_trail import SAW_WORKLIST
+from node.exams.gestures import Gesture
 from node.reading.messages import Opening, State
 from node.web import reading
 from node.web.access import LoggedIn, User
@@ -143,6 +144,11 @@ class Clicks(BaseModel):
 @router.post("/{job_id}/suggest")
 def suggest(user: LoggedIn, job_id: int, clicks: Clicks) -> dict[str, Any]:
     return {"points": reading.suggestion(user, job_id, clicks.source, clicks.phase, clicks.ends)}
+
+
+@router.post("/{job_id}/gesture")
+def gesture(user: LoggedIn, job_id: int, changes: Changes, gesture: Gesture) -> Response:
+    return Response(reading.answer(user, job_id, changes, gesture).model_dump_json(), media_type="application/json")
 
 
 @router.put("/{job_id}/draft")

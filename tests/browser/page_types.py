@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic.json_schema import models_json_schema
 
 import node.web
+from node.exams.gestures import Answer, Gesture
 from node.exams.tracking import Tracking
 from node.reading.earlier import EarlierStudy
 from node.reading.messages import Changes, Opening, Preview
@@ -48,7 +49,7 @@ def declaration(name, schema):
 
 
 def generated():
-    models = Opening, Preview, Changes, EarlierStudy, Tracking
+    models = Opening, Preview, Changes, EarlierStudy, Tracking, Gesture, Answer
     _, schema = models_json_schema([(model, "serialization") for model in models])
     return "\n".join([HEADER, *(declaration(*each) for each in schema["$defs"].items())])
 

@@ -26,7 +26,7 @@ export const refused = (text) => ({
   uncontoured: true,
   ...{ cautions: [], undecided: [], reasons: [], changes: [], numbers: [], further_numbers: [], overlays: [] },
   ...{ scene: null, spelt_out: null, report: null, earlier_study: null, conclusion: null, incomplete: false },
-  ...{ offered: [], start: "", contradictions: [], bullseyes: [], trend: null },
+  ...{ offered: [], start: "", contradictions: [], bullseyes: [], trend: null, ends: null },
 });
 
 /** @param {Room} room */

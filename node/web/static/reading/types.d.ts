@@ -21,6 +21,11 @@ export type Annotation = {
   mask?: Mask | null;
 };
 
+export type Answer = {
+  annotations: Annotation[];
+  words: string;
+};
+
 export type Box = {
   x: [number, number];
   y: [number, number];
@@ -108,6 +113,12 @@ export type Changes = {
   comments?: Record<string, string>;
 };
 
+export type Click = {
+  at: [number, number];
+  inside?: boolean;
+  label?: string;
+};
+
 export type Crossings = {
   part: string;
   digest: string;
@@ -143,6 +154,14 @@ export type EarlierStudy = {
   note: string;
 };
 
+export type Ends = {
+  part: string;
+  digest: string;
+  title: string;
+  legend: string;
+  switches: Switch[];
+};
+
 export type Field = {
   key: string;
   kind: "choice" | "number" | "reset";
@@ -159,6 +178,15 @@ export type Field = {
 export type Finding = {
   key: string;
   text: string;
+};
+
+export type Gesture = {
+  part: string;
+  digest?: string;
+  phase: number;
+  slice?: number;
+  group: string;
+  clicks?: Click[];
 };
 
 export type Graph = {
@@ -255,6 +283,12 @@ export type Mask = {
   bits: string;
 };
 
+export type Mend = {
+  words: string;
+  steps: Step[];
+  sets: Record<string, unknown>;
+};
+
 export type OfferedFinding = {
   key: string;
   text: string;
@@ -309,6 +343,7 @@ export type Preview = {
   numbers: LiveNumber[];
   further_numbers: LiveNumber[];
   overlays: Overlay[];
+  ends: Ends | null;
   bullseyes: Bullseye[];
   incomplete: boolean;
   report: Report | null;
@@ -334,6 +369,9 @@ export type Remark = {
   part?: string | null;
   digest?: string | null;
   label?: string | null;
+  mend?: Mend | null;
+  accept?: Record<string, unknown> | null;
+  reject?: Record<string, unknown> | null;
 };
 
 export type Report = {
@@ -449,10 +487,27 @@ export type State = {
 
 export type Status = "ok" | "review" | "rejected" | "wrong";
 
+export type Step = {
+  phase: number;
+  slice: number;
+  group: string;
+  take_in: boolean;
+};
+
 export type Successor = {
   version: number;
   job: number;
   signed_by: string | null;
+};
+
+export type Switch = {
+  end: string;
+  phase: number;
+  slice: number;
+  group: string;
+  text: string;
+  title: string;
+  stands_out: boolean;
 };
 
 export type Trace = {
