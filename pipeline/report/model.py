@@ -23,6 +23,9 @@ TITLES = {
     "atria": "Atria",
     "strain": "Strain",
     "long_axis": "Long axis",
+    "flow": "Flow",
+    "scar": "Late enhancement",
+    "maps": "Maps",
     "distances": "Distances",
     "comparison": "Comparison",
     "other": "Other findings",
@@ -71,6 +74,8 @@ class SeriesUse(BaseModel):
     images: int
     used: bool
     reason: str | None = None
+    # The part that has the last word on it, unless that is the exam's first.
+    part: str | None = None
 
 
 class Quoted(BaseModel):
@@ -148,6 +153,8 @@ class Report(BaseModel):
     reasons: list[str]
     # Those of the reasons that state a fact about the images. A signed report still states them.
     limitations: list[str] = []
+    # The exam's first part found nothing to measure, as in an MR study with no cine stack, and a further part did.
+    partial: bool = False
     notice: str = NOTICE
     notes: list[str] = []
     measurements: dict[str, float] = {}
