@@ -8,6 +8,8 @@ class BullseyeState(Described):
     name: str
     # Black can be read on it.
     colour: str
+    # A character or two on a segment that has it, if not the first letter of its name.
+    mark: str = ""
 
 
 class BullseyeSegment(Described):
@@ -19,10 +21,15 @@ class BullseyeSegment(Described):
     from_degrees: int
     to_degrees: int
     # What the report says, and what the node would. None where there is no score.
-    value: str | None
-    proposed: str | None
+    value: str | None = None
+    proposed: str | None = None
     # A reader set it.
-    chosen: bool
+    chosen: bool = False
+    # In its tooltip, such as what was measured there.
+    detail: str = ""
+    # In a bullseye with no states: what is written on it, and any colour.
+    text: str = ""
+    colour: str = ""
 
 
 class Bullseye(Described):
@@ -31,9 +38,14 @@ class Bullseye(Described):
     section: str
     title: str
     # The key of a draft's `changes` that takes the value of every chosen segment, by the segment's key.
-    choice: str
+    # With neither it nor states, the bullseye is only shown.
+    choice: str = ""
+    # What earlier readers chose, which counts while the draft has no such key.
+    standing: dict[str, str] = {}
+    # The key of another part's bullseye, which is shown again beside this one.
+    beside: str = ""
     # What lies at the top, the left, the bottom and the right.
-    sides: tuple[str, str, str, str]
-    states: list[BullseyeState]
+    sides: tuple[str, str, str, str] = ("Anterior", "Septal", "Inferior", "Lateral")
+    states: list[BullseyeState] = []
     segments: list[BullseyeSegment]
     note: str = ""

@@ -1,6 +1,6 @@
 """How a part shows the motion that it has followed. The page asks for it only while a reader is looking at it."""
 
-from node.exams.canvas import Described
+from node.exams.canvas import Described, Graph
 from pipeline.imaging.annotation import Point
 
 
@@ -13,18 +13,6 @@ class Track(Described):
     text: str
     # By phase, then by line from the innermost outwards. A point has the same place in each line and phase.
     lines: tuple[tuple[tuple[Point, ...], ...], ...] = ()
-
-
-class Trace(Described):
-    name: str
-    colour: str
-    # Over the cycle.
-    values: tuple[float, ...]
-
-
-class Graph(Described):
-    title: str
-    traces: tuple[Trace, ...]
 
 
 class Sector(Described):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from node.exams.canvas import BLUE, GREEN, ORANGE, PINK
+from node.exams.canvas import BLUE, GREEN, ORANGE, PINK, Graph, Trace
 from node.exams.function.files import FUNCTION
 from node.exams.function.findings import FunctionFindings
-from node.exams.tracking import Graph, Sector, Trace, Track, Tracking
+from node.exams.tracking import Sector, Track, Tracking
 from pipeline.cine.measurement.catalogue import CATALOGUE, GLS_BY_VIEW, SEGMENT_STRAIN
 from pipeline.cine.pages.bullseyes import UNORIENTED
 from pipeline.cine.pages.strain import SCALE_ENDS_PCT

@@ -3,6 +3,14 @@
 /** Millimetres from the top left corner of the image. */
 export type Point = [x: number, y: number];
 
+export type Adder = {
+  title: string;
+  key: string;
+  labels: string[];
+  radius_mm: number;
+  hint: string;
+};
+
 export type Amendment = {
   amends: number;
   signed_by: string;
@@ -43,6 +51,8 @@ export type Bullseye = {
   section: string;
   title: string;
   choice: string;
+  standing: Record<string, string>;
+  beside: string;
   sides: [string, string, string, string];
   states: BullseyeState[];
   segments: BullseyeSegment[];
@@ -58,12 +68,16 @@ export type BullseyeSegment = {
   value: string | null;
   proposed: string | null;
   chosen: boolean;
+  detail: string;
+  text: string;
+  colour: string;
 };
 
 export type BullseyeState = {
   value: string;
   name: string;
   colour: string;
+  mark: string;
 };
 
 export type Caliper = {
@@ -86,6 +100,10 @@ export type Canvas = {
   pixel_mm: [number, number];
   frame_interval_ms: number | null;
   windows: [number, number][];
+  extent: [number, number];
+  scale: ColourScale | null;
+  companions: Companion[];
+  only_beside: boolean;
   focus: Box;
   axis: [[number, number], [number, number]] | null;
   crossings: Crossings | null;
@@ -101,6 +119,7 @@ export type Canvas = {
   tracked_for: string;
   labels: Label[];
   groups: Group[];
+  adders: Adder[];
   automatic: Annotation[];
   mended: Annotation[];
   guesses: Annotation[];
@@ -117,6 +136,25 @@ export type Click = {
   at: [number, number];
   inside?: boolean;
   label?: string;
+};
+
+export type ColourScale = {
+  stops: string[];
+  low: number;
+  high: number;
+  unit: string;
+  decimals: number;
+  blank: number | null;
+};
+
+export type Companion = {
+  part: string;
+  digest: string;
+  title: string;
+  levels: (Level | null)[];
+  phase: number | null;
+  outlines: "same" | "own" | "none";
+  dimmed: boolean;
 };
 
 export type Crossings = {
@@ -164,15 +202,20 @@ export type Ends = {
 
 export type Field = {
   key: string;
-  kind: "choice" | "number" | "reset";
+  kind: "choice" | "number" | "switch" | "reset";
   title: string;
   options: Option[];
-  automatic: string | number | null;
+  automatic: string | boolean | number | null;
   blank: string;
   row: string;
   redraws: string | null;
   clears: string[];
   locked: string;
+  part: string;
+  standing: string | boolean | number | null;
+  on: string | boolean;
+  label: string;
+  help: string;
 };
 
 export type Finding = {
@@ -192,12 +235,17 @@ export type Gesture = {
 export type Graph = {
   title: string;
   traces: Trace[];
+  across: string;
+  up: string;
+  phases_at: number[];
+  label: string;
 };
 
 export type Group = {
   title: string;
   labels: string[];
   key: string;
+  mend_key: string;
 };
 
 export type Hints = {
@@ -233,6 +281,11 @@ export type Label = {
   keepable: boolean;
   once: boolean;
   phase: number | null;
+  spare: boolean;
+  moves_whole: boolean;
+  filled: boolean;
+  brushed: boolean;
+  seed: string | null;
   encloses: string | null;
   yields_to: string[];
   has_chord: boolean;
@@ -248,6 +301,11 @@ export type LastSigned = {
   conclusion: string;
   comments: Record<string, string>;
   withdrawn: string | null;
+};
+
+export type Level = {
+  slice: number;
+  transform: [number, number, number, number, number, number];
 };
 
 export type LiveNumber = {
@@ -328,6 +386,11 @@ export type Overlay = {
   briefs: Brief[];
   curves: Curve[];
   fault: string | null;
+  derived: Annotation[] | null;
+  tags: Tag[];
+  fields: Field[];
+  graphs: Graph[];
+  tables: Table[];
 };
 
 export type Preview = {
@@ -391,6 +454,13 @@ export type Report = {
   signature?: Signature | null;
   cleared_reasons?: string[];
   corrections?: string[] | null;
+};
+
+export type Row = {
+  name: string;
+  cells: string[];
+  label: string;
+  counts: boolean;
 };
 
 export type Save = {
@@ -510,10 +580,24 @@ export type Switch = {
   stands_out: boolean;
 };
 
+export type Table = {
+  title: string;
+  columns: string[];
+  rows: Row[];
+};
+
+export type Tag = {
+  label: string;
+  text: string;
+  counts: boolean;
+};
+
 export type Trace = {
   name: string;
   colour: string;
   values: number[];
+  at: number[];
+  style: "line" | "dashed" | "dots" | "circles";
 };
 
 export type Track = {

@@ -1,89 +1,17 @@
-"""How a part describes its images to the reading room's page, which knows canvases, shapes, labels and fields only.
-
-Phases and slices count from 1, and points are millimetres from the top left corner of the image.
-"""
+"""A series as the page is told of it."""
 
 from collections.abc import Iterable, Sequence
-from itertools import cycle
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
-from pipeline.imaging.annotation import Annotation, CanvasId, Point, Shape
+from node.exams.canvas.companion import Companion
+from node.exams.canvas.described import Described
+from node.exams.canvas.labels import Adder, Group, Label, completed
+from pipeline.imaging.annotation import Annotation, CanvasId, Point
 from pipeline.imaging.arrays import Floats
+from pipeline.imaging.colours import ColourScale
 from pipeline.imaging.series import ImageSeries
-
-ORANGE, YELLOW, BLUE, PINK, GREEN = COLOURS = ("#e66100", "#f0e442", "#56b4e9", "#f29bd2", "#2fd6a3")
-
-
-class Described(BaseModel):
-    """Something that the page is sent. The page's types are generated from these."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", json_schema_serialization_defaults_required=True)
-
-
-class Hints(Described):
-    """What the page says under the image. It has plain words of its own for those that are left empty."""
-
-    drag: str = ""
-    draw: str = ""
-    # After a stroke that made nothing.
-    slip: str = ""
-    click: str = ""
-    second_click: str = ""
-    # When the ends for a suggestion are known already, and once one has come.
-    suggest: str = ""
-    suggested: str = ""
-    off_key_phase: str = ""
-    # Follows the canvas's fault, and says what to do about it.
-    fault: str = ""
-
-
-class Label(Described):
-    """Something that can be drawn. Labels of one part that have the same name are one to the reader."""
-
-    name: str
-    shape: Shape = Shape.RING
-    # On its button, and in a sentence. `Canvas.of` fills these four in where they are empty.
-    title: str = ""
-    words: str = ""
-    colour: str = ""
-    key: str = ""
-    # In the list of keys, if it is not "Choose the …".
-    help: str = ""
-    hints: Hints = Hints()
-
-    # The node never draws it, so a reset leaves it alone.
-    readers_own: bool = False
-    # It can be mended, but not deleted.
-    required: bool = False
-    # A reader can adopt the node's as their own, unchanged.
-    keepable: bool = False
-    # It stands on one frame only, and drawing it on another moves it there.
-    once: bool = False
-    # Choosing it goes to this phase, unless it has been drawn on another.
-    phase: int | None = None
-
-    # Of a ring: the ring inside it, which it follows where they run together and can be moved out to.
-    encloses: str | None = None
-    # Of a ring: what lies inside the first of these that is drawn does not count, and is dotted.
-    yields_to: tuple[str, ...] = ()
-    # Of a line: it encloses an area together with the chord between its ends.
-    has_chord: bool = False
-    # Of a line: the node can suggest it from its two ends, which may be those of another label's line.
-    suggested: bool = False
-    ends_from: str | None = None
-    # Of a point: the point to click next, to which a line is drawn. That one has no button of its own.
-    then: str | None = None
-
-
-class Group(Described):
-    """Rings that are taken in, taken out, copied and moved together."""
-
-    title: str
-    labels: tuple[str, ...]
-    key: str
 
 
 class KeyPhase(Described):
@@ -145,6 +73,14 @@ class Canvas(Described):
     frame_interval_ms: float | None
     # By slice, black and white on the scale of `ImageSeries.in_16_bits`.
     windows: tuple[tuple[int, int], ...]
+    # The values that 0 and 65535 stand for on that scale. No pixel may be NaN: see `ColourScale.blank`.
+    extent: tuple[float, float] = (0, 1)
+    # With one, it is shown in colour instead of by its windows, with a legend and the value under the pointer.
+    scale: ColourScale | None = None
+    # The first is shown beside it, and the reader can switch to the others.
+    companions: tuple[Companion, ...] = ()
+    # It is there only to be another's companion, and has no thumbnail.
+    only_beside: bool = False
     # What the page zooms to.
     focus: Box
     # A thumbnail is turned so that this runs downwards.
@@ -170,9 +106,10 @@ class Canvas(Described):
     # What its part follows its motion for, if it does.
     tracked_for: str = ""
 
-    # At least one.
+    # With none, it is only shown.
     labels: tuple[Label, ...]
     groups: tuple[Group, ...] = ()
+    adders: tuple[Adder, ...] = ()
     # What the node drew; what earlier readers left in its place; and what a group can start from where there is none.
     automatic: tuple[Annotation, ...]
     mended: tuple[Annotation, ...] = ()
@@ -186,8 +123,8 @@ class Canvas(Described):
         part: str,
         series: ImageSeries,
         title: str,
-        labels: Sequence[Label],
-        annotations: Sequence[Annotation],
+        labels: Sequence[Label] = (),
+        annotations: Sequence[Annotation] = (),
         **particulars: Any,
     ) -> Self:
         """`annotations` are the node's own. `particulars` are any other keys, in place of their defaults."""
@@ -203,6 +140,7 @@ class Canvas(Described):
             "key_phases": [KeyPhase(phase=first_phase)],
             "first_phase": first_phase,
             "first_slice": first_slice,
+            "read_only": not labels,
         }
         if "digest" not in particulars:
             defaults["digest"] = series.digest()
@@ -216,8 +154,9 @@ class Canvas(Described):
             rows=rows,
             columns=columns,
             pixel_mm=(row_mm, column_mm),
+            extent=series.extent,
             frame_interval_ms=series.times.frame_interval_ms,
-            labels=tuple(map(_completed, labels, range(1, len(labels) + 1), cycle(COLOURS))),
+            labels=completed(labels),
             automatic=tuple(annotations),
             **defaults | particulars,
         )
@@ -236,12 +175,6 @@ def annotation_of(
     return Annotation.model_construct(**canvas._asdict(), phase=phase, slice=slice_number, label=label, paths=points)
 
 
-def _completed(label: Label, number: int, colour: str) -> Label:
-    title = label.title or label.name.capitalize()
-    defaults = {"title": title, "words": label.title or label.name, "colour": colour, "key": str(number)}
-    return label.model_copy(update={key: getattr(label, key) or value for key, value in defaults.items()})
-
-
 class Caliper(Described):
     """A distance is an annotation of this part: one path of two points, and the reader's name for it as its label."""
 
@@ -249,70 +182,3 @@ class Caliper(Described):
     # Of the canvases that it can measure on.
     digests: tuple[str, ...]
     standing: tuple[Annotation, ...]
-
-
-class Option(Described):
-    value: str | int
-    text: str
-
-
-class Field(Described):
-    """A key of a draft's `changes`, which a reader chooses or types. Left empty, it is automatic."""
-
-    key: str
-    # Reset all sets a `reset`, to drop what earlier readers drew on the canvases of `redraws`.
-    kind: Literal["choice", "number", "reset"]
-    # Without one, it has no control.
-    title: str = ""
-    options: tuple[Option, ...] = ()
-    # The value that counts while it is empty, and how a list of choices names that.
-    automatic: str | float | None = None
-    blank: str = ""
-    # Fields of one row stand side by side, over the problems that name that row as their `field`.
-    row: str = ""
-    # The part whose canvases the node must draw again when it changes. Reset all empties such a field.
-    redraws: str | None = None
-    # If it chooses other images, the fields that mean nothing on those. Neither does what the draft has drawn.
-    clears: tuple[str, ...] = ()
-    # Why it cannot be changed.
-    locked: str = ""
-
-
-class Size(Described):
-    """A line in the corner of the large image."""
-
-    key: str
-    label: str
-    phase: int
-    slice: int = 1
-    name: str
-    text: str
-    aside: str = ""
-    counts: bool = True
-
-
-class Brief(Described):
-    """A few characters on a thumbnail, and what they stand for."""
-
-    phase: int
-    slice: int
-    text: str
-    title: str
-
-
-class Curve(Described):
-    colour: str
-    values: tuple[float, ...]
-
-
-class Overlay(Described):
-    """What a draft comes to on one canvas. Unlike the canvas, it is sent after each edit."""
-
-    part: str
-    digest: str
-    sizes: tuple[Size, ...] = ()
-    briefs: tuple[Brief, ...] = ()
-    # Over the cycle.
-    curves: tuple[Curve, ...] = ()
-    # Why the canvas gives no numbers.
-    fault: str | None = None
