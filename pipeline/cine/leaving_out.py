@@ -122,6 +122,7 @@ def _compared(rest: CineReport, gone: Collection[str]) -> CineReport:
     update: dict[str, Any] = {
         "earlier": {key: value for key, value in comparison.earlier.items() if key in kept},
         "changes": {key: value for key, value in comparison.changes.items() if key in kept},
+        "further": {key: sentence for key, sentence in comparison.further.items() if key in kept},
         "beyond_margins": comparison.beyond_margins and [key for key in comparison.beyond_margins if key in kept],
     }
     return compared_again(rest.model_copy(update={"comparison": comparison.model_copy(update=update)}))

@@ -83,6 +83,8 @@ class Comparison(BaseModel):
     thresholds: dict[str, float] = {}
     # The measurements whose two margins do not overlap. None if there were no margins.
     beyond_margins: list[str] | None = None
+    # By measurement of a further part, what is said of it.
+    further: dict[str, str] = {}
 
     @property
     def called_changes(self) -> list[str]:
@@ -215,7 +217,7 @@ class CineReport(Report):
 
     @property
     def is_incomplete(self) -> bool:
-        return bool(self.measurements) and not self.volumes_complete
+        return bool(self.measurements) and not (self.volumes_complete or self.partial)
 
     @property
     def verdict(self) -> str:
