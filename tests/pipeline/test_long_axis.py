@@ -134,7 +134,7 @@ def test_true_borders_give_the_true_numbers():
     plane = found.valve_plane
     truth = SMALL_EXAM.valve_mm(ED), SMALL_EXAM.valve_mm(ES), SMALL_EXAM.tip_mm
     assert (plane.ed_mm, plane.es_mm, plane.apex_mm) == pytest.approx(truth, abs=0.3)
-    assert (found.ends.missing, found.ends.reasons) == ((), ())
+    assert (found.ends.missing, found.ends.queries) == ((), ())
 
 
 def test_the_biplane_volume_of_half_an_ellipsoid():
@@ -254,7 +254,7 @@ def test_a_measured_shortfall_takes_the_place_of_the_guess(cine):
 def test_an_lv_in_the_atrium_gives_the_ef_both_ways():
     contours = relabelled(Phase.ES, 0, like=1)
     found = found_with(true_views(), contours)
-    (reason,) = found.ends.reasons
+    (reason,) = (query.text for query in found.ends.queries)
     assert "slice 1 at end-systole" in reason
     assert f"atrial side of the mitral valve plane. LVEF is {lv_ef(contours)}% as drawn, and {lv_ef(TRUTH)}%" in reason
     assert (found.valve_plane.lv_ef_by_plane_pct, found.ends.missing) == (lv_ef(TRUTH), ())
@@ -266,14 +266,14 @@ def test_a_ventricular_slice_left_empty_gives_the_ef_both_ways():
     erased = Segmented(TRUTH).redrawn(labels, DrawnBy.READER)
     for segmented in (erased, Segmented(erased.contours)):
         found = found_with(true_views(), segmented.contours, segmented)
-        assert "No LV is drawn on slice" in found.ends.reasons[0]
+        assert "No LV is drawn on slice" in found.ends.queries[0].text
         assert lv_ef(erased.contours) + 3 < found.valve_plane.lv_ef_by_plane_pct <= lv_ef(TRUTH) + 1
 
 
 def test_a_slice_that_the_plane_passes_through_may_go_either_way():
     # The plane then lies 2 mm from the middle of slice 2.
     views = [replace(view, shift_mm=tuple((8 - SMALL_EXAM.valve_mm(ES)) * TO_APEX)) for view in true_views()]
-    assert [found_with(views, each).ends.reasons for each in (TRUTH, relabelled(Phase.ES, 1))] == [(), ()]
+    assert [found_with(views, each).ends.queries for each in (TRUTH, relabelled(Phase.ES, 1))] == [(), ()]
 
 
 def test_one_wrong_view_in_three_is_outvoted_and_two_that_disagree_decide_nothing():

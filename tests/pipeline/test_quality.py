@@ -101,14 +101,37 @@ def test_each_fault_is_named_with_its_place(edit, reason, diagnosis, models):
 def test_disagreement_and_islands_are_named_with_their_place(models):
     none, much = np.zeros((2, 10)), np.zeros((2, 10))
     much[1, 2] = 60
-    reasons = quality_of(models, doubts=Doubts(much, none, none, much, 0)).reasons
-    assert [reason.partition(", most on ")[2] for reason in reasons] == ["slice 3 at end-systole."] * 2
+    for doubts in (Doubts(much, none, none, none, 0), Doubts(none, none, none, much, 0)):
+        (reason,) = quality_of(models, doubts=doubts).reasons
+        assert reason.endswith(", most on slice 3 at end-systole.")
+
+
+def amounts(phase, index, ml):
+    by_image = np.zeros((2, 10))
+    by_image[phase, index] = ml
+    return by_image
+
+
+def test_a_slice_gets_one_reason_which_names_each_contour_once_and_the_weightiest_first(models):
+    lv, rv = amounts(Phase.ES, 2, 40), amounts(Phase.ED, 2, 90)
+    assert quality_of(models, doubts=Doubts(lv, rv, lv, lv, 30)).reasons == (
+        "The networks disagree on the RV cavity, most on slice 3 at end-diastole. "
+        "The networks disagree on the LV cavity, most on slice 3 at end-systole.",
+    )
+
+
+@pytest.mark.parametrize(("lv_ml", "rv_ml", "order"), [(90, 50, ["LV", "RV"]), (40, 90, ["RV", "LV"])])
+def test_the_reason_that_could_move_a_number_most_comes_first(lv_ml, rv_ml, order, models):
+    lv, rv, none = amounts(Phase.ES, 5, lv_ml), amounts(Phase.ES, 2, rv_ml), amounts(0, 0, 0)
+    *disputes, ring = quality_of(models, break_ring, doubts=Doubts(lv, rv, none, none, 0)).reasons
+    assert [reason.split()[5] for reason in disputes] == order
+    assert "does not close" in ring
 
 
 def test_a_jagged_curve_names_its_phase(models):
     curve = 100 + 30 * np.cos(np.arange(25) * 2 * np.pi / 25)
     curve[7] += 40
-    assert "jumps at phase 8" in quality_of(models, cycle=Cycle(None, None, curve, curve)).reasons[0]
+    assert "jumps at phase 8" in " ".join(quality_of(models, cycle=Cycle(None, None, curve, curve)).reasons)
 
 
 @pytest.mark.parametrize(("lowest", "doubted"), [(4, False), (5, False), (7, True)])
@@ -125,7 +148,7 @@ def test_redrawing_the_disputed_slice_settles_the_dispute(models):
     much[1, 2] = 60
     disputed, labels = Segmented(truth, doubts=Doubts(much, none, none, none, 30)), truth.labels.copy()
     labels[1, 2] = labels[1, 3]
-    assert len(quantify(cine, disputed, Body(), models).quality.reasons) == 2
+    assert len(quantify(cine, disputed, Body(), models).quality.reasons) == 1
     assert quantify(cine, disputed.redrawn(labels, DrawnBy.READER), Body(), models).quality.reasons == ()
 
 

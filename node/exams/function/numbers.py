@@ -16,6 +16,7 @@ LIVE = (
     *("rv_edv_ml", "rv_esv_ml", "rv_sv_ml", "rv_ef_pct"),
 )
 STRAINS = ("lv_gcs_pct", "lv_grs_pct")
+PHASES = {words: phase for phase in Phase for words in (phase.words, phase.name)}
 
 
 def describe_findings(result: CineReport | None, automatic: Measurements) -> dict[str, Any]:
@@ -59,10 +60,11 @@ def place_of(reason: str, contours: Contours) -> Remark:
     """Reasons are sentences, in stored results too, so the image that one names is read from its words."""
     slice_number = re.search(r"\bslices? (\d+)", reason, re.IGNORECASE)
     phase_number = re.search(r"\bphase (\d+)", reason)
-    named = [phase for phase in Phase if re.search(rf"\bat ({phase.words}|{phase.name})\b", reason)]
-    phase = contours.phases[named[-1]] + 1 if named else None
+    named = re.search(rf"\bat ({'|'.join(PHASES)})\b", reason)
+    phase = contours.phases[PHASES[named[1]]] + 1 if named else None
     if phase_number and not named:
         phase = int(phase_number[1])
-    ventricle = re.search(r"\b[LR]V(?=\b|E[DSF])", reason)
+    # The first sentence is the one that weighs most.
+    ventricle = re.search(r"\b[LR]V(?=\b|E[DSF])", reason.partition(". ")[0])
     label = VENTRICLES[ventricle[0]][0].value if ventricle else None
     return Remark(reason, phase, int(slice_number[1]) if slice_number else None, label=label)

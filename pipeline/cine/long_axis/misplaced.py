@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pipeline.cine.quality.queries import Query, Topic
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Phase, Structure
@@ -62,12 +63,17 @@ def lv_ef_pct(segmented: Segmented, misplaced: list[Misplaced]) -> float | None:
     return round(float(100 * (edv - esv) / edv), 1) if 0 < esv < edv else None
 
 
-def reasons_for(segmented: Segmented, misplaced: list[Misplaced]) -> list[str]:
+def query_about(segmented: Segmented, misplaced: list[Misplaced]) -> Query:
+    """One for them all, since the LVEF that it quotes is that with all of them mended."""
+    sentences = list(_sentences(misplaced))
     as_drawn, by_plane = lv_ef_pct(segmented, []), lv_ef_pct(segmented, misplaced)
-    if as_drawn is None or by_plane is None:
-        return list(_sentences(misplaced))
-    both_ways = f"LVEF is {as_drawn}% as drawn, and {by_plane}% with the slices chosen by the long-axis views."
-    return [f"{sentence} {both_ways}" for sentence in _sentences(misplaced)]
+    if as_drawn is not None and by_plane is not None:
+        sentences.append(
+            f"LVEF is {as_drawn}% as drawn, and {by_plane}% with the slices chosen by the long-axis views."
+        )
+    moved_ml = max(sum(abs(each.change_ml) for each in misplaced if each.phase is phase) for phase in Phase)
+    stake_pct = 100 * moved_ml / max(segmented.contours.volumes_ml(Structure.LV)[Phase.ED], 1)
+    return Query(" ".join(sentences), stake_pct, tuple(Topic(each.index, each.phase, "LV") for each in misplaced))
 
 
 def _sentences(misplaced: list[Misplaced]) -> Iterator[str]:

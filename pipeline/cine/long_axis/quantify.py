@@ -13,7 +13,7 @@ from pipeline.cine.long_axis.measure import measure_views, strain_pct
 from pipeline.cine.long_axis.summary import ValvePlane, ViewSummary
 from pipeline.cine.long_axis.valve import check_ends
 from pipeline.cine.long_axis.view import View
-from pipeline.cine.quality.ends import UNSEEN, Ends
+from pipeline.cine.quality.ends import UNSEEN, SeenEnds
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.contours import Phase
 from pipeline.imaging.series import ImageSeries
@@ -27,7 +27,7 @@ class LongAxisFindings:
     # Not rounded.
     values: dict[str, float] = field(default_factory=dict)
     valve_plane: ValvePlane | None = None
-    ends: Ends = UNSEEN
+    ends: SeenEnds = UNSEEN
 
 
 NO_VIEWS = LongAxisFindings()

@@ -9,11 +9,11 @@ from pipeline.cine.atria.shapes import annulus_centre
 from pipeline.cine.long_axis.borders import apex
 from pipeline.cine.long_axis.checks import Checked
 from pipeline.cine.long_axis.crossing import StackFrame
-from pipeline.cine.long_axis.misplaced import Level, find_misplaced, lv_ef_pct, reasons_for
+from pipeline.cine.long_axis.misplaced import Level, find_misplaced, lv_ef_pct, query_about
 from pipeline.cine.long_axis.summary import ValvePlane
 from pipeline.cine.long_axis.timing import matching_phase
 from pipeline.cine.measurement.phases import find_ed_and_es
-from pipeline.cine.quality.ends import End, Ends
+from pipeline.cine.quality.ends import End, SeenEnds
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Phase, Structure
@@ -52,7 +52,7 @@ class _Beyond:
 
 def check_ends(
     views: Sequence[Checked], cine: ImageSeries, segmented: Segmented, frame: StackFrame
-) -> tuple[ValvePlane | None, Ends]:
+) -> tuple[ValvePlane | None, SeenEnds]:
     valves: dict[Phase, list[float]] = {phase: [] for phase in Phase}
     tips = []
     for each in views:
@@ -65,7 +65,7 @@ def check_ends(
             tips.append(float(frame.depth_mm(each.view.plane.in_patient(apex(each.borders[Phase.ED])))))
     ed, es, tip = _agreed(valves[Phase.ED]), _agreed(valves[Phase.ES]), _agreed(tips)
     if ed is None or es is None:
-        return None, Ends(notes=(VIEWS_DISAGREE,) if valves[Phase.ED] else ())
+        return None, SeenEnds(notes=(VIEWS_DISAGREE,) if valves[Phase.ED] else ())
 
     depths = frame.depth_mm(frame.centres)
     ends = _beyond_stack(ed, tip, depths, segmented)
@@ -83,12 +83,12 @@ def check_ends(
         apex_missing_mm=round(missing[End.APEX].mm) if End.APEX in missing else None,
         lv_ef_by_plane_pct=lv_ef_pct(segmented, misplaced) if misplaced else None,
     )
-    return plane, Ends(
+    return plane, SeenEnds(
         missing=tuple(
             STOPS_SHORT[end].format(mm=round(each.mm), number=each.slice_index + 1) for end, each in missing.items()
         ),
         settled=frozenset(each.end for each in ends if each.is_missing or each.is_surely_covered),
-        reasons=tuple(reasons_for(segmented, misplaced)),
+        queries=(query_about(segmented, misplaced),) if misplaced else (),
     )
 
 

@@ -10,10 +10,11 @@ from pipeline.cine.measurement.measure import Measurements
 from pipeline.cine.measurement.phases import find_ed_and_es, smooth
 from pipeline.cine.quality import acquisition, coverage, signals
 from pipeline.cine.quality.defaults import with_defaults
-from pipeline.cine.quality.ends import UNSEEN, End, Ends
+from pipeline.cine.quality.ends import UNSEEN, End, SeenEnds
 from pipeline.cine.quality.notes import STROKES_DIFFER
 from pipeline.cine.quality.physiology import broken_physiology, implausible_values, without_impossible
 from pipeline.cine.quality.pools import pool_signals
+from pipeline.cine.quality.queries import Query, Topic, as_reasons
 from pipeline.cine.segmented import Cycle, Segmented
 from pipeline.imaging.contours import Contours, DrawnBy, Phase, Structure
 from pipeline.imaging.series import ImageSeries, Times
@@ -28,6 +29,7 @@ MAX_BEAT_RATIO = 1.6
 # A phase that a reader chose is doubted if the curve goes beyond it by this share of its whole swing.
 MAX_SWING_LOST = 0.25
 
+# Where several are about one contour, only the first is said.
 SENTENCES = {
     "base_cut": "The stack does not seem to reach the base of the heart: look at {place}.",
     "apex_short": "The stack stops short of the apex: the heart is still wide on {place}, where it ends.",
@@ -40,12 +42,12 @@ SENTENCES = {
     "open_ring": "The myocardium does not close around the LV cavity on {place}.",
     "uneven_cavity": "The LV cavity on {place} does not fit those on the slices beside it.",
     "shifted_slice": "The heart on {place} is out of line with the slices beside it.",
-    "muscle_not_conserved": "The myocardial volume differs too much between ED and ES, most on {place}.",
     "lv_disputed": "The networks disagree on the LV cavity, most on {place}.",
     "rv_disputed": "The networks disagree on the RV cavity, most on {place}.",
     "myocardium_disputed": "The networks disagree on the myocardium, most on {place}.",
     "ef_disputed": "The networks disagree on the LV ejection fraction: look at {place}.",
     "islands": "Parts of the segmentation lay apart from the heart and were removed, most on {place}.",
+    "muscle_not_conserved": "The myocardial volume differs too much between ED and ES, most on {place}.",
     "low_contrast": "Blood and muscle differ less than in the training images: look at {place}.",
     "noise": "The images are noisier than the training images: look at {place}.",
     "blur": "The images are more blurred than the training images: look at {place}.",
@@ -98,21 +100,19 @@ def all_signals(cine: ImageSeries, segmented: Segmented, base_model: Logistic) -
 
 
 def check_quality(
-    cine: ImageSeries, segmented: Segmented, measurements: Measurements, spec: QualitySpec, ends: Ends = UNSEEN
+    cine: ImageSeries, segmented: Segmented, measurements: Measurements, spec: QualitySpec, ends: SeenEnds = UNSEEN
 ) -> Quality:
     masks, spec = segmented.contours, with_defaults(spec)
-    raised, remarks = {}, []
-    for name, signal in all_signals(cine, segmented, spec.base).items():
-        if name in ends.settled:
-            continue
-        sentence = SENTENCES[name].format(place=signal.place)
-        if signal.value > spec.limits[name] * HARMLESS_EXCESS.get(name, 1):
-            raised[name] = sentence
-        elif signal.value > spec.limits[name]:
-            remarks.append(sentence)
+    found, raised, remarks = all_signals(cine, segmented, spec.base), {}, []
+    for name in (name for name in SENTENCES if name in found and name not in ends.settled):
+        query = _query_for(name, found[name])
+        if found[name].value > spec.limits[name] * HARMLESS_EXCESS.get(name, 1):
+            raised[name] = query
+        elif found[name].value > spec.limits[name]:
+            remarks.append(query.text)
     missing = (
         *ends.missing,
-        *(sentence for name, sentence in raised.items() if name in UNCOVERED),
+        *(query.text for name, query in raised.items() if name in UNCOVERED),
         *coverage.holes(segmented),
         *acquisition.lost_slices(cine, segmented),
     )
@@ -121,19 +121,24 @@ def check_quality(
     limitations = (
         *acquisition.odd_lie(masks),
         *_coarse_stack(masks),
-        *(sentence for name, sentence in raised.items() if name in OF_THE_IMAGES),
+        *(query.text for name, query in raised.items() if name in OF_THE_IMAGES),
         *_uneven_timing(cine.times),
         *acquisition.unfinished_systole(cine, segmented.cycle),
     )
-    doubtful = (
-        *ends.reasons,
+    queries = (
+        *ends.queries,
         *_misplaced_phases(masks, segmented.cycle),
-        *(sentence for name, sentence in raised.items() if name not in (*UNCOVERED, *OF_THE_IMAGES)),
         *_rv_above_lv(segmented),
+        *(query for name, query in raised.items() if name not in (*UNCOVERED, *OF_THE_IMAGES)),
     )
     notes = (*remarks, *ends.notes, *_notes(measurements), *acquisition.timing_notes(cine, segmented.cycle))
-    reasons = (*missing, *impossible, *implausible, *doubtful, *limitations)
+    reasons = (*missing, *impossible, *implausible, *as_reasons(queries), *limitations)
     return Quality(reasons, notes, missing, impossible, implausible, limitations)
+
+
+def _query_for(name: str, signal: signals.Signal) -> Query:
+    topic = Topic(signal.slice_index, signal.phase, "RV" if name.startswith("rv_") else "LV")
+    return Query(SENTENCES[name].format(place=signal.place), signal.stake_pct, (topic,))
 
 
 def _coarse_stack(masks: Contours) -> Iterator[str]:
@@ -144,23 +149,25 @@ def _coarse_stack(masks: Contours) -> Iterator[str]:
         )
 
 
-def _misplaced_phases(masks: Contours, cycle: Cycle | None) -> Iterator[str]:
+def _misplaced_phases(masks: Contours, cycle: Cycle | None) -> Iterator[Query]:
     if cycle is None:
         return
     curve = smooth(cycle.lv_ml)
     jumps = np.abs(cycle.lv_ml - curve)
     if jumps.max() > MAX_CURVE_JUMP * cycle.lv_ml.max():
-        yield f"The LV volume curve jumps at phase {jumps.argmax() + 1}, so ED or ES may be misplaced."
+        text = f"The LV volume curve jumps at phase {jumps.argmax() + 1}, so ED or ES may be misplaced."
+        yield Query(text, 100 * jumps.max() / cycle.lv_ml.max())
     ed, es = find_ed_and_es(cycle.lv_ml)
     for phase, found, comparison in ((Phase.ED, ed, "larger"), (Phase.ES, es, "smaller")):
-        if abs(curve[found] - curve[masks.phases[phase]]) > MAX_SWING_LOST * np.ptp(curve):
-            yield (
+        if (lost_ml := abs(curve[found] - curve[masks.phases[phase]])) > MAX_SWING_LOST * np.ptp(curve):
+            text = (
                 f"The LV is much {comparison} at phase {found + 1} than at phase {masks.phases[phase] + 1}, "
                 f"which was taken for {phase.words}."
             )
+            yield Query(text, 100 * lost_ml / curve.max())
 
 
-def _rv_above_lv(segmented: Segmented) -> Iterator[str]:
+def _rv_above_lv(segmented: Segmented) -> Iterator[Query]:
     """No expert's contours have shown the networks where the RV ends there. A slice that a person redrew stands."""
     masks, automatic = segmented.contours, segmented.automatic or segmented.contours
     if automatic.drawn_by is not DrawnBy.BUNDLE:
@@ -172,10 +179,12 @@ def _rv_above_lv(segmented: Segmented) -> Iterator[str]:
         for index in range(lv_slices[0]) if automatic.base_first else range(lv_slices[0] + 1, len(rv_ml)):
             is_untouched = np.array_equal(masks.labels[phase, index], automatic.labels[phase, index])
             if is_untouched and rv_ml[index] > MAX_RV_SHARE_ABOVE_LV * rv_ml.sum():
-                yield (
+                text = (
                     f"The RV has {rv_ml[index]:.0f} mL on slice {index + 1} at {phase.words}, which lies above the LV. "
                     "Look whether it is the atrium."
                 )
+                stake_pct = 100 * rv_ml[index] / max(masks.volumes_ml(Structure.RV)[Phase.ED], 1)
+                yield Query(text, stake_pct, (Topic(index, phase, "RV"),))
 
 
 def _uneven_timing(times: Times) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import cv2
 import numpy as np
 
-from pipeline.cine.quality.signals import Signal, disc
+from pipeline.cine.quality.signals import Signal, disc, in_pct
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.contours import Contours, Phase, Structure
 from pipeline.imaging.series import ImageSeries
@@ -84,6 +84,11 @@ def width_of_first(masks: Contours, slices: Slices) -> float:
     return float(min(cavity[0] / max(cavity.max(), 1), heart[0] / max(heart.max(), 1)))
 
 
+def share_of_lv_pct(masks: Contours, index: int) -> float:
+    """At ED. A slice that is lacking beside this one would hold about as much."""
+    return float(in_pct(masks.areas_mm2(Structure.LV)[Phase.ED], masks, Structure.LV)[index])
+
+
 def holes(segmented: Segmented) -> Iterator[str]:
     masks = segmented.contours
     heart = np.any([each.labels[Phase.ED].any(axis=(1, 2)) for each in (masks, segmented.automatic or masks)], axis=0)
@@ -100,18 +105,18 @@ def holes(segmented: Segmented) -> Iterator[str]:
 
 def _end_of_stack(segmented: Segmented, slices: Slices, cut_off: CutOff) -> Signal:
     """Judges the networks' own contours wherever they drew the end slice, so that redrawing it clears nothing."""
-    masks, automatic, place = segmented.contours, segmented.automatic, f"slice {slices[0] + 1}"
+    masks, automatic, end = segmented.contours, segmented.automatic, slices[0]
     if automatic is None or not _has_lv(automatic, slices[0]):
         # An end slice with no LV lies beyond the ventricle, whatever its shape.
-        return Signal(cut_off(masks, slices) if _has_lv(masks, slices[0]) else 0.0, place)
+        return Signal(cut_off(masks, slices) if _has_lv(masks, slices[0]) else 0.0, end)
     value, kept = cut_off(automatic, slices), from_first_lv(masks, slices)
     ed, es = automatic.areas_mm2(Structure.LV)[: len(Phase), slices[0]]
     if len(kept) == len(slices) or 0 < es < CONTRACTED_SHARE * ed:
-        return Signal(value, place)
+        return Signal(value, end)
     # A reader took something off this end that does not contract. It was atrium or stomach if the networks had left a
     # gap between it and the ventricle, or if the rest ends as a heart does.
     joined = all(_has_lv(automatic, index) for index in slices[: len(slices) - len(kept) + 1])
-    return Signal(min(value, cut_off(automatic, kept)) if joined else 0.0, place)
+    return Signal(min(value, cut_off(automatic, kept)) if joined else 0.0, end)
 
 
 def _end_of_contours(end: str, segmented: Segmented, slices: Slices, cut_off: CutOff) -> dict[str, Signal]:
@@ -120,12 +125,15 @@ def _end_of_contours(end: str, segmented: Segmented, slices: Slices, cut_off: Cu
     drawn, found = from_first_lv(masks, slices), from_first_lv(automatic, slices)
     if len(drawn) == len(slices):
         return {}
-    place, positions = f"slice {slices[-len(drawn) - 1] + 1}", masks.geometry.slice_positions_mm
+    beyond, positions = slices[-len(drawn) - 1], masks.geometry.slice_positions_mm
+    stake_pct = share_of_lv_pct(masks, drawn[0])
     if len(drawn) < len(found) and abs(positions[drawn[0]] - positions[found[0]]) > LEEWAY_MM:
-        return {f"{end}_left_out": Signal(cut_off(masks, drawn), place)}
+        return {f"{end}_left_out": Signal(cut_off(masks, drawn), beyond, stake_pct=stake_pct)}
     if len(found) == len(slices):
         return {}
-    return {f"{end}_undrawn": Signal(min(cut_off(masks, drawn), cut_off(automatic, found)), place)}
+    return {
+        f"{end}_undrawn": Signal(min(cut_off(masks, drawn), cut_off(automatic, found)), beyond, stake_pct=stake_pct)
+    }
 
 
 def _has_lv(masks: Contours, index: int) -> bool:

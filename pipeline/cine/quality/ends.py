@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from pipeline.cine.quality.queries import Query
+
 
 class End(StrEnum):
     """Each is named after the signal that guesses, from the stack alone, whether it is cut off."""
@@ -12,13 +14,13 @@ class End(StrEnum):
 
 
 @dataclass(frozen=True)
-class Ends:
-    # Sentences: of what makes the volumes incomplete, of what asks for review, and of what does neither.
+class SeenEnds:
+    # What makes the volumes incomplete, what asks for review, and what does neither.
     missing: tuple[str, ...] = ()
-    reasons: tuple[str, ...] = ()
+    queries: tuple[Query, ...] = ()
     notes: tuple[str, ...] = ()
     # The ends that the views leave in no doubt, so that the guess is not needed.
     settled: frozenset[End] = frozenset()
 
 
-UNSEEN = Ends()
+UNSEEN = SeenEnds()

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.cine.quality.signals import Signal, disc, worst
+from pipeline.cine.quality.signals import Signal, disc, in_pct, worst
 from pipeline.imaging.arrays import Floats
 from pipeline.imaging.contours import Contours, Phase, Structure
 from pipeline.imaging.series import ImageSeries
@@ -40,7 +40,7 @@ def pool_signals(cine: ImageSeries, masks: Contours) -> dict[str, Signal]:
                 blood_level = min(np.median(image[cavity]), usual_level)
                 threshold = muscle_level + BLOOD_LEVEL * (blood_level - muscle_level)
                 missed[phase, index] = _pool_mm2(image, cavity, sought, threshold, masks.geometry.pixel_mm)
-        signals[name] = worst(missed / (missed + areas + SLIGHT_MM2))
+        signals[name] = worst(missed / (missed + areas + SLIGHT_MM2), in_pct(missed, masks, own))
     return signals
 
 

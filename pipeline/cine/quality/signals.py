@@ -1,7 +1,7 @@
 """Numbers that grow when something is wrong. `checks` compares each with a limit from the training hearts."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import cv2
@@ -17,8 +17,15 @@ from pipeline.imaging.series import ImageSeries
 @dataclass(frozen=True)
 class Signal:
     value: float
-    # Where to look.
-    place: str
+    # Where to look. Slices count from 0.
+    slice_index: int
+    phase: Phase | None = None
+    # How far a mend there could move a number, as a percentage of the structure at ED.
+    stake_pct: float = 0.0
+
+    @property
+    def place(self) -> str:
+        return f"slice {self.slice_index + 1}" + ("" if self.phase is None else f" at {self.phase.words}")
 
 
 def mask_signals(masks: Contours) -> dict[str, Signal]:
@@ -38,11 +45,16 @@ def mask_signals(masks: Contours) -> dict[str, Signal]:
             shift[phase, index] = offset / max(masks.geometry.slice_spacing_mm / 10, 1)
     muscle = masks.areas_mm2(Structure.MYOCARDIUM)
     muscle_change = np.abs(muscle[Phase.ES] - muscle[Phase.ED])
+    most_changed = int(muscle_change.argmax())
     return {
-        "open_ring": worst(open_ring),
-        "uneven_cavity": worst(bulge),
-        "shifted_slice": worst(shift),
-        "muscle_not_conserved": Signal(abs(math.log(max(es, 1) / max(ed, 1))), f"slice {muscle_change.argmax() + 1}"),
+        "open_ring": worst(open_ring, in_pct(open_ring * muscle[: len(Phase)], masks, Structure.MYOCARDIUM)),
+        "uneven_cavity": worst(bulge, in_pct(bulge * lv[Phase.ED].max(), masks, Structure.LV)),
+        "shifted_slice": worst(shift, np.zeros(shift.shape)),
+        "muscle_not_conserved": Signal(
+            abs(math.log(max(es, 1) / max(ed, 1))),
+            most_changed,
+            stake_pct=float(in_pct(muscle_change, masks, Structure.MYOCARDIUM)[most_changed]),
+        ),
     }
 
 
@@ -52,15 +64,15 @@ def network_signals(segmented: Segmented) -> dict[str, Signal]:
         return {}
 
     def share(amounts_ml: Values, structure: Structure) -> Signal:
-        return Signal(
-            amounts_ml.sum(axis=1).max() / max(masks.volumes_ml(structure)[Phase.ED], 1), worst(amounts_ml).place
-        )
+        shares = amounts_ml / max(masks.volumes_ml(structure)[Phase.ED], 1)
+        return replace(worst(shares, 100 * shares), value=shares.sum(axis=1).max())
 
+    on_lv = share(doubts.disputed_lv_ml, Structure.LV)
     return {
-        "lv_disputed": share(doubts.disputed_lv_ml, Structure.LV),
+        "lv_disputed": on_lv,
         "rv_disputed": share(doubts.disputed_rv_ml, Structure.RV),
         "myocardium_disputed": share(doubts.disputed_myocardium_ml, Structure.MYOCARDIUM),
-        "ef_disputed": Signal(doubts.lv_ef_spread_pct, worst(doubts.disputed_lv_ml).place),
+        "ef_disputed": replace(on_lv, value=doubts.lv_ef_spread_pct, stake_pct=doubts.lv_ef_spread_pct),
         "islands": share(doubts.stray_ml, Structure.LV),
     }
 
@@ -75,9 +87,8 @@ def image_signals(cine: ImageSeries, masks: Contours) -> dict[str, Signal]:
         _image_figures(masks.around_heart(images[index]), labels[index], pixel_mm, floor=images[index].min())
         for index in middle
     ]
-    place = f"slice {middle[len(middle) // 2] + 1}"
-    names = ("low_contrast", "noise", "blur")
-    return {name: Signal(float(value), place) for name, value in zip(names, np.median(rows, axis=0), strict=True)}
+    names, index = ("low_contrast", "noise", "blur"), middle[len(middle) // 2]
+    return {name: Signal(float(value), index) for name, value in zip(names, np.median(rows, axis=0), strict=True)}
 
 
 def disc(radius_mm: float, pixel_mm: tuple[float, float]) -> NDArray[np.uint8]:
@@ -85,10 +96,15 @@ def disc(radius_mm: float, pixel_mm: tuple[float, float]) -> NDArray[np.uint8]:
     return np.asarray(cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (columns, rows)), np.uint8)
 
 
-def worst(values: Values) -> Signal:
-    """Takes values by ED or ES, then slice."""
+def in_pct(areas_mm2: Values, masks: Contours, structure: Structure) -> Values:
+    """Takes areas whose last axis is the slice, and gives each one's share of the structure at ED."""
+    return areas_mm2 * masks.geometry.slab_mm / 10 / max(masks.volumes_ml(structure)[Phase.ED], 1)
+
+
+def worst(values: Values, stakes_pct: Values) -> Signal:
+    """Takes both by ED or ES, then slice."""
     phase, index = np.unravel_index(values.argmax(), values.shape)
-    return Signal(float(values.max()), f"slice {index + 1} at {Phase(int(phase)).words}")
+    return Signal(float(values.max()), int(index), Phase(int(phase)), float(stakes_pct[phase, index]))
 
 
 def _centre(labels: NDArray[np.uint8]) -> Values:
