@@ -4,8 +4,11 @@ from datetime import time
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, IPvAnyNetwork, Tag, model_validator
+from pydantic import Discriminator, Field, IPvAnyNetwork, Tag, model_validator
 
+from config.flow import FlowSettings
+from config.maps import MapsSettings
+from config.scar import ScarSettings
 from config.types import (
     AeTitle,
     Amount,
@@ -18,16 +21,12 @@ from config.types import (
     Port,
     Positive,
     Secret,
+    Section,
     Url,
     is_loopback,
 )
 
 KindName = Literal["images", "seg", "sr", "pages", "loop", "pdf"]
-
-
-class Section(BaseModel):
-    # A misspelt key must not quietly leave a default in force.
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class ServerTls(Section):
@@ -335,6 +334,9 @@ class Settings(Section):
     database: Database = Database()
     analysis: AnalysisSettings = AnalysisSettings()
     cine: CineSettings = CineSettings()
+    flow: FlowSettings = FlowSettings()
+    scar: ScarSettings = ScarSettings()
+    maps: MapsSettings = MapsSettings()
     change: Change = Change()
     angio: AngioSettings = AngioSettings()
     llm: Llm | None = None

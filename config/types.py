@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
 
 def _ae_title(title: str) -> str:
@@ -100,3 +100,8 @@ Secret = Annotated[SecretStr, BeforeValidator(_secret)]
 Hours = Annotated[tuple[time, time], BeforeValidator(_hours)]
 Place = Annotated[Path, BeforeValidator(_named), AfterValidator(Path.expanduser)]
 Lines = Annotated[tuple[Annotated[str, Field(max_length=120)], ...], BeforeValidator(_lines), Field(max_length=6)]
+
+
+class Section(BaseModel):
+    # A misspelt key must not quietly leave a default in force.
+    model_config = ConfigDict(extra="forbid", frozen=True)

@@ -40,9 +40,12 @@ def last_signed(session: Session, result: ResultVersion) -> ResultVersion | None
     return session.scalar(up_to.order_by(ResultVersion.version.desc()).limit(1))
 
 
-def latest_earlier(session: Session, exam: str, patient_key: str, before: date, study_id: int) -> ResultVersion | None:
-    """The patient's last trustworthy result from an earlier day."""
-    return session.scalar(_earlier(exam, patient_key, before, study_id).where(ResultVersion.verdict == "ok").limit(1))
+def latest_earlier(
+    session: Session, exam: str, patient_key: str, before: date, study_id: int, partial: bool
+) -> ResultVersion | None:
+    """The patient's last trustworthy result from an earlier day. A whole exam prefers a whole one to a partial one."""
+    found = session.scalars(_earlier(exam, patient_key, before, study_id).where(ResultVersion.verdict == "ok")).all()
+    return min(found, key=lambda each: not partial and each.document.get("partial", False), default=None)
 
 
 def all_earlier(session: Session, result: ResultVersion) -> list[ResultVersion]:

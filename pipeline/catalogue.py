@@ -18,6 +18,9 @@ class Unit(Enum):
     L_PER_MIN = ("L/min", "L/min")
     L_PER_MIN_PER_M2 = ("L/min/m2", "L/min/m²")
     PERCENT = ("%", "%")
+    MS = ("ms", "ms")
+    CM_PER_S = ("cm/s", "cm/s")
+    MG_PER_G = ("mg/g", "mg/g")
     PER_S = ("/s", "/s")
     G = ("g", "g")
     G_PER_M2 = ("g/m2", "g/m²")
@@ -73,3 +76,21 @@ class Measurement:
     def span(self, margin: tuple[float, float]) -> str:
         low, high = margin
         return f"{self.number(low)}–{self.number(high)}"
+
+
+@dataclass(frozen=True)
+class LeastChange:
+    """The least difference from an earlier study that a report calls a change."""
+
+    amount: float
+    # The amount is then a percentage of the earlier value, and otherwise in the measurement's unit.
+    relative: bool = False
+
+    def is_reached(self, difference: float, earlier: float) -> bool:
+        least = round(self.amount / 100 * abs(earlier), 6) if self.relative else self.amount
+        return bool(difference) and abs(difference) >= least
+
+    def words(self, definition: Measurement) -> str:
+        if self.relative:
+            return f"{self.amount:g}%"
+        return f"{self.amount:g} {'points' if definition.unit is Unit.PERCENT else definition.unit.symbol}".strip()

@@ -1,7 +1,7 @@
 """The frame of a TID 1500 report, in the form that viewers show."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import highdicom as hd
 from pydicom import Dataset, uid
@@ -168,10 +168,12 @@ def _readers_sections(result: Report) -> Iterator[Dataset]:
             yield _typed(ours(f"C-{code}", f"{section.title}, reader's comment"), section.comment, result)
 
 
-def _section_groups(writer: Writer) -> Iterator[Group]:
+def _section_groups(writer: Writer, coded: Collection[str]) -> Iterator[Group]:
     result, catalogue = writer.result, writer.publication.catalogue
     for section in result.further_sections:
-        definitions = [catalogue[each.key] for each in section.numbers if each.key in catalogue]
+        definitions = [
+            catalogue[each.key] for each in section.numbers if each.key in catalogue and section.part not in coded
+        ]
         numbers = [number(writer, concept(each), each, result.measurements[each.key]) for each in definitions]
         sentences = [] if result.is_readers else [statement(COMMENT, each) for each in section.sentences]
         if numbers or sentences:
@@ -202,7 +204,9 @@ def structured_report(
     groups: Sequence[Group],
     evidence: Sequence[Dataset],
     name: str = "measurements",
+    coded: Collection[str] = (),
 ) -> Output:
+    """The numbers of the `coded` parts are among the groups. Any other section's are added."""
     observer = hd.sr.ObserverContext(
         hd.sr.CodedConcept("121007", "DCM", "Device"),
         hd.sr.DeviceObserverIdentifyingAttributes(uid=DEVICE_UID, name=NAME),
@@ -239,7 +243,7 @@ def structured_report(
     )
     imaging_measurements = dataset.ContentSequence[-1]
     imaging_measurements.ContentSequence = [
-        template[0] for template in (*groups, *_section_groups(writer), *_distance_groups(writer))
+        template[0] for template in (*groups, *_section_groups(writer, coded), *_distance_groups(writer))
     ]
     if signature:
         dataset.VerifyingObserverSequence[0].VerificationDateTime = f"{signature.at.astimezone():%Y%m%d%H%M%S%z}"

@@ -19,8 +19,8 @@ from dicom_io.study.files import Unreadable, read_header, read_object
 from dicom_io.write.compression import COMPRESSED
 from dicom_io.write.plain_copies import plain_copy
 from node import logs
-from node.exams.abilities import Demonstrates
-from node.exams.exam import Exam
+from node.exams.abilities import Demonstrates, JoinsDemonstration
+from node.exams.exam import Exam, Exams
 from node.exams.registry import all_exams
 from node.network import PeerError, application_entity, association, tune_connection
 from node.service import Node
@@ -46,8 +46,7 @@ def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Home
     truth = None
     if source is None:
         say("Drawing a SYNTHETIC beating heart of known volumes")
-        exams = all_exams(Settings(data_dir=out)).values()
-        study, truth = next(part for exam in exams for part in exam.having(Demonstrates).values()).demonstration()
+        study, truth = demonstration(all_exams(Settings(data_dir=out)))
     else:
         study = _read_study(source)
     out.mkdir(parents=True, exist_ok=True)
@@ -84,6 +83,15 @@ def run_demo(source: Path | None, out: Path, say: Callable[[str], None]) -> Home
     if pdf := next((dcmread(path) for path in returned if path.stem == "cinenode-report"), None):
         (out / "report.pdf").write_bytes(plain_copy(pdf))
     return Homecoming(exam, result, returned, truth)
+
+
+def demonstration(exams: Exams) -> tuple[list[Dataset], dict[str, float]]:
+    exam, first = next((exam, part) for exam in exams.values() for part in exam.having(Demonstrates).values())
+    study, truth = first.demonstration()
+    for part in exam.having(JoinsDemonstration).values():
+        images, values = part.demonstration_beside(study[0])
+        study, truth = study + images, truth | values
+    return study, truth
 
 
 def send_study(study: Iterable[Dataset], node: Peer) -> None:

@@ -1,6 +1,6 @@
 """What only some parts can do. A part has an ability if it has its methods."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from node.exams.correction import Correction, Standing
 from node.exams.part import Examination, Findings
+from pipeline.catalogue import LeastChange
 from pipeline.exchange import Exchange
 from pipeline.report.model import Report
 
@@ -16,10 +17,13 @@ if TYPE_CHECKING:
 
     from dicom_io.study.inventory import Inventory
     from dicom_io.study.segs import Seg
+    from dicom_io.write.further import Written
+    from dicom_io.write.writer import Writer
     from node.exams.editor import Draft, Editor
     from node.exams.tracking import Tracking
     from pipeline.imaging.label_order import LabelOrder
     from pipeline.imaging.series import ImageSeries
+    from pipeline.report.blocks import Page
     from pipeline.training.loop import OnProgress
 
 
@@ -38,11 +42,16 @@ class Warms(Protocol):
 
 
 @runtime_checkable
-class Leads(Protocol):
-    """The first part of an exam."""
+class Applies(Protocol):
+    """The first part of an exam, or a further one that is worth a report of its own."""
 
     def applies_to(self, inventory: "Inventory") -> bool:
         """Whether a reader of this study would expect an answer."""
+
+
+@runtime_checkable
+class Leads(Applies, Protocol):
+    """The first part of an exam."""
 
     def stored_findings(self, folder: Path) -> Findings:
         """What a stored result stands on, for a database that has not recorded it."""
@@ -57,8 +66,20 @@ class TakesFiles(Protocol):
 
     def select_file(self, source: Path) -> Any: ...
 
+
+@runtime_checkable
+class Exports(Protocol):
     def export(self, findings: Any, out: Path) -> None:
-        """Writes what goes beside the result and its pictures."""
+        """Writes what `cinenode analyze` puts beside the result and its pictures."""
+
+
+@runtime_checkable
+class Renders(Protocol):
+    """A further part with objects or pages of its own. The folder may lack its files, and the report its section."""
+
+    def objects(self, folder: Path, report: Any, writer: "Writer") -> "Written": ...
+
+    def pages(self, folder: Path, report: Any) -> "list[Page]": ...
 
 
 @runtime_checkable
@@ -161,6 +182,14 @@ class Compares(Protocol):
 
 
 @runtime_checkable
+class Follows(Protocol):
+    """A further part whose numbers join the comparison."""
+
+    def follows(self, report: Any, before: Any) -> Mapping[str, LeastChange]:
+        """Those of its measurements that mean the same in both reports. Any that either lacks are passed over."""
+
+
+@runtime_checkable
 class Consults(Protocol):
     def ask_llm(self, report: Report) -> tuple[Report, list[Exchange]]:
         """It runs in the node's own process."""
@@ -194,3 +223,9 @@ class Adapts(Protocol):
 class Demonstrates(Protocol):
     def demonstration(self) -> "tuple[list[Dataset], dict[str, float]]":
         """A synthetic study, and its true measurements."""
+
+
+@runtime_checkable
+class JoinsDemonstration(Protocol):
+    def demonstration_beside(self, like: "Dataset") -> "tuple[list[Dataset], dict[str, float]]":
+        """More series for the synthetic study that this image is of, and their true measurements."""

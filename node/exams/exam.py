@@ -4,18 +4,32 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from config.settings import Settings
 from dicom_io.identity import Identity
+from dicom_io.pixel_history import PixelHistory
 from dicom_io.write.publication import OutputKind, Publication
-from node.exams.abilities import Compares, Consults, Earlier, Editable, Leads, Readiness, TakesFiles, Warms
+from node.exams.abilities import (
+    Applies,
+    Compares,
+    Consults,
+    Earlier,
+    Editable,
+    Exports,
+    Follows,
+    Readiness,
+    Renders,
+    TakesFiles,
+    Warms,
+)
 from node.exams.correction import joined
 from node.exams.part import AnyPart, Examination, Findings, Request, digest_of
-from pipeline.catalogue import Measurement
+from pipeline.catalogue import LeastChange, Measurement
 from pipeline.exchange import Exchange
 from pipeline.report.model import Report, Status
 from pipeline.report.transcript import Figure, Passage, Transcript, transcribe
@@ -26,6 +40,8 @@ if TYPE_CHECKING:
 
 # Every exam keeps what the headers said in this file, with whose study it is under "identity".
 SOURCE_FILE = "source.json"
+# The parts that have objects or pages of their own, by name.
+Further = Mapping[str, Renders]
 Ability = TypeVar("Ability")
 
 
@@ -71,9 +87,15 @@ class Presentation:
         """Imports what `render` needs."""
 
     def render(
-        self, folder: Path, report: Any, publication: Publication, kinds: Collection[OutputKind]
+        self, folder: Path, report: Any, publication: Publication, kinds: Collection[OutputKind], further: Further
     ) -> "list[Output]":
         return []
+
+    def compared_further(
+        self, report: Any, before: Any, day: date, followed: Sequence[tuple[Measurement, LeastChange]]
+    ) -> Report:
+        """With the further parts' numbers in its comparison."""
+        return cast(Report, report)
 
 
 @dataclass(frozen=True)
@@ -159,7 +181,7 @@ class Exam:
         return isinstance(self.first, Editable) and self.first.can_open(folder)
 
     def applies_to(self, inventory: "Inventory") -> bool:
-        return cast(Leads, self.first).applies_to(inventory)
+        return any(part.applies_to(inventory) for part in self.having(Applies).values())
 
     def takes_file(self, source: Path) -> bool:
         return isinstance(self.first, TakesFiles) and self.first.takes_file(source)
@@ -183,8 +205,9 @@ class Exam:
         examined = self.report_on(examination)
         if examined.identity:
             self.store(examination, examined.report, folder)
-        for name, part in self.having(TakesFiles).items() if export_to else ():
-            part.export(examination.findings(name), cast(Path, export_to))
+        for name, part in self.having(Exports).items():
+            if export_to and (findings := examination.findings(name)):
+                part.export(findings, export_to)
         return replace(examined, seconds={"draw": drawn - started, "measure": time.perf_counter() - drawn})
 
     def draw(self, source: "Inventory | Path | None", request: Request) -> Examination:
@@ -199,11 +222,11 @@ class Exam:
 
     def report_on(self, examination: Examination) -> Examined:
         """Every report is built here, from the drawings and the corrections alone."""
-        found = {name: findings for name in self.parts if (findings := examination.findings(name))}
+        found = examination.all_findings()
         first, *others = found.values()
         report = self.report_type(status=Status.OK, reasons=[])
         for name, findings in found.items():
-            report = self.parts[name].present(findings, report)
+            report = _with_uses(self.parts[name].present(findings, report), name, findings)
         if report.status is not Status.REJECTED:
             report = report.with_corrections(_credited(each for part in found.values() for each in part.credits))
         report = report.with_reasons(*(lapse for part in found.values() for lapse in part.lapses))
@@ -223,21 +246,28 @@ class Exam:
 
     def store(self, examination: Examination, report: Report, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, part in self.parts.items():
-            if findings := examination.findings(name):
-                part.store(findings, folder, examination.request.previous_folder)
+        found = examination.all_findings()
+        for name, findings in found.items():
+            self.parts[name].store(findings, folder, examination.request.previous_folder)
+        if len(found) > 1:
+            _add_to_source(folder, further_history=asdict(PixelHistory.worst(each.history for each in found.values())))
         report.write(folder)
 
     def compare(self, report: Report, earlier: Earlier | None) -> Report:
         for part in self.having(Compares).values():
             report = part.compare(report, earlier)
-        return report
+        if earlier is None or not (followers := self.having(Follows)):
+            return report
+        before = self.report_type.model_validate(earlier.document)
+        followed = [(self.catalogue[key], least) for key, least in _in_both(followers, report, before).items()]
+        return self.presentation.compared_further(report, before, earlier.study_date, followed)
 
     def transcript(self, report: Report, typed: str = "") -> Transcript:
         return transcribe(report, self.catalogue, self.presentation.passages(report, self.catalogue), typed)
 
     def followed(self, report: Report) -> dict[str, float]:
-        return {key: value for part in self.having(Compares).values() for key, value in part.followed(report).items()}
+        own = {key: value for part in self.having(Compares).values() for key, value in part.followed(report).items()}
+        return own | {key: report.measurements[key] for key in _in_both(self.having(Follows), report, report)}
 
     def urgent(self, report: Report) -> str | None:
         return next(filter(None, (part.urgent(report) for part in self.having(Compares).values())), None)
@@ -251,7 +281,7 @@ class Exam:
         site = self.settings.results
         of_the_site = site.model_dump(include={"paper", "organization", "letterhead", "logo"})
         publication = replace(publication, catalogue=self.catalogue, **of_the_site)
-        return self.presentation.render(folder, report, publication, kinds)
+        return self.presentation.render(folder, report, publication, kinds, self.having(Renders))
 
 
 Exams = dict[str, Exam]
@@ -261,6 +291,22 @@ def _select(part: AnyPart, source: "Inventory | Path | None") -> Any:
     if isinstance(source, Path):
         return part.select_file(source) if isinstance(part, TakesFiles) else None
     return part.select(source) if source else None
+
+
+def _in_both(followers: Mapping[str, Follows], report: Report, before: Report) -> dict[str, LeastChange]:
+    offered = (item for part in followers.values() for item in part.follows(report, before).items())
+    return {key: least for key, least in offered if key in report.measurements and key in before.measurements}
+
+
+def _with_uses(report: Report, part: str, findings: Findings) -> Report:
+    """A series of the first part's stays its own, whatever else it holds."""
+    series = [
+        each.model_copy(update={"used": use.used, "reason": use.sentence, "part": part})
+        if (use := findings.uses.get(each.uid)) and (not each.used or each.part == part)
+        else each
+        for each in report.series
+    ]
+    return report.model_copy(update={"series": series})
 
 
 def _credited(credits: Iterable[tuple[str, str]]) -> list[str]:
@@ -283,6 +329,10 @@ def identity_in(folder: Path) -> dict[str, Any]:
 
 def file_under(identity: Identity, folder: Path) -> None:
     """Whatever is rendered from this folder then has that identity."""
+    _add_to_source(folder, identity=identity.model_dump(mode="json"))
+
+
+def _add_to_source(folder: Path, **keys: object) -> None:
     path = folder / SOURCE_FILE
     source = json.loads(path.read_bytes()) if path.exists() else {}
-    path.write_text(json.dumps(source | {"identity": identity.model_dump(mode="json")}), encoding="utf-8")
+    path.write_text(json.dumps(source | keys), encoding="utf-8")

@@ -6,10 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from config.settings import Settings
 from dicom_io.identity import Identity
+from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from node.exams.correction import Correction
 from pipeline.catalogue import Measurement
 from pipeline.inference.selection import Choice
@@ -54,6 +55,13 @@ class Request:
         return self.previous.folder if self.previous else None
 
 
+class Use(NamedTuple):
+    """What a part made of a series of the study."""
+
+    used: bool
+    sentence: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Findings:
     """What the exam needs to know of a part's measuring. Each part adds what it measured."""
@@ -73,11 +81,16 @@ class Findings:
     credits: tuple[tuple[str, str], ...] = ()
     # Say whose work has stopped counting. Each asks for review.
     lapses: tuple[str, ...] = ()
+    # A further part gives these: by series UID, and the worst that the headers admit of the pixels that it shows.
+    uses: Mapping[str, Use] = field(default_factory=dict)
+    history: PixelHistory = UNTOUCHED
     # Only the exam's first part gives these. Without an identity, nothing is stored or sent.
     identity: Identity | None = None
     looks_unfinished: bool = False
     # What a reader could choose instead: a key for each, and its name.
     alternatives: dict[str, str] = field(default_factory=dict)
+    # If it measured nothing: what stands in place of its refusal when a further part has something to report.
+    beside_others: "Findings | None" = None
 
 
 Selection = TypeVar("Selection")
@@ -171,6 +184,14 @@ class Examination:
         if name not in self._findings and name in self.drawings:
             self._findings[name] = self._alone(name, lambda: self.parts[name].measure(self.drawings[name], self))
         return self._findings.get(name)
+
+    def all_findings(self) -> dict[str, Any]:
+        found = {name: findings for name in self.parts if (findings := self.findings(name))}
+        (name, first), *others = found.items()
+        if first.beside_others and (series := [digest for _, each in others for digest in each.series]):
+            digest = (digest_of(series),)
+            found[name] = replace(first.beside_others, series=digest, contours=digest)
+        return found
 
     def _alone(self, name: str, work: Callable[[], Answer]) -> Answer | None:
         """No fault in a further part may cost the exam its first."""

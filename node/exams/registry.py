@@ -6,15 +6,17 @@ from node.exams.angio.part import Coronaries
 from node.exams.angio.presentation import AngioPresentation
 from node.exams.distances.part import Distances
 from node.exams.exam import Exam, ExamKind, Exams
+from node.exams.flow.part import Flow
 from node.exams.function.part import Function
 from node.exams.long_axis.part import LongAxis
+from node.exams.maps.part import Maps
 from node.exams.mr.presentation import MrPresentation
+from node.exams.scar.part import Scar
 from pipeline.angio.result import AngioReport
-from pipeline.cine.sectioned import SectionedReport
+from pipeline.mr.report import MrReport
 
-MR = ExamKind(
-    "cine", MR_CLASSES, (Function, LongAxis, Distances), SectionedReport, MrPresentation(), takes_contours=True
-)
+MR_PARTS = (Function, LongAxis, Flow, Scar, Maps, Distances)
+MR = ExamKind("cine", MR_CLASSES, MR_PARTS, MrReport, MrPresentation(), takes_contours=True)
 ANGIO = ExamKind("angio", XA_CLASSES, (Coronaries,), AngioReport, AngioPresentation(), captured_modality="XA")
 # The first explains itself when an input of `cinenode analyze` suits none.
 REGISTERED = [MR, ANGIO]

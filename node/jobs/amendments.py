@@ -31,7 +31,9 @@ def amend(run: JobRun, filing: Filing) -> None:
         )
         if signed is None or latest is None:
             return publishing.run_again(session, job)
-        found = comparisons.earlier_result(session, job.study_id, job.exam, identity, job.study.calling_ae)
+        found = comparisons.earlier_result(
+            session, job.study_id, job.exam, identity, job.study.calling_ae, filing.examined.report.partial
+        )
         must_go_again = publishing.was_withdrawn(signed) or not publishing.has_files(run.data, signed)
         asked_for = job.forced
     compared = run.in_worker(tasks.compare, run.folder, filing.examined.report, comparisons.to_compare_with(found))
@@ -102,8 +104,9 @@ def _differences(exam: Exam, version: ResultVersion, examined: Examined) -> Iter
         yield f"{definition.short} was {old}, and is now {new}."
     if more := moved[MOST_NUMBERS:]:
         yield f"Other numbers have changed too: {len(more)} of them."
-    known = (*before.reasons, *before.cleared_reasons, *before.limitations)
-    yield from (reason for reason in now.reasons if reason not in known)
+    # A reason may join several sentences about one slice, which an earlier version gave apart.
+    known = " ".join([*before.reasons, *before.cleared_reasons, *before.limitations])
+    yield from (reason for reason in now.reasons if not all(each in known for each in reason.split(". ")))
 
 
 def _reissue(run: JobRun, filing: Filing, signed: ResultVersion, has_news: bool) -> None:

@@ -11,11 +11,13 @@ from node.exams.abilities import Earlier
 from node.jobs import routing
 
 
-def earlier_result(session: Session, study_id: int, exam: str, identity: Identity, sender: str) -> ResultVersion | None:
+def earlier_result(
+    session: Session, study_id: int, exam: str, identity: Identity, sender: str, partial: bool
+) -> ResultVersion | None:
     patient = identity.patient_key(sender)
     if patient is None or identity.study_date is None:
         return None
-    return latest_earlier(session, exam, patient, identity.study_date, study_id)
+    return latest_earlier(session, exam, patient, identity.study_date, study_id, partial)
 
 
 def to_compare_with(found: ResultVersion | None) -> Earlier | None:
@@ -42,7 +44,8 @@ def has_other_earlier(session: Session, result: ResultVersion) -> bool:
     """Whether it would now be compared with another result than it is."""
     if not (result.patient_key and result.study_date):
         return False
-    found = latest_earlier(session, result.exam, result.patient_key, result.study_date, result.study_id)
+    partial = result.document.get("partial", False)
+    found = latest_earlier(session, result.exam, result.patient_key, result.study_date, result.study_id, partial)
     return (found and found.id) != result.compared_with_id
 
 

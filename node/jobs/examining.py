@@ -116,6 +116,7 @@ def _situation(
         partly_purged=assignment.partly_purged and not assignment.from_result,
         has_identity=examined.identity is not None,
         rejected=examined.report.status is Status.REJECTED,
+        partial=examined.report.partial,
         looks_unfinished=examined.looks_unfinished,
         corrected=bool(examined.applied),
     )
@@ -177,7 +178,9 @@ def _publish(
             session.add_all([LlmExchange(job_id=job.id, **vars(exchange)) for exchange in exchanges])
             jobs.note(session, job, "Consulted the LLM.", time.perf_counter() - started)
         publication, shared = publishing.next_publication(session, run.settings, job)
-        found = comparisons.earlier_result(session, job.study_id, job.exam, identity, job.study.calling_ae)
+        found = comparisons.earlier_result(
+            session, job.study_id, job.exam, identity, job.study.calling_ae, report.partial
+        )
     asked = report, comparisons.to_compare_with(found), publication
     if ahead and (ahead.report, ahead.earlier, ahead.publication) == asked:
         compared, rendered = ahead.written

@@ -111,7 +111,7 @@ class HeadStarts:
             if (identity := examined.identity) and self._will_be_published(head_start, examined):
                 with self._database.read() as session:
                     earlier = comparisons.to_compare_with(
-                        comparisons.earlier_result(session, study_id, exam, identity, sender)
+                        comparisons.earlier_result(session, study_id, exam, identity, sender, examined.report.partial)
                     )
                 asked = (
                     examined.report,

@@ -32,6 +32,8 @@ class Situation:
     # What it found.
     has_identity: bool = True
     rejected: bool = False
+    # Only the exam's further parts measured anything.
+    partial: bool = False
     looks_unfinished: bool = False
     corrected: bool = False
     # The latest result.
@@ -55,7 +57,7 @@ def decide(case: Situation) -> Decision:
     if case.corrected and case.rejected:
         return Decision.REFUSE_CORRECTIONS
     # What is left of a study might pass for a whole one, and replace a good result.
-    if case.has_previous and case.partly_purged and (case.looks_unfinished or case.rejected):
+    if case.has_previous and case.partly_purged and (case.looks_unfinished or case.rejected or case.partial):
         return Decision.FAIL_AS_PURGED
     return Decision.PUBLISH if case.has_identity else Decision.NOTHING_TO_SEND
 

@@ -61,7 +61,8 @@ def _canvas(opened: Opened) -> Canvas | None:
         return None
     held = tuple(each for each in opened.request.corrections if not each.pending)
     examination = replace(opened, request=replace(opened.request, corrections=held)).as_it_is()
-    canvas = first.editor(examination, Draft(), opened.reader).canvases()[0]
+    if (canvas := next(iter(first.editor(examination, Draft(), opened.reader).canvases()), None)) is None:
+        return None
     standing = {each.place: each for each in (*canvas.automatic, *canvas.mended)}
     drawn = tuple(each for each in standing.values() if each.paths)
     return canvas.model_copy(update={"automatic": drawn, "mended": (), "guesses": (), "groups": ()})

@@ -1,7 +1,7 @@
 """A stored result that a reader has open, and its drawings as their choices leave them."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -67,10 +67,12 @@ class Opened:
     def of(cls, host: Host, session: Session, result: ResultVersion, reader: str) -> "Opened":
         exam, corrections = host.exams[result.exam], corrections_in(session, result)
         earlier = session.get(ResultVersion, result.compared_with_id or 0)
+        stored, folder = as_stored(exam, result), host.data.results / str(result.folder)
         if result.outdated:
             identity, sender = Identity.model_validate(result.identity), result.study.calling_ae
-            earlier = comparisons.earlier_result(session, result.study_id, result.exam, identity, sender)
-        stored, folder = as_stored(exam, result), host.data.results / str(result.folder)
+            earlier = comparisons.earlier_result(
+                session, result.study_id, result.exam, identity, sender, stored.report.partial
+            )
         # It was stored before there were thresholds, so its own words may call that fall no change.
         hides_a_fall = result.urgent is not None and exam.urgent(stored.report) is None
         return cls(
@@ -130,7 +132,9 @@ def chosen(
             yield replace(made, digest=digest, author=author)
 
 
-def check_known(exam: Exam, asked: Mapping[str, Any]) -> None:
+def check_known(exam: Exam, asked: Mapping[str, Any], editors: Collection[str] = ()) -> None:
+    """Each of the `editors` judges the keys that start with its part's name and a full stop."""
+    asked = {key: asked[key] for key in asked if not ("." in key and key.partition(".")[0] in editors)}
     choosers = exam.having(Chooses).values()
     if asked and not (choosers or exam.editable):
         raise InvalidChange("Results of this kind cannot be corrected.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from db.terms import NotAllowed
-from node.exams.abilities import Editable
+from node.exams.abilities import Chooses, Editable
 from node.exams.correction import Correction, InvalidChange
 from node.exams.editor import Draft, Editor, Remark
 from node.exams.exam import Examined
@@ -96,7 +96,8 @@ def _abridged(proposal: Proposal, draft: Draft) -> Proposal:
 
 def _measured(opened: Opened, draft: Draft) -> Proposal:
     exam = opened.exam
-    check_known(exam, draft.choices)
+    further = [name for name in exam.having(Editable) if name not in exam.having(Chooses)]
+    check_known(exam, draft.choices, opened.as_it_is().drawings.keys() & further)
     try:
         examination, corrections = opened.choosing(draft.choices)
     except (InvalidChange, NotAllowed, Rejection) as refusal:

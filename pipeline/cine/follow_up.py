@@ -1,14 +1,17 @@
 """What has changed since the patient's last study, by the site's thresholds."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from pipeline.catalogue import LeastChange, Measurement
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.result import CineReport, Comparison
 from pipeline.cine.wording import listed, margins_comparison
 from pipeline.report.model import Finding, Section
 
-COMPARISON = "comparison"
+COMPARISON, CHANGE = "comparison", "change"
 EJECTION_FRACTIONS = ("lv_ef_pct", "rv_ef_pct")
 VOLUMES = ("lv_edv_ml", "lv_esv_ml", "rv_edv_ml", "rv_esv_ml")
 MASS, GLS = "lv_mass_g", "lv_gls_pct"
@@ -57,6 +60,29 @@ def compared_with(
     return _judged(result, comparison)
 
 
+def with_further_changes(
+    result: CineReport, before: CineReport, study_date: date, followed: Sequence[tuple[Measurement, LeastChange]]
+) -> CineReport:
+    """The numbers of the exam's further parts are compared even where the volumes cannot be."""
+    if not followed:
+        return result
+    alone = Comparison(study_date=study_date, earlier={}, changes={}, same_bundle=True)
+    comparison = (result.comparison or alone).model_copy(deep=True)
+    comparison.changed = comparison.changed or []
+    for definition, least in followed:
+        key, limit = definition.key, least.words(definition)
+        then, now = before.measurements[key], result.measurements[key]
+        comparison.earlier[key], comparison.changes[key] = then, definition.rounded(now - then)
+        move = f"from {definition.text(then)} to {definition.text(now)}"
+        if least.is_reached(comparison.changes[key], then):
+            comparison.changed.append(key)
+            words = f"has {'risen' if now > then else 'fallen'} {move}, and a change is at least {limit}"
+        else:
+            words = f"went {move}, which is short of the {limit} that make a change"
+        comparison.further[key] = f"{definition.short} {words}."
+    return _judged(result, comparison)
+
+
 def compared_again(result: CineReport) -> CineReport:
     """For a result that has lost or changed some of its measurements since it was compared."""
     comparison = result.comparison
@@ -69,33 +95,38 @@ def uncompared(result: CineReport) -> CineReport:
 
 
 def _judged(result: CineReport, comparison: Comparison) -> CineReport:
-    earlier = {key: value for key, value in comparison.earlier.items() if key in result.measurements}
-    if not earlier:
+    values = result.measurements
+    earlier = {key: value for key, value in comparison.earlier.items() if key in values and key in CATALOGUE}
+    # Only its own part can word one of these, so it goes if its number is not what it was.
+    further = {
+        key: sentence
+        for key, sentence in comparison.further.items()
+        if key in values and math.isclose(values[key], comparison.earlier[key] + comparison.changes[key], abs_tol=1e-6)
+    }
+    if not (earlier or further):
         return uncompared(result)
-    changes = {key: CATALOGUE[key].rounded(result.measurements[key] - value) for key, value in earlier.items()}
+    changes = {key: CATALOGUE[key].rounded(values[key] - value) for key, value in earlier.items()}
     limits = {key: comparison.thresholds[key] for key in earlier if key in comparison.thresholds}
+    least = {key: LeastChange(limit, relative=key not in EJECTION_FRACTIONS) for key, limit in limits.items()}
+    changed = [key for key in limits if least[key].is_reached(changes[key], earlier[key])]
     beyond = comparison.beyond_margins
     comparison = comparison.model_copy(
         update={
-            "earlier": earlier,
-            "changes": changes,
+            "earlier": earlier | {key: comparison.earlier[key] for key in further},
+            "changes": changes | {key: comparison.changes[key] for key in further},
             "thresholds": limits,
-            "changed": [key for key, limit in limits.items() if _is_change(key, changes[key], earlier[key], limit)],
+            "changed": changed + [key for key in further if key in (comparison.changed or ())],
             "beyond_margins": beyond and [key for key in beyond if key in earlier],
+            "further": further,
         }
     )
     result = result.model_copy(update={"comparison": comparison})
     comment = next((section.comment for section in result.sections if section.key == COMPARISON), "")
     # One finding, so that a reader cannot keep "nothing else has changed" and leave out what has.
-    finding = Finding(key="change", text=" ".join(_sentences(result, comparison)))
+    finding = Finding(key=CHANGE, text=" ".join(_sentences(result, comparison)))
     return result.with_section(
         Section(key=COMPARISON, part="function", title="Comparison", findings=[finding], comment=comment)
     )
-
-
-def _is_change(key: str, difference: float, earlier: float, threshold: float) -> bool:
-    least = threshold if key in EJECTION_FRACTIONS else round(threshold / 100 * abs(earlier), 6)
-    return bool(difference) and abs(difference) >= least
 
 
 def _margins_part(result: CineReport, before: CineReport, key: str) -> bool:
@@ -126,16 +157,31 @@ def comparison_note(result: CineReport) -> str | None:
 
 
 def _sentences(result: CineReport, comparison: Comparison) -> list[str]:
-    since = f"the study of {comparison.study_date:%d %B %Y}"
+    since, further = f"the study of {comparison.study_date:%d %B %Y}", comparison.further
+    if comparison.earlier.keys() == further.keys():
+        return [f"The comparison is with {since}.", *further.values()]
+    return [*_of_the_ventricles(result, comparison, since), *further.values()]
+
+
+def _of_the_ventricles(result: CineReport, comparison: Comparison, since: str) -> list[str]:
     caveat = [] if comparison.same_bundle else ["That study was measured with another model bundle."]
     if not comparison.thresholds:
         return [
             f"Differences are from {since}. None is judged, since some numbers cannot be right.",
             *caveat,
         ]
-    moves = [_move(key, comparison.earlier[key], result.measurements[key]) for key in comparison.changed or ()]
+    moves = [
+        _move(key, comparison.earlier[key], result.measurements[key])
+        for key in comparison.changed or ()
+        if key in CATALOGUE
+    ]
     if not moves:
-        return [f"No difference from {since} reaches the threshold for a change.", _thresholds(comparison), *caveat]
+        which = "in the ventricles " if comparison.further else ""
+        return [
+            f"No difference {which}from {since} reaches the threshold for a change.",
+            _thresholds(comparison),
+            *caveat,
+        ]
     return [f"Since {since}, {listed(moves)}.", _thresholds(comparison), *caveat]
 
 

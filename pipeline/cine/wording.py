@@ -34,7 +34,7 @@ def listed(items: list[str]) -> str:
 
 def speaks_of_pattern(result: CineReport) -> bool:
     """The automatic report says so even if it suggests none."""
-    return result.diagnosis is not None if result.is_readers else bool(result.measurements)
+    return result.diagnosis is not None if result.is_readers else bool(result.measurements) and not result.partial
 
 
 def pattern_headline(result: CineReport) -> str:
@@ -128,7 +128,7 @@ def speaks_of_technique(result: CineReport) -> bool:
 def conventions(result: CineReport) -> list[str]:
     if (stack := result.stack) is None:
         return []
-    numbers = ", ".join(str(series.number) for series in result.series if series.used)
+    numbers = ", ".join(str(series.number) for series in result.series if series.used and not series.part)
     cycle = f"{stack.phases} phases" if stack.phases > 2 else "the given ED and ES frames"
     used = (
         f"{f'series {numbers}: ' if numbers else ''}{stack.slices} slices {stack.slice_spacing_mm:g} mm apart, {cycle}"

@@ -43,7 +43,7 @@ def test_named_distances_are_signed_and_one_that_is_left_out_or_unnamed_is_not(n
     (sr,), result = node.verified(), node.current(study)
     assert (number(sr, "410668003"), NAME in texts(sr), validator_errors(sr, tmp_path)) == (50, True, [])
     report, folder = MR.report_type.model_validate(result.document), node.data.results / result.folder
-    (pdf,) = MR.presentation.render(folder, report, Publication(), {OutputKind.PDF})
+    (pdf,) = MR.presentation.render(folder, report, Publication(), {OutputKind.PDF}, {})
     words = " ".join(pdf_pages(pdf.dataset))
     assert f"{NAME}: 50 mm" in words
     assert "Effusion" not in " ".join([words, str(result.document), *map(str, content_items(sr))])

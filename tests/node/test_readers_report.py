@@ -44,7 +44,7 @@ def named(sr, meaning):
 
 def pdf_of(node, result):
     report = CineReport.model_validate(result.document)
-    outputs = MR.presentation.render(node.data.results / result.folder, report, Publication(), PICTURES)
+    outputs = MR.presentation.render(node.data.results / result.folder, report, Publication(), PICTURES, {})
     return pdf_pages(as_read(each for each in outputs if each.name == "report")["report"])
 
 

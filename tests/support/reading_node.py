@@ -18,10 +18,8 @@ from db.models import ResultVersion
 from db.results import job_of
 from dicom_io.write.publication import MEASUREMENTS
 from dicom_io.write.writer import plain
-from node.exams.distances.part import Distances
 from node.exams.exam import Exam
 from node.exams.function.part import Function
-from node.exams.long_axis.part import LongAxis
 from node.exams.mr.presentation import MrPresentation
 from node.exams.registry import MR
 from pipeline.bundles import read_manifest
@@ -47,8 +45,8 @@ class Remembering(Function):
 
 
 class WithoutPictures(MrPresentation):
-    def render(self, folder, report, publication, kinds):
-        return super().render(folder, report, publication, kinds) if kinds == MEASUREMENTS else []
+    def render(self, folder, report, publication, kinds, further):
+        return super().render(folder, report, publication, kinds, further) if kinds == MEASUREMENTS else []
 
 
 @cache
@@ -65,7 +63,7 @@ def other_bundle():
 
 @cache
 def mr_exam(bundle, *more_parts):
-    kind = replace(MR, parts=(Remembering, LongAxis, Distances, *more_parts), presentation=WithoutPictures())
+    kind = replace(MR, parts=(Remembering, *MR.parts[1:], *more_parts), presentation=WithoutPictures())
     return Exam(kind, Settings(data_dir=SCRATCH.name), bundle)
 
 

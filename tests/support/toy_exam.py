@@ -100,7 +100,7 @@ class Brightness(Part):
 class ToyPresentation(Presentation):
     headline = (BRIGHT.key,)
 
-    def render(self, folder, report, publication, kinds):
+    def render(self, folder, report, publication, kinds, further):
         identity = Identity.model_validate(identity_in(folder))
         wanted = [kind for kind in (OutputKind.SR, OutputKind.PAGES) if kind in kinds]
         return [small_object(identity, kind, publication.version, report.verdict) for kind in wanted]
@@ -123,9 +123,9 @@ class SlowToyPresentation(ToyPresentation):
 class OnePage(MrPresentation):
     """The real objects, with a tiny page in place of the pictures, which take most of the time."""
 
-    def render(self, folder, report, publication, kinds):
+    def render(self, folder, report, publication, kinds, further):
         if kinds == MEASUREMENTS:
-            return super().render(folder, report, publication, kinds)
+            return super().render(folder, report, publication, kinds, further)
         time.sleep(0.2)
         identity = Identity.model_validate(identity_in(folder))
         return [small_object(identity, OutputKind.PAGES, publication.version, report.verdict)]

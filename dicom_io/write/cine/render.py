@@ -1,5 +1,6 @@
 """The images, SEGs and SR that go to the PACS."""
 
+from collections.abc import Mapping
 from uuid import NAMESPACE_OID, uuid5
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydicom.valuerep import DSfloat
 from dicom_io import values
 from dicom_io.write.cine.report import PHASES, SITES, cine_report
 from dicom_io.write.cine.stored import CineSource, SourceImage, StoredCine
+from dicom_io.write.further import Written
 from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.segmentation import SegmentStyle, segmentation
 from dicom_io.write.sharing import shared_images
@@ -26,7 +28,9 @@ ALLOWED = {
 }
 
 
-def render_measurements(stored: StoredCine, publication: Publication) -> list[Output]:
+def render_measurements(
+    stored: StoredCine, publication: Publication, further: Mapping[str, Written] = {}
+) -> list[Output]:
     """A viewer draws a SEG on the wrong phase of a cine, so ED and ES each get a stack of their own to carry one."""
     writer = Writer(stored.source.identity, stored.result, publication)
     outputs, stacks, segs = [], [], []
@@ -59,8 +63,12 @@ def render_measurements(stored: StoredCine, publication: Publication) -> list[Ou
             outputs.append(segmentation(writer, f"seg-{short.lower()}", series, stack, labels[phase], segments, bundle))
             stacks.append(stack)
             segs.append(outputs[-1].dataset)
-    outputs += [cine_report(writer, stored.result, title, stacks, segs) for title in publication.titles]
-    return writer.finish(outputs, stored.source.history)
+    more = [each for part in further.values() for each in part.outputs]
+    reports = [cine_report(writer, stored.result, title, stacks, segs, further) for title in publication.titles]
+    return [
+        *writer.finish(outputs, stored.source.history),
+        *writer.finish(more + reports, stored.source.further_history),
+    ]
 
 
 def _own_frame_of_reference(source: CineSource) -> str:

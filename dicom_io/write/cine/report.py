@@ -1,12 +1,13 @@
 """The content of the cine SR."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import highdicom as hd
 from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from dicom_io.write.cine.wall_motion import SEGMENT_CODES, wall_motion_items
+from dicom_io.write.further import Written
 from dicom_io.write.publication import SrTitle
 from dicom_io.write.structured_report import (
     HAS_PROPERTIES,
@@ -86,15 +87,23 @@ OWN_SITES = dict.fromkeys(("mapse_mm", *MAPSE_BY_VIEW.values()), Code("65197004"
 
 
 def cine_report(
-    writer: Writer, result: CineReport, title: SrTitle, stacks: Sequence[list[Dataset]], segs: Sequence[Dataset]
+    writer: Writer,
+    result: CineReport,
+    title: SrTitle,
+    stacks: Sequence[list[Dataset]],
+    segs: Sequence[Dataset],
+    further: Mapping[str, Written],
 ) -> Output:
     changes = wording.what_changed(result)
     # OHIF decides how to show a report by its first group, which must not refer to a segment.
     groups: list[Group] = [group("Summary", statements=[*verdict_statements(writer, changes), *_summary(result)])]
     if result.measurements:
         groups += [*_measurement_groups(writer, result), *_segment_groups(writer, result, stacks, segs)]
+    groups += [each for part in further.values() for each in part.groups]
     evidence = [*(image for stack in stacks for image in stack), *segs]
-    return structured_report(writer, title, SERIES_OFFSET, CARDIAC_MRI, groups, evidence)
+    evidence += [each.dataset for part in further.values() for each in part.outputs]
+    coded = [name for name, part in further.items() if part.groups]
+    return structured_report(writer, title, SERIES_OFFSET, CARDIAC_MRI, groups, evidence, coded=coded)
 
 
 def _summary(result: CineReport) -> Iterator[Dataset]:
@@ -167,12 +176,12 @@ def _with_margins(writer: Writer, result: CineReport, keys: Sequence[str]) -> It
 
 
 def _difference(writer: Writer, comparison: Comparison, key: str) -> hd.sr.Measurement:
-    definition = CATALOGUE[key]
+    definition = CATALOGUE.get(key) or writer.publication.catalogue[key]
     if key in comparison.called_changes:
         standing = ours("BEYOND", f"A change, beyond the {comparison.judged_by}")
     else:
         standing = ours("WITHIN", "Not called a change")
-    name = ours(f"D-{definition.code.value}", f"Difference in {definition.short}")
+    name = ours(f"D-{definition.code.value}"[:16], f"Difference in {definition.short}")
     return number(writer, name, definition, comparison.changes[key], [modifier(ours("CHANGE", "Change"), standing)])
 
 

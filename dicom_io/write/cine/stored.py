@@ -47,6 +47,8 @@ class CineSource(BaseModel, validate_by_name=True, serialize_by_alias=True):
     notes: list[str] = []
     drawn_by: DrawnBy = DrawnBy.BUNDLE
     history: PixelHistory = UNTOUCHED
+    # The worst of the exam's further parts.
+    further_history: PixelHistory = UNTOUCHED
 
 
 @dataclass(frozen=True)

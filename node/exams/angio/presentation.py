@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dicom_io.write.publication import OutputKind, Publication
-from node.exams.exam import Presentation
+from node.exams.exam import Further, Presentation
 from pipeline.angio.result import AngioReport
 from pipeline.report.model import Status
 
@@ -28,7 +28,12 @@ class AngioPresentation(Presentation):
         import dicom_io.write.angio.render  # noqa: F401
 
     def render(
-        self, folder: Path, report: AngioReport, publication: Publication, kinds: Collection[OutputKind]
+        self,
+        folder: Path,
+        report: AngioReport,
+        publication: Publication,
+        kinds: Collection[OutputKind],
+        further: Further,
     ) -> "list[Output]":
         from dicom_io.write.angio.pictures import render_pictures
         from dicom_io.write.angio.render import render_measurements

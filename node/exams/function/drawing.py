@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from dicom_io import values
 from dicom_io.identity import Identity
 from dicom_io.study.inventory import Inventory
+from dicom_io.study.roles import AcquisitionRole
 from dicom_io.study.stacks import Stack
+from dicom_io.write.cine.stored import CineSource
 from node.exams.correction import Correction
 from node.exams.function import kept
 from node.exams.function.choices import standing_of
@@ -56,7 +59,8 @@ class Choosing:
         files = [file for series in inventory.series.values() if series.cine_like for file in series.files]
         current = [file for file in files if file.patient not in inventory.superseded]
         identity = Identity.of(inventory.header_for(current or files, "the study")) if files else None
-        return NoStack(report, identity, unfinished, self.unknown, self._alternatives)
+        source = _source_without_stack(inventory, report.reasons)
+        return NoStack(report, identity, unfinished, self.unknown, self._alternatives, source)
 
     @property
     def _alternatives(self) -> dict[str, str]:
@@ -121,6 +125,26 @@ def _may_rival(other: Option, used: Option) -> bool:
     if other.stack is None or used.stack is None or (_is_derived(other) and not _is_derived(used)):
         return False
     return len(other.stack.loops) >= RIVAL_SHARE * len(used.stack.loops)
+
+
+def _source_without_stack(inventory: Inventory, refusal: list[str]) -> CineSource | None:
+    further = [each for each in inventory.acquisitions if each.frames and each.role is not AcquisitionRole.OTHER]
+    told = {file.series_uid for each in further for file in each.files}
+    told |= {
+        frame.series_uid for each in inventory.acquisitions for frame in each.frames if frame.signal.phase_contrast
+    }
+    files = [file for each in inventory.acquisitions if each.frames or each.stack for file in each.files]
+    if not (current := [file for file in files if file.patient not in inventory.superseded]):
+        return None
+    header = inventory.header_for(current, "the study")
+    has_cine = any(series.cine_like for series_uid, series in inventory.series.items() if series_uid not in told)
+    return CineSource(
+        identity=Identity.of(header),
+        height=values.number(header, "PatientSize"),
+        weight=values.number(header, "PatientWeight"),
+        reasons=refusal if has_cine else [],
+        notes=list(inventory.notes),
+    )
 
 
 def _why_no_stack(inventory: Inventory) -> str:

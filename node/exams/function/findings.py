@@ -11,7 +11,7 @@ from node.exams.function import kept
 from node.exams.function.borders import corrected, credits_for
 from node.exams.function.choices import CONTOURS, OF_THE_BODY, OF_THE_IMAGES, in_words, scores_in, standing_of
 from node.exams.function.drawing import digest_for
-from node.exams.function.files import FUNCTION
+from node.exams.function.files import FUNCTION, NO_STACK_FILE
 from node.exams.function.selection import CineInput, partial_digest
 from node.exams.function.stack import DrawnStack, NoStack
 from node.exams.part import Examination, Findings, digest_of
@@ -21,6 +21,7 @@ from pipeline.cine.interpret import Person, Site, automatic_measurements, interp
 from pipeline.cine.long_axis.quantify import NO_VIEWS, LongAxisFindings
 from pipeline.cine.models import Standards
 from pipeline.cine.pages.images import ReportImages
+from pipeline.cine.partial import without_stack
 from pipeline.cine.quality.physiology import impossible_contours
 from pipeline.cine.result import CineReport
 from pipeline.cine.sectioned import SectionedReport
@@ -53,6 +54,8 @@ class FunctionFindings(Findings):
         if self.stack and self.segmented:
             images = ReportImages.of(self.stack.cine.series, self.segmented)
             kept.keep_stack(self.stack, folder, previous if self.same_images else None)
+        if self.report.partial:
+            (folder / NO_STACK_FILE).touch()
         if self.source:
             StoredCine(self.report, self.source, images).save(folder)
 
@@ -82,7 +85,16 @@ def findings_of(
         assert isinstance(drawing, DrawnStack)
         found = _refused(_unmeasured(drawing, str(refusal)))
     applied = tuple(each.id for each in own)
-    return replace(found, applied=applied, lapses=(lapse,) if who else (), alternatives=drawing.alternatives)
+    found = replace(found, applied=applied, lapses=(lapse,) if who else (), alternatives=drawing.alternatives)
+    # A reader's change that loses the stack is refused, whatever else the study holds.
+    if isinstance(drawing, NoStack) and drawing.source and not own:
+        return replace(found, beside_others=_beside_others(found, drawing.source))
+    return found
+
+
+def _beside_others(refused: FunctionFindings, source: CineSource) -> FunctionFindings:
+    report = without_stack(source.reasons, source.notes, refused.report.series)
+    return replace(refused, report=report, source=source, identity=source.identity, facts=_facts(report, source))
 
 
 def _measured(stack: DrawnStack, examination: Examination, standards: Standards, site: Site) -> FunctionFindings:

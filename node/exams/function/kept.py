@@ -8,10 +8,12 @@ from pydantic import BaseModel
 
 from dicom_io.write.cine.stored import StoredCine
 from node.exams.function.contouring import Contoured
-from node.exams.function.files import AS_FOUND_FILE, AUTOMATIC_FILE, SERIES_FILE
+from node.exams.function.files import AS_FOUND_FILE, AUTOMATIC_FILE, NO_STACK_FILE, SERIES_FILE
 from node.exams.function.selection import CineInput, CineSelection, Option
-from node.exams.function.stack import DrawnStack
+from node.exams.function.stack import DrawnStack, NoStack
 from node.exams.part import Request
+from pipeline.cine.partial import NO_STACK
+from pipeline.cine.sectioned import SectionedReport
 from pipeline.cine.segmented import ChosenPhases, Cycle, Doubts, Segmented
 from pipeline.formats.pixels import load_pixels, save_pixels
 from pipeline.imaging.contours import Contours, DrawnBy
@@ -44,6 +46,14 @@ def load_stack(folder: Path) -> DrawnStack:
     cine = _kept_input(folder, stored)
     contoured, *as_found = contoured_in(folder, cine.series.geometry)
     return DrawnStack(cine, contoured, next(iter(as_found), None), stored.result.series)
+
+
+def load_no_stack(folder: Path) -> NoStack | None:
+    if not (folder / NO_STACK_FILE).exists():
+        return None
+    stored = StoredCine.load(folder)
+    report = SectionedReport.rejected(NO_STACK).model_copy(update={"series": stored.result.series})
+    return NoStack(report, stored.source.identity, source=stored.source)
 
 
 def reopen(folder: Path) -> CineSelection:

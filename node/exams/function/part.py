@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 from node.exams.abilities import Earlier, Readiness, ReturnedTo
 from node.exams.cluster import Cluster, ClusterFault
-from node.exams.correction import Correction, Standing
+from node.exams.correction import Correction, InvalidChange, Standing
 from node.exams.function.choices import CONTOURS, OF_THE_BODY, OF_THE_IMAGES, choose, in_words, standing_of
-from node.exams.function.files import CASE_FILES, FUNCTION, SERIES_FILE
+from node.exams.function.files import CASE_FILES, FUNCTION, NO_STACK_FILE, SERIES_FILE
 from node.exams.part import Examination, Findings, Part
 from pipeline.catalogue import Measurement
 from pipeline.cine.follow_up import Thresholds, compared_with, followed, uncompared, urgent_fall
@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from pipeline.imaging.label_order import LabelOrder
     from pipeline.imaging.series import ImageSeries
     from pipeline.training.loop import OnProgress
+
+NOTHING_TO_CHOOSE = "This result has no short-axis stack, so nothing can be chosen or drawn for one."
 
 log = logging.getLogger(__name__)
 
@@ -120,6 +122,8 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         from pipeline.imaging.label_order import OUR_ORDER
 
         request = examination.request
+        if selection is None and (none := kept.load_no_stack(cast(Path, request.previous_folder))):
+            return none
         selection = selection or kept.reopen(cast(Path, request.previous_folder))
         if request.contours:
             return masks.drawn_from_masks(selection, request.contours, request.labels or OUR_ORDER)
@@ -143,15 +147,15 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         return findings_of(drawing, examination, self.standards, self.site)
 
     def present(self, findings: "FunctionFindings", report: Report) -> Report:
-        return findings.report
+        return report.model_copy(update=dict(findings.report))
 
     def store(self, findings: "FunctionFindings", folder: Path, previous: Path | None) -> None:
         findings.store(folder, previous)
 
-    def load(self, folder: Path) -> "DrawnStack":
-        from node.exams.function.kept import load_stack
+    def load(self, folder: Path) -> "DrawnStack | NoStack":
+        from node.exams.function.kept import load_no_stack, load_stack
 
-        return load_stack(folder)
+        return load_no_stack(folder) or load_stack(folder)
 
     def stored_findings(self, folder: Path) -> Findings:
         from node.exams.function.findings import stored_findings
@@ -182,6 +186,8 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
     def choose(
         self, asked: dict[str, Any], corrections: Sequence[Correction], report: Report, folder: Path | None
     ) -> Correction | None:
+        if report.partial:
+            raise InvalidChange(NOTHING_TO_CHOOSE)
         return choose(asked, corrections, cast(CineReport, report), folder)
 
     def standing(self, corrections: Sequence[Correction]) -> Standing:
@@ -193,8 +199,8 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
     def is_drawn(self, examination: Examination) -> bool:
         from node.exams.function.contouring import chosen_phases
 
-        standing = standing_of(examination.corrections(self.name))
-        return bool(chosen_phases(standing) == examination.drawings[self.name].contoured.asked)
+        standing, drawing = standing_of(examination.corrections(self.name)), examination.drawings[self.name]
+        return not self.series(drawing) or bool(chosen_phases(standing) == drawing.contoured.asked)
 
     def prepare_to_edit(self) -> None:
         import node.exams.function.room  # noqa: F401
@@ -202,7 +208,7 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         _ = self.standards, self.site
 
     def can_open(self, folder: Path) -> bool:
-        return (folder / SERIES_FILE).exists()
+        return any((folder / name).exists() for name in (SERIES_FILE, NO_STACK_FILE))
 
     def tracking(self, examination: Examination) -> "Tracking":
         from node.exams.function.strain import strain_tracking
@@ -218,9 +224,14 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         return [in_words(key, value) for key, value in correction.changes.items()]
 
     def editor(self, examination: Examination, draft: "Draft", reader: str) -> "Editor":
+        from node.exams.editor import Editor
         from node.exams.function.room import StackEditor
 
-        return StackEditor(examination, draft, reader)
+        if self.series(examination.drawings[self.name]):
+            return StackEditor(examination, draft, reader)
+        if draft.choices.keys() & self.choices or any(each.part == self.name for each in draft.annotations):
+            raise InvalidChange(NOTHING_TO_CHOOSE)
+        return Editor()
 
     def correction_from(self, seg: "Seg", to: ReturnedTo, author: str) -> Correction | None:
         from node.exams.function.returned import correction_from

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from dicom_io.identity import Identity
 from dicom_io.study.stacks import Stack
+from dicom_io.write.cine.stored import CineSource
 from node.exams.function.contouring import Contoured
 from node.exams.function.selection import CineInput
 from pipeline.body import Body
@@ -43,3 +44,5 @@ class NoStack:
     looks_unfinished: bool = False
     unknown: frozenset[str] = frozenset()
     alternatives: dict[str, str] = field(default_factory=dict)
+    # For a report of the further parts alone. It has the refusal as a reason, if the study has a cine.
+    source: CineSource | None = None

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from dicom_io.pixel_history import PixelHistory
 from node.exams.function.files import FUNCTION
 from node.exams.function.findings import corrected_contours
 from node.exams.long_axis.cases import keep_traced
@@ -22,7 +21,6 @@ class ViewFindings(Findings):
     # With the readers' tracings.
     views: tuple[View, ...]
     measured: LongAxisFindings
-    history: PixelHistory
 
     def store(self, folder: Path, previous: Path | None) -> None:
         save_views(self.views, folder, previous)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from node.exams.abilities import Readiness
 from node.exams.correction import Correction
-from node.exams.function.files import FUNCTION
+from node.exams.function.files import FUNCTION, NO_STACK_FILE
 from node.exams.long_axis.files import LONG_AXIS, TRACED_FILE
 from node.exams.part import Examination, Part
 from pipeline.errors import UserError
@@ -48,13 +48,13 @@ class LongAxis(Part["Inventory", "DrawnViews", "ViewFindings"]):
         """A view is named by how it cuts the heart, so the choice waits for the stack's contours."""
         return inventory
 
-    def draw(self, selection: "Inventory | None", examination: Examination) -> "DrawnViews":
+    def draw(self, selection: "Inventory | None", examination: Examination) -> "DrawnViews | None":
         from node.exams.function.stack import DrawnStack
-        from node.exams.long_axis.drawing import DrawnViews, draw_views
+        from node.exams.long_axis.drawing import draw_views
         from node.exams.long_axis.standing import traced_digests
 
         if not isinstance(stack := examination.drawings[FUNCTION], DrawnStack):
-            return DrawnViews()
+            return None
         traced = traced_digests(examination.corrections(self.name))
         return draw_views(selection, stack, examination.request, traced, lambda: self.cavity_finder)
 
@@ -71,10 +71,12 @@ class LongAxis(Part["Inventory", "DrawnViews", "ViewFindings"]):
     def store(self, findings: "ViewFindings", folder: Path, previous: Path | None) -> None:
         findings.store(folder, previous)
 
-    def load(self, folder: Path) -> "DrawnViews":
+    def load(self, folder: Path) -> "DrawnViews | None":
         from node.exams.long_axis.drawing import DrawnViews
         from pipeline.cine.long_axis.stored import load_views
 
+        if (folder / NO_STACK_FILE).exists():
+            return None
         return DrawnViews(tuple(view.traced(()) for view in load_views(folder)))
 
     def prepare_to_edit(self) -> None:

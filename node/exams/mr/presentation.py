@@ -1,16 +1,17 @@
 """An MR exam's report, as the dashboard and the terminal show it and as it goes to the PACS."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dicom_io.write.publication import OutputKind, Publication
-from node.exams.exam import Presentation
+from dicom_io.write.publication import PICTURES, OutputKind, Publication
+from node.exams.exam import Further, Presentation
 from node.exams.mr.columns import LABEL_COLUMNS, labels
-from pipeline.catalogue import Measurement
+from pipeline.catalogue import LeastChange, Measurement
 from pipeline.cine import transcript
-from pipeline.cine.follow_up import comparison_note
+from pipeline.cine.follow_up import comparison_note, with_further_changes
 from pipeline.cine.result import CineReport
 from pipeline.cine.wording import (
     LONG_AXIS_HEADLINE,
@@ -62,15 +63,33 @@ class MrPresentation(Presentation):
         import dicom_io.write.cine.render  # noqa: F401
 
     def render(
-        self, folder: Path, report: CineReport, publication: Publication, kinds: Collection[OutputKind]
+        self,
+        folder: Path,
+        report: CineReport,
+        publication: Publication,
+        kinds: Collection[OutputKind],
+        further: Further,
     ) -> "list[Output]":
         from dicom_io.write.cine.pictures import render_pictures
         from dicom_io.write.cine.render import render_measurements
         from dicom_io.write.cine.stored import StoredCine
+        from dicom_io.write.writer import Writer
 
         stored = replace(StoredCine.load(folder), result=report)
-        measurements = render_measurements(stored, publication) if OutputKind.SR in kinds else []
-        return [*measurements, *render_pictures(stored, publication, kinds)]
+        outputs = []
+        if OutputKind.SR in kinds:
+            writer = Writer(stored.source.identity, report, publication)
+            written = {name: part.objects(folder, report, writer) for name, part in further.items()}
+            outputs += render_measurements(stored, publication, written)
+        if PICTURES & set(kinds):
+            pages = [page for part in further.values() for page in part.pages(folder, report)]
+            outputs += render_pictures(stored, publication, kinds, pages)
+        return outputs
+
+    def compared_further(
+        self, report: CineReport, before: CineReport, day: date, followed: Sequence[tuple[Measurement, LeastChange]]
+    ) -> CineReport:
+        return with_further_changes(report, before, day, followed)
 
 
 def opinions(result: CineReport) -> dict[str, str]:

@@ -13,10 +13,12 @@ from pipeline.cine.pages.summary import summary_pages
 from pipeline.cine.result import CineReport
 from pipeline.report.blocks import Page
 
-REPORT_TITLE = "Cardiac function report"
+REPORT_TITLE, WHOLE_TITLE = "Cardiac function report", "Cardiac MRI report"
 
 
-def report_pages(result: CineReport, views: ReportImages, long_axis: Sequence[View] = ()) -> list[Page]:
+def report_pages(
+    result: CineReport, views: ReportImages, long_axis: Sequence[View] = (), further: Sequence[Page] = ()
+) -> list[Page]:
     pages = [*summary_pages(result), *contour_pages(result, views.as_in(result))]
     if result.long_axis:
         pages.append(long_axis_page(result, long_axis, views.contours))
@@ -24,4 +26,4 @@ def report_pages(result: CineReport, views: ReportImages, long_axis: Sequence[Vi
         pages.append(bullseye_page(result))
     if has_strain(result):
         pages.append(strain_page(result, long_axis))
-    return [*pages, *reasoning_pages(result)]
+    return [*pages, *further, *reasoning_pages(result)]

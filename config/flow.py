@@ -1,0 +1,7 @@
+"""The settings of the flow."""
+
+from config.types import Section
+
+
+class FlowSettings(Section):
+    pass

@@ -1,0 +1,1 @@
+"""Phase-contrast flow, as a part of the MR exam."""

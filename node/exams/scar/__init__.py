@@ -1,0 +1,1 @@
+"""Late enhancement, as a part of the MR exam."""

@@ -1,0 +1,1 @@
+"""Phase-contrast flow: arrays in, findings out."""

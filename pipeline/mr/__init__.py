@@ -1,0 +1,1 @@
+"""The whole MR exam, of which the cine is the first part."""
