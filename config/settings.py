@@ -128,6 +128,7 @@ class AnalysisSettings(Section):
 class CineSettings(Section):
     bundle: Place | None = None
     long_axis_bundle: Place | None = None
+    mending_bundle: Place | None = None
     protocol: Place | None = None
     ranges: Place | None = None
     ranges_confirmed: bool = False
