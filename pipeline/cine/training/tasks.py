@@ -126,9 +126,8 @@ def _repeats(masks: np.ndarray, phase: Phase) -> np.ndarray:
     ends = np.flatnonzero(filled)[[0, -1]]
     repeats = np.where(filled, 1, 2)
     repeats[ends] = 2
-    if phase is Phase.ES:
-        repeats[filled] += 1
-    return repeats
+    # The empty slices too, or a doubtful one would more often be drawn.
+    return repeats + (phase is Phase.ES)
 
 
 def _any_neighbours(draw: Draw, around: Tensor) -> Tensor:
