@@ -24,6 +24,7 @@ from node.exams.command_parts import (
     train_extra,
     training_progress,
 )
+from pipeline.errors import UserError
 
 Data = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Labelled cases, a folder for each.")]
 Frames = Annotated[
@@ -46,6 +47,9 @@ def train_cine(
     start_from: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Train this bundle further, instead of starting from nothing.")
     ] = None,
+    keep_edv: Annotated[
+        bool, typer.Option("--keep-edv", help="With --start-from: learn the new cases' EFs, and not their LV's size.")
+    ] = False,
     labels: Annotated[
         list[str] | None, typer.Option(metavar="ORDER", help=f"{LABELS_HELP} Give it once, or once for each folder.")
     ] = None,
@@ -58,10 +62,12 @@ def train_cine(
         from pipeline.cine.training.presets import PRESETS
 
     check_name(name)
+    if keep_edv and not start_from:
+        raise UserError("--keep-edv keeps the volumes of a bundle, so name one with --start-from.")
     run = Run(data, out, name, 60 * minutes, credit, [*map(order_of, labels or ())] or [order_of(None)])
     with training_progress() as report:
         if start_from:
-            bundle = train_further(run, start_from, report, say)
+            bundle = train_further(run, start_from, report, say, keep_edv)
         else:
             bundle = train_bundle(run, PRESETS[preset], report, say)
     say(f'The bundle is in {bundle}. To serve it, set bundle = "{bundle.resolve()}" under [cine] in the config.')

@@ -11,7 +11,7 @@ from pipeline.cine.manifest import CineManifest, Margin, QualitySpec
 from pipeline.cine.models import load_segmenter
 from pipeline.cine.quality.signals import network_signals
 from pipeline.cine.training import parts, tuning
-from pipeline.cine.training.bulging_rv import with_bulging_rv
+from pipeline.cine.training.cavity_size import at_size_of
 from pipeline.cine.training.limits import SegmentedCases, fit_limits
 from pipeline.cine.training.margin_fit import fit_margins, widest
 from pipeline.cine.training.parts import Run, Say
@@ -31,25 +31,30 @@ AT_A_NEW_HOSPITAL = {"lv_ef_pct": Margin(fixed=4.4, share=0.11)}
 MIN_HEARTS_FOR_LIMITS = 50
 
 
-def train_further(run: Run, start_from: Path, report: OnProgress, say: Say) -> Path:
+def train_further(run: Run, start_from: Path, report: OnProgress, say: Say, keep_edv: bool = False) -> Path:
+    """With `keep_edv`, new cases teach their shapes and ejection fractions, and not their size or their first slice."""
     start = tuning.Start.read(start_from, run.out)
     hospitals, leaked = parts.read_hospitals(run.data, run.orders, say)
     cases = [case for hospital in hospitals for case in hospital]
-    work = tuning.work_folder(run.out, start, cases, run.budget_s)
+    work = tuning.work_folder(run.out, start, cases, run.budget_s, recipe="keep EDV" * keep_edv)
     unseen = [case for case in cases if not case.learnt_by(start.manifest) or start.unseen_by(case)]
     left_out = start.deal(unseen)
-    bulging = [made for case in cases if case not in unseen and (made := with_bulging_rv(case))]
 
     @cache
-    def filled() -> dict[LabelledCase, LabelledCase]:
-        say("Filling in what the readers did not draw")
+    def taught() -> dict[LabelledCase, LabelledCase]:
+        say(f"Comparing the labels with what {start.manifest.identity} draws")
         starting = load_segmenter(start.folder, start.manifest, start.manifest.segmenter, Choice()).loaded
-        guessed = parts.segment_cases(starting, [case for case in cases if not case.fully_drawn])
-        return {case: tuning.completed(case, found.contours.labels) for case, found in guessed}
+        lessons = {}
+        for hospital in hospitals:
+            asked = [case for case in hospital if not case.fully_drawn or (keep_edv and case in unseen)]
+            found = {case: each.contours.labels for case, each in parts.segment_cases(starting, asked)}
+            resized = at_size_of(found) if keep_edv else {}
+            lessons |= {case: tuning.completed(resized.get(case, case), labels) for case, labels in found.items()}
+        return lessons
 
     def cases_for(member: str) -> list[LabelledCase]:
-        kept = [[filled().get(case, case) for case in each if case not in left_out[member]] for each in hospitals]
-        return [*balanced([each for each in kept if each]), *bulging]
+        kept = [[taught().get(case, case) for case in each if case not in left_out[member]] for each in hospitals]
+        return balanced([each for each in kept if each])
 
     tuning.tune_members(start, cases_for, VARIATIONS, work, run.budget_s, report)
     staged = work / "bundle"

@@ -114,9 +114,9 @@ def completed(case: LabelledCase, found: Labels) -> LabelledCase:
     return replace(case, masks=np.where(case.masks > 0, case.masks, guess - case.where_drawn(guess)))
 
 
-def work_folder(out: Path, start: Start, cases: Sequence[LabelledCase], budget_s: float) -> Path:
+def work_folder(out: Path, start: Start, cases: Sequence[LabelledCase], budget_s: float, recipe: str = "") -> Path:
     """Named after the run's inputs, so that a run resumes its own checkpoints and never another's."""
-    digest = hashlib.sha256(f"{sorted(start.manifest.checksums.items())} {budget_s}".encode())
+    digest = hashlib.sha256(f"{sorted(start.manifest.checksums.items())} {budget_s}{recipe}".encode())
     for case in cases:
         digest.update(f"{case.fingerprint} {case.patient} {zlib.crc32(case.masks.tobytes())}".encode())
     return out / f"tuning-{digest.hexdigest()[:8]}"
