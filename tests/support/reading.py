@@ -57,9 +57,12 @@ class Reader:
         self.context.close()
         assert self.errors == []
 
-    def open(self, path):
+    def open(self, path, on_the_ends=False):
+        """Unless it is asked to stay there, it leaves the ends for the large image."""
         self.page.goto(self.node.url + path)
         self.settle()
+        if not on_the_ends and self.page.locator("#ends").is_visible():
+            self.press("Shift+E")
 
     def settle(self):
         """Until the image is there, and the numbers are those of the last edit."""

@@ -33,7 +33,7 @@ const remove = (room, caliper, gone) =>
 /** @param {Room} room @returns {Command[]} */
 export function caliperCommands(room) {
   const { caliper } = room.scene;
-  if (!caliper) return [];
+  if (!caliper?.digests.includes(room.canvas.digest)) return [];
   const name = () => part("distances").querySelector("input:placeholder-shown");
   return [
     {

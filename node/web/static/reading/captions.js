@@ -2,18 +2,10 @@
 
 import { labelOf } from "./annotations.js";
 import { fill, make, part, say, withSwatch } from "./dom.js";
-import { knownEnds } from "./guide.js";
+import { toolHint } from "./pointer.js";
 import { openProposals } from "./proposals.js";
-import { hintFor } from "./shapes.js";
 
 /** @import { Room } from "./room.js" */
-
-const TOOL_HINTS = {
-  nudge: "Press beside a contour and push it. The farther you start, the larger the disc.",
-  circle: "Drag from the centre outwards.",
-  pan: "Drag to move the image.",
-  window: "Drag across for contrast, and up or down for brightness.",
-};
 
 /** @param {Room} room */
 export function showCaptions(room) {
@@ -56,7 +48,7 @@ function hint(room) {
   if (!room.hasScene)
     return room.isMeasured ? "These are the contours from before your last choice." : "The networks are contouring…";
   if (room.playing) return "";
-  if (tool === "caliper") return "Drag from one end to the other, or drag an end. Press D to put the caliper down.";
+  if (tool === "caliper") return toolHint(room);
   if (room.showsTracking && canvas.tracked_for)
     return "Press Space. Each dot should keep to its own piece of the wall.";
   if (canvas.has_clip && !room.keyPhase) return "This frame is compressed. Press E for the key frame, which is exact.";
@@ -69,10 +61,5 @@ function hint(room) {
   const proposal = openProposals(room, canvas).find((each) => room.isShowing(each));
   if (proposal && !room.firstClick && (tool !== "click" || label.name === proposal.label))
     return `The dashed ${labelOf(canvas, proposal.label)?.words} does not count yet. Press J to accept it, and then mend it if need be.`;
-  if (tool === "click" || (tool === "draw" && label.shape === "point")) {
-    if (room.firstClick) return label.hints.second_click || "Click its other end.";
-    return (knownEnds(room) && label.hints.suggest) || hintFor(label, "click");
-  }
-  if (!room.keyPhase && label.hints.off_key_phase) return label.hints.off_key_phase;
-  return tool === "drag" || tool === "draw" ? hintFor(label, tool) : TOOL_HINTS[tool];
+  return toolHint(room);
 }

@@ -29,11 +29,11 @@ const withoutPart = (changes, part) =>
 
 /**
  * Typed values stay, and so does what only a reader draws, since it has nothing automatic to go back to.
- * @param {Changes} changes @param {Scene} scene @param {Choices} standing
+ * @param {Changes} changes @param {Scene} scene @param {Choices} standing @param {Scene["canvases"]} [canvases] Those to reset.
  */
-export function allAutomatic(changes, { canvases, fields }, standing) {
-  let reset = onlyOn(changes, canvases);
-  const redrawing = fields.filter(({ redraws }) => redraws);
+export function allAutomatic(changes, { canvases: all, fields }, standing, canvases = all) {
+  let reset = onlyOn(changes, all);
+  const redrawing = fields.filter(({ redraws }) => canvases.some(({ part }) => part === redraws));
   for (const { key, kind, redraws } of redrawing) {
     reset = withChoice(withoutPart(reset, redraws), fields, standing, key, kind === "reset" || null);
   }

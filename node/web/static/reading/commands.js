@@ -2,20 +2,22 @@
 
 import { caliperCommands } from "./caliper.js";
 import { copyCommand } from "./copying.js";
+import { decidingCommands } from "./deciding.js";
 import { byId } from "./dom.js";
-import { DIRECTIONS, drawing, mending, toolCommand, undoing } from "./drawing_commands.js";
+import { drawing, resetting, toolCommand } from "./drawing_commands.js";
 import { finishing, wording } from "./finishing.js";
 import { markCommands } from "./marks.js";
 import { partCommands } from "./part_commands.js";
 import { proposalCommands } from "./proposals.js";
-import { EMPTY_HAND } from "./room.js";
+import { mendCommand } from "./remarks.js";
+import { moving } from "./stepping.js";
 import { trackingCommands } from "./tracking.js";
+import { undoing } from "./undoing.js";
 import { zoom } from "./viewer.js";
 
 /** @import { Earlier } from "./earlier.js" */
 /** @import { Room } from "./room.js" */
 /** @import { Signing } from "./signing.js" */
-/** @import { Canvas } from "./types.js" */
 /** @import { Viewer } from "./viewer.js" */
 
 /**
@@ -39,101 +41,33 @@ import { zoom } from "./viewer.js";
  * @property {() => boolean} [isOffered] Otherwise it has no button, and its keys are free for another.
  * @property {() => boolean} [isPossible]
  * @property {() => boolean} [isOn]
+ * @property {boolean} [once] A key that is held down does not repeat it. Nor does it one that has `isOn`.
+ * @property {boolean} [anywhere] It needs no large image, so the ends stay up if they are.
  */
 
-/** @param {Room} room @param {Viewer} viewer @param {Signing} signing @param {Earlier} earlier @returns {[heading: string, commands: Command[]][]} */
-export function allCommands(room, viewer, signing, earlier) {
-  const isDrawnOn = room.scene.canvases.some((canvas) => !canvas.read_only);
+/**
+ * Those of the canvas that is showing. Of two that are offered on one key, the first has it.
+ * @param {Room} room @param {Viewer} viewer @param {Signing} signing @param {Earlier} earlier @param {Command[]} ofEnds
+ * @returns {[heading: string, commands: Command[]][]}
+ */
+export function allCommands(room, viewer, signing, earlier, ofEnds) {
+  const { canvas, tab } = room;
+  const marking = markCommands(room);
+  const deciding = marking.length > 0 ? marking : decidingCommands(room, () => viewer.frames.has(canvas, room.place));
+  const tracking = tab.canvases.some(({ tracked_for: name }) => name) ? trackingCommands(room) : [];
+  const anywhere = (/** @type {Command[]} */ commands) => commands.map((each) => ({ ...each, anywhere: true }));
   /** @type {[string, Command[]][]} */
   const headed = [
-    ["Look", [...moving(room), ...looking(room), ...caliperCommands(room)]],
-    ["Judge", [...markCommands(room), ...proposalCommands(room), ...trackingCommands(room)]],
-    isDrawnOn ? ["Draw", [...drawing(room, viewer), ...mending(room)]] : ["Undo", undoing(room)],
-    ...(isDrawnOn ? partCommands(room) : []),
-    ["Report", [...wording(room, signing), ...earlier.commands]],
-    ["Finish", [...finishing(room, signing), copyCommand(room, signing)]],
+    ["Look", [...ofEnds, ...moving(room), ...looking(room), ...caliperCommands(room)]],
+    ["Judge", [...deciding, ...(canvas.has_clip ? [] : [mendCommand(room)]), ...proposalCommands(room), ...tracking]],
+    canvas.read_only
+      ? ["Undo", undoing(room)]
+      : ["Draw", [...drawing(room, viewer), ...undoing(room), resetting(room)]],
+    ...partCommands(room),
+    ["Report", anywhere([...wording(room, signing), ...earlier.commands])],
+    ["Finish", anywhere([...finishing(room, signing), copyCommand(room, signing)])],
   ];
   return headed.filter(([, commands]) => commands.length > 0);
-}
-
-/** Keeps to the key phase of the same name. @param {Room} room @param {Canvas} canvas */
-function goToCanvas(room, { part, digest, key_phases: keyPhases, first_phase: first }) {
-  room.goTo({ part, digest, phase: keyPhases.find(({ name }) => name === room.keyPhase?.name)?.phase ?? first });
-}
-
-/** @param {Room} room @returns {Command[]} */
-function moving(room) {
-  const { canvases } = room.scene;
-  const [first] = canvases;
-  let playedFrom = 1;
-  const stopAt = (/** @type {number} */ phase) => {
-    room.playing = false;
-    room.goTo({ phase });
-  };
-  const stepCanvas = (/** @type {number} */ step) =>
-    goToCanvas(room, canvases[(canvases.indexOf(room.canvas) + step + canvases.length) % canvases.length]);
-  const stepSlice = (/** @type {number} */ step) =>
-    room.canvas.slices > 1 ? room.goTo({ slice: room.place.slice + step }) : stepCanvas(step);
-  const nextKeyPhase = () => {
-    const { canvas, keyPhase } = room;
-    const all = canvas.key_phases;
-    stopAt(keyPhase ? all[(all.indexOf(keyPhase) + 1) % all.length].phase : canvas.first_phase);
-  };
-  const play = () => {
-    if (room.playing) return stopAt(playedFrom);
-    playedFrom = room.place.phase;
-    room.update({ playing: true, ...EMPTY_HAND });
-  };
-  const names = first.key_phases.map(({ name }) => name).filter(Boolean);
-  const isAway = () => room.canvas !== first;
-  /** @type {Command[]} */
-  const betweenCanvases = [
-    {
-      keys: ["B"],
-      label: `Go back to the ${first.title.toLowerCase()}`,
-      run: () => goToCanvas(room, first),
-      button: { slot: "canvases", text: first.name },
-      isOffered: isAway,
-    },
-    {
-      keys: ["V"],
-      label: "Go to the next view",
-      run: () => stepCanvas(1),
-      button: { slot: "canvases", text: "Next view", isShown: isAway },
-    },
-    {
-      keys: ["P"],
-      label: "Hide or show the panel of views",
-      run: () => room.update({ showsPanel: !room.showsPanel }),
-      isOn: () => room.showsPanel,
-    },
-  ];
-  return [
-    {
-      keys: ["↑", "↓"],
-      label: `Step through the ${room.hasStack ? "slices" : first.heading.toLowerCase()}`,
-      run: (key) => stepSlice(DIRECTIONS[key][1]),
-    },
-    { keys: ["←", "→"], label: "Step through the phases", run: (key) => stopAt(room.place.phase + DIRECTIONS[key][0]) },
-    {
-      keys: ["Space"],
-      label: "Play the cine, or stop and go back",
-      run: play,
-      button: { slot: "cycle", text: "Play" },
-      isOn: () => room.playing,
-    },
-    {
-      keys: ["E"],
-      label: names.length > 1 ? `Go between ${names.join(" and ")}` : "Go to the measured phase",
-      run: nextKeyPhase,
-      button: {
-        slot: "cycle",
-        text: first.has_clip ? "Key frame" : names.join(" / "),
-        isShown: () => room.canvas.has_clip || (names.length > 1 && room.canvas.key_phases.length > 1),
-      },
-    },
-    ...(canvases.length > 1 && room.hasStack ? betweenCanvases : []),
-  ];
 }
 
 /** @param {Room} room @returns {Command[]} */
@@ -160,12 +94,14 @@ function looking(room) {
       run: () => room.update({ showsOutlines: !room.showsOutlines }),
       button: onImage("Hide"),
       isOn: () => !room.showsOutlines,
+      anywhere: true,
     },
     {
       keys: ["?"],
       label: "Show these keys",
       run: () => byId("keys", HTMLDialogElement).showModal(),
       button: { slot: "help", text: "Keys" },
+      anywhere: true,
     },
   ];
 }

@@ -10,16 +10,16 @@ const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: 
 /** Keys that a focused button, link, list or slider has a use of its own for. */
 const OWN_KEYS = { "button, a, summary, [type=checkbox]": ["Space"], select: ["Space", "↑", "↓", "←", "→"] };
 
-/** @param {Room} room @param {() => [heading: string, commands: Command[]][]} commandsOfScene */
-export function bindControls(room, commandsOfScene) {
+/** @param {Room} room @param {() => [heading: string, commands: Command[]][]} commandsOfCanvas */
+export function bindControls(room, commandsOfCanvas) {
   const hasChanged = watcher();
   /** @type {Command[]} */ let commands = [];
   /** @type {[HTMLButtonElement, Command][]} */ let buttons = [];
   room.onUpdate(() => {
-    if (!hasChanged(room.scene)) return;
-    const headed = commandsOfScene();
+    if (!hasChanged(room.scene, room.canvas, room.ends !== null)) return;
+    const headed = commandsOfCanvas();
     commands = headed.flatMap(([, own]) => own);
-    buttons = makeButtons(commands);
+    buttons = makeButtons(room, commands);
     listKeys(headed);
   });
   room.onPaint(() => {
@@ -29,38 +29,38 @@ export function bindControls(room, commandsOfScene) {
       if (command.isOn) button.ariaPressed = String(command.isOn());
     }
   });
-  addEventListener("keydown", (event) => pressKey(event, commands));
+  addEventListener("keydown", (event) => pressKey(room, event, commands));
   returnFocusToImage();
 }
 
 /** After a click the keys must work on the image again. A click from the keyboard has no count, and keeps its focus. */
 function returnFocusToImage() {
-  const room = part("room");
   let byPointer = false;
   for (const kind of ["pointerdown", "keydown"]) {
-    room.addEventListener(kind, () => {
+    document.addEventListener(kind, () => {
       byPointer = kind === "pointerdown";
     });
   }
-  room.addEventListener("click", ({ detail, target }) => {
-    if (detail > 0 && target instanceof Element && target.closest("button, a")) part("image").focus();
+  document.addEventListener("click", ({ detail, target }) => {
+    if (detail > 0 && target instanceof Element && target.closest("button, a") && !target.closest("dialog"))
+      part("image").focus();
   });
-  room.addEventListener(
+  document.addEventListener(
     "change",
     ({ target }) =>
       byPointer && /** @type {Element} */ (target).matches("select, [type=checkbox]") && part("image").focus(),
   );
 }
 
-/** Fills the page's slots. @param {Command[]} commands @returns {[HTMLButtonElement, Command][]} */
-function makeButtons(commands) {
+/** Fills the page's slots. @param {Room} room @param {Command[]} commands @returns {[HTMLButtonElement, Command][]} */
+function makeButtons(room, commands) {
   for (const slot of document.querySelectorAll("[data-slot]")) slot.replaceChildren();
   return commands.flatMap((command) => {
     if (!command.button) return [];
     const [{ slot, text, bare, colour, isShown: _, ...properties }, [key]] = [command.button, command.keys];
     const title = key ? `${command.label} (${key})` : command.label;
-    const button = make("button", { title, onclick: (event) => run(command, key, event), ...properties }, text);
-    if (key && !bare) button.append(make("kbd", { ariaHidden: "true" }, key));
+    const button = make("button", { title, onclick: (event) => run(room, command, key, event), ...properties }, text);
+    if (key && !bare) button.append(make("kbd", { ariaHidden: "true" }, key.replace("Shift+", "⇧")));
     document.querySelector(`[data-slot=${slot}]`)?.append(withSwatch(button, colour));
     return [[button, command]];
   });
@@ -69,9 +69,11 @@ function makeButtons(commands) {
 /** @param {Command} command */
 const isOffered = (command) => command.isOffered?.() !== false;
 
-/** @param {Command} command @param {string} key @param {UIEvent} event */
-function run(command, key, event) {
-  if (command.isPossible?.() !== false) command.run(key, event);
+/** An edit of the image that the ends have covered only uncovers it. @param {Room} room @param {Command} command @param {string} key @param {UIEvent} event */
+function run(room, command, key, event) {
+  const isPossible = command.isPossible?.() !== false;
+  if (room.showsEnds && !command.anywhere) room.update({ showsEnds: false, remark: "" });
+  if (isPossible) command.run(key, event);
 }
 
 /** Shift is not named with a sign or a digit, since many keyboards need it to type them. @param {KeyboardEvent} event */
@@ -82,8 +84,8 @@ function nameOf(event) {
   return `${control}${event.altKey && isWord ? "Alt+" : ""}${event.shiftKey && isWord ? "Shift+" : ""}${key}`;
 }
 
-/** @param {KeyboardEvent} event @param {Command[]} commands */
-function pressKey(event, commands) {
+/** @param {Room} room @param {KeyboardEvent} event @param {Command[]} commands */
+function pressKey(room, event, commands) {
   if (!event.key || byId("keys", HTMLDialogElement).open) return;
   const [key, target] = [nameOf(event), /** @type {Element} */ (event.target)];
   if (target.matches("textarea, input:is([type=number], [type=text])") && key !== "Ctrl+Enter") {
@@ -95,7 +97,7 @@ function pressKey(event, commands) {
   if (!command) return;
   event.preventDefault();
   // A key that is held a moment too long must not take something out and in again.
-  if (!(event.repeat && command.isOn)) run(command, key, event);
+  if (!(event.repeat && (command.isOn || command.once))) run(room, command, key, event);
 }
 
 /** @param {[heading: string, commands: Command[]][]} headed */

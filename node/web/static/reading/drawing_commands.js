@@ -5,7 +5,9 @@ import { allAutomatic } from "./choices.js";
 import { grown } from "./geometry.js";
 import { movedGroup } from "./groups.js";
 import { knownEnds, suggest } from "./guide.js";
+import { resizeBrush } from "./pointer.js";
 import { isClicked } from "./shapes.js";
+import { ownerOf, takenAway } from "./spares.js";
 
 /** @import { Command } from "./commands.js" */
 /** @import { Room, Tool } from "./room.js" */
@@ -23,7 +25,7 @@ export const titlesOf = (labels) => new Intl.ListFormat("en-GB").format(new Set(
 export const toolCommand = (room, tool, key, label) => ({
   keys: [key],
   label,
-  run: () => room.update({ tool, firstClick: null }),
+  run: () => room.update({ tool, firstClick: null, remark: "" }),
   isOn: () => room.tool === tool,
 });
 
@@ -47,6 +49,7 @@ export function drawing(room, viewer) {
     tool("draw", "F", "Draw", "Draw freehand"),
     tool("circle", "C", "Circle", "Draw a circle", isRing),
     tool("click", "C", "Click", "Click a point, or the two ends of a line", isClicked),
+    ...brushing(room),
     {
       keys: ["S"],
       label: "Have the node suggest the line",
@@ -73,54 +76,77 @@ export function drawing(room, viewer) {
     {
       keys: ["Delete", "Backspace"],
       label: "Delete what is chosen",
-      run: () => room.put({ [room.label.name]: [] }),
+      run: () => remove(room),
       button: { slot: "edits", text: "Delete", bare: true },
-      isPossible: () => room.canDraw && !room.label.required && own().length > 0,
-    },
-    { keys: ["Escape"], label: "Drop the stroke in hand", run: () => viewer.cancel() },
-  ];
-}
-
-/** @param {Room} room @returns {Command[]} */
-export function undoing(room) {
-  return [
-    {
-      keys: ["Ctrl+Z"],
-      label: "Undo",
-      run: () => room.undo(),
-      button: { slot: "history", text: "Undo", bare: true },
-      isPossible: () => !room.isLocked && room.past.length > 0,
+      isPossible: () =>
+        room.canDraw && !room.label.required && (own().length > 0 || (room.label.spare && room.hasButton(room.label))),
+      once: true,
     },
     {
-      keys: ["Ctrl+Y", "Ctrl+Shift+Z"],
-      label: "Redo",
-      run: () => room.redo(),
-      button: { slot: "history", text: "Redo", bare: true },
-      isPossible: () => !room.isLocked && room.future.length > 0,
-    },
-  ];
-}
-
-/** @param {Room} room @returns {Command[]} */
-export function mending(room) {
-  const { canvases } = room.scene;
-  const kept = titlesOf(canvases.flatMap(({ labels }) => labels.filter((label) => label.readers_own)));
-  const all = kept ? `all but ${kept}` : "all";
-  return [
-    ...undoing(room),
-    {
-      keys: ["Shift+A"],
-      label: `Reset ${all}`,
-      run: () =>
-        room.change(allAutomatic(room.changes, room.scene, room.opening.standing), `Reset ${all} to automatic.`),
-      button: {
-        slot: "reset",
-        text: "Reset all",
-        bare: true,
-        // Beside what it would leave alone, its name would mislead.
-        isShown: () => automaticLabels(room.canvas).length === room.canvas.labels.length,
+      keys: ["Escape"],
+      label: "Drop the stroke in hand",
+      run() {
+        viewer.cancel();
+        if (room.tool === "add") room.update({ tool: "drag" });
       },
-      isPossible: () => !room.isLocked,
     },
   ];
+}
+
+/** What was added goes from every phase. @param {Room} room */
+function remove(room) {
+  const { changes, canvas, place } = room;
+  const label = ownerOf(canvas, room.label);
+  const without = label.spare || label.seed ? takenAway(changes, canvas, place, label) : changes;
+  if (room.isNews(without)) room.change(without, `Took the ${label.words} away.`);
+  else room.put({ [label.name]: [] });
+}
+
+/** Taking the brush chooses a label that it can paint. @param {Room} room @returns {Command[]} */
+function brushing(room) {
+  const brushed = room.canvas.labels.find((label) => label.brushed);
+  if (!brushed) return [];
+  /** @type {(tool: Tool, key: string, text: string, label: string) => Command} */
+  const taking = (tool, key, text, label) => ({
+    ...toolCommand(room, tool, key, label),
+    run() {
+      if (!room.label.brushed) room.choose(brushed.name);
+      room.update({ tool, remark: "" });
+    },
+    button: { slot: "mends", text },
+    isPossible: () => !room.isLocked,
+  });
+  return [
+    taking("brush", "Z", "Brush", "Paint with the brush; with Shift, erase"),
+    taking("erase", "Shift+Z", "Erase", "Erase with the brush"),
+    {
+      keys: ["[", "]"],
+      label: "Make the brush smaller or larger; so does the wheel, with Shift",
+      run: (key) => resizeBrush(room, key === "]" ? 1 : -1),
+      isOffered: () => ["brush", "erase"].includes(room.tool),
+    },
+  ];
+}
+
+/** It keeps to the tab that is showing. @param {Room} room @returns {Command} */
+export function resetting(room) {
+  const { canvases } = room.tab;
+  const kept = titlesOf(canvases.flatMap(({ labels }) => labels.filter((label) => label.readers_own && !label.spare)));
+  const all = `all${room.tabs.length > 1 ? " of this part" : ""}${kept ? ` but ${kept}` : ""}`;
+  return {
+    keys: ["Shift+A"],
+    label: `Reset ${all}`,
+    run() {
+      room.asking.pending = [];
+      room.change(allAutomatic(room.changes, room.scene, room.standing, canvases), `Reset ${all} to automatic.`);
+    },
+    button: {
+      slot: "reset",
+      text: "Reset all",
+      bare: true,
+      // Beside what it would leave alone, its name would mislead.
+      isShown: () => automaticLabels(room.canvas).length === room.canvas.labels.length,
+    },
+    isPossible: () => !room.isLocked && !room.showsEnds,
+  };
 }

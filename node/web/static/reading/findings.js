@@ -2,15 +2,13 @@
 
 import { fill, make, part, watcher } from "./dom.js";
 import { canvasesFor, leadTo } from "./guide.js";
-import { goToNamed } from "./measuring.js";
 
 /** @import { Room } from "./room.js" */
-/** @import { LiveNumber, Preview, Remark } from "./types.js" */
+/** @import { LiveNumber, Preview } from "./types.js" */
 
 /** @param {Room} room */
 export function showFindings(room) {
   const hasChanged = watcher();
-  /** @type {string[]} */ let remarked = [];
   room.onPaint(() => {
     if (!hasChanged(room.preview, room.isMeasured, room.isLocked)) return;
     for (const id of ["numbers", "further", "words"]) part(id).ariaBusy = String(!room.isMeasured);
@@ -19,12 +17,6 @@ export function showFindings(room) {
       part("further"),
       room.preview.further_numbers.map((number) => marked(furtherNumber(room, number), number, room.preview.report)),
     );
-    showRemarks(room);
-    // Remarks are at the top of the report, and a new one must not come unseen.
-    const { problems, cautions, reasons } = room.preview;
-    const texts = [...problems, ...cautions, ...reasons].map(({ text }) => text);
-    if (texts.some((text) => !remarked.includes(text))) part("reading").scrollTop = 0;
-    remarked = texts;
   });
 }
 
@@ -87,23 +79,4 @@ function furtherNumber(room, { key, name, text, indexed, drawn_as: drawn }) {
     shown.replaceChildren(make("button", { className: "plain", ariaLabel, onclick }, text ?? "Draw"));
   }
   return make("div", {}, make("dt", {}, name), shown);
-}
-
-/** @param {Room} room */
-function showRemarks(room) {
-  const { problems, cautions, reasons } = room.preview;
-  /** @type {(remark: Remark, tone: string) => HTMLElement} */
-  const link = (remark, tone) => {
-    const onclick = (/** @type {MouseEvent} */ event) => {
-      event.preventDefault();
-      goToNamed(room, remark);
-    };
-    const href = `#${[remark.digest, remark.phase, remark.slice, remark.label].join("-")}`;
-    return make("li", { className: `banner ${tone}` }, make("a", { href, onclick }, remark.text));
-  };
-  const elsewhere = problems.filter(({ field }) => !room.scene.fields.some(({ title, row }) => title && row === field));
-  fill(part("remarks"), [
-    ...elsewhere.map((each) => link(each, "bad")),
-    ...[...cautions, ...reasons].map((each) => link(each, "warn")),
-  ]);
 }

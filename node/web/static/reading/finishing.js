@@ -1,6 +1,6 @@
 // The keys and buttons with which a reader words the report, signs it, and moves on.
 
-import { asRefusal } from "./api.js";
+import { asRefusal, pause } from "./api.js";
 import { refresh } from "./state.js";
 
 /** @import { Command } from "./commands.js" */
@@ -44,11 +44,13 @@ export function wording(room, { impression }) {
 export function finishing(room, signing) {
   const discard = () => {
     signing.impression.discard();
+    room.asking.pending = [];
     room.change({}, "Your draft is discarded.");
   };
   /** @param {() => Promise<void>} action */
   const asking = (action) => () => action().catch((error) => signing.refuse(asRefusal(error).message));
   const goOn = async () => {
+    while (room.asking.pending.length > 0) await pause(20);
     await signing.saver.caughtUp();
     const { job } = await room.api.at("/api/read").json(`/next?after=${room.job}`);
     location.assign(job ? `/read/${job}` : "/read");

@@ -1,10 +1,14 @@
 // What each tool does between a press and a release, whatever the shape.
 
+import { labelOf } from "./annotations.js";
 import { measuring } from "./caliper.js";
-import { circle, distance, isLoop, nearestRing } from "./geometry.js";
+import { area, circle, distance, isLoop, nearestRing } from "./geometry.js";
 import { movedGroup } from "./groups.js";
 import { click } from "./guide.js";
+import { clickedGroup, mendByClick } from "./mending.js";
+import { contains, Region } from "./regions.js";
 import { hintFor, SHAPES } from "./shapes.js";
+import { firstFree } from "./spares.js";
 
 /** @import { Brush } from "./paint.js" */
 /** @import { Room, Tool } from "./room.js" */
@@ -23,6 +27,14 @@ const GRAB_PIXELS = 14;
 const NUDGE_MM = { least: 2, most: 20 };
 const ON_CONTOUR_MM = 3;
 const LARGEST_CIRCLE_MM = 150;
+/** A hand that moves less than this has clicked. */
+const TREMBLE_PIXELS = 3;
+const DOUBLE_CLICK_MS = 500;
+/** Of `PointerEvent.button`. */
+const PENS_ERASER = 5;
+
+/** @type {{ at: Point, when: number, on: Room["place"] } | null} */
+let lastMend = null;
 
 /** Where two paths run together, the chosen label's wins. @param {Room} room @param {Point} point */
 export function nearestPath(room, point) {
@@ -41,7 +53,15 @@ export function nearestPath(room, point) {
 /** @param {Room} room @param {Point} point @param {number} scale */
 export function pathInReach(room, point, scale) {
   const near = nearestPath(room, point);
-  return near && near.gap * scale <= GRAB_PIXELS ? near : null;
+  return near && (near.gap * scale <= GRAB_PIXELS ? near : movableAround(room, point));
+}
+
+/** The smallest. @param {Room} room @param {Point} point */
+function movableAround({ canvas, drawing }, point) {
+  const around = canvas.labels
+    .filter(({ name, moves_whole: moves }) => moves && contains(drawing[name], point))
+    .map((label) => ({ label, paths: drawing[label.name], index: 0, gap: Number.POSITIVE_INFINITY }));
+  return around.sort((a, b) => Math.abs(area(a.paths[0])) - Math.abs(area(b.paths[0]))).at(0) ?? null;
 }
 
 /** The disc is as large as the gap between the press and the path. @param {number} gap */
@@ -53,23 +73,32 @@ export function beginGesture(room, tool, start, press, scale) {
   if (tool === "pan") return panning(room, press, scale);
   if (tool === "drag") return dragging(room, start, press.shiftKey, scale) ?? panning(room, press, scale);
   if (tool === "caliper") return measuring(room, start, scale);
-  if (!room.canDraw) return null;
+  if (!room.canDraw) {
+    // The press that stops a cine draws nothing, since it was aimed at no frame.
+    room.playing = false;
+    return null;
+  }
   room.showsOutlines = true;
+  if (tool === "mend") return mending(room, start, press, scale);
+  if (tool === "add") return adding(room, start, scale);
+  if (tool === "brush" || tool === "erase")
+    return brushing(room, start, (tool === "brush") !== (press.shiftKey || press.button === PENS_ERASER));
   if (tool === "nudge") return nudging(room, start);
   if (tool === "click" || room.label.shape === "point") return clicking(room, start);
   return tool === "circle" ? circling(room, start) : drawing(room, start, press.shiftKey);
 }
 
-/** @param {Room} room @param {Point} start @param {boolean} whole @param {number} scale @returns {Gesture | null} */
-function dragging(room, start, whole, scale) {
+/** @param {Room} room @param {Point} start @param {boolean} shifted @param {number} scale @returns {Gesture | null} */
+function dragging(room, start, shifted, scale) {
   const near = pathInReach(room, start, scale);
   if (!near) return null;
-  const { label, paths, index } = near;
+  const { label, paths, index, gap } = near;
+  const whole = shifted !== label.moves_whole || !Number.isFinite(gap);
   room.choose(label.name);
   return {
     move(point) {
       // A click only chooses the label, however the hand trembles.
-      if (!room.sketch && distance(start, point) * scale < 3) return;
+      if (!room.sketch && distance(start, point) * scale < TREMBLE_PIXELS) return;
       const sketch =
         whole && label.shape === "ring"
           ? movedGroup(room.canvas, room.drawing, label.name, [point[0] - start[0], point[1] - start[1]])
@@ -96,6 +125,57 @@ function nudging(room, start) {
       [last, paths] = [point, pushed];
     },
     end: () => room.put(room.sketch),
+  };
+}
+
+/** Outside the chosen label a click says "this is", and inside it "this is not". @param {Room} room @param {Point} point */
+export const saysIs = ({ drawing, label }, point) => !contains(drawing[label.name], point);
+
+/** It acts on the press, and holds nothing. @param {Room} room @param {Point} at @param {PointerEvent} press @param {number} scale */
+function mending(room, at, press, scale) {
+  const [group, last] = [clickedGroup(room), lastMend];
+  lastMend = { at, when: press.timeStamp, on: room.place };
+  // The second half of a double click would take back the first, if that had been answered by then.
+  const isDouble =
+    last?.on === room.place &&
+    press.timeStamp - last.when < DOUBLE_CLICK_MS &&
+    distance(last.at, at) * scale < TREMBLE_PIXELS;
+  if (group && !isDouble)
+    mendByClick(room, group, { at, inside: saysIs(room, at) !== press.shiftKey, label: room.label.name });
+  return null;
+}
+
+/** @param {Room} room @param {Point} start @param {boolean} adds @returns {Gesture} */
+function brushing(room, start, adds) {
+  const [{ name }, radius] = [room.label, room.brushMm];
+  const region = new Region(room.canvas, room.drawing[name]);
+  let last = start;
+  const move = (/** @type {Point} */ point) => {
+    if (region.brush(last, point, radius, adds)) room.update({ sketch: { [name]: region.rings } });
+    last = point;
+  };
+  move(start);
+  return { radius, move, end: () => room.put(room.sketch) };
+}
+
+/** A click sets a seed or a circle, and a loop is taken as it is drawn. @param {Room} room @param {Point} start @param {number} scale @returns {Gesture | null} */
+function adding(room, start, scale) {
+  const { adder, canvas } = room;
+  const label = adder && firstFree(room.derived(canvas), room.changes, adder);
+  if (!label) return null;
+  const trail = [start];
+  return {
+    trail,
+    move: (point) => trail.push(point),
+    end() {
+      const isClick = trail.every((point) => distance(start, point) * scale < 3 * TREMBLE_PIXELS);
+      const point = label.shape === "point" ? label : labelOf(canvas, label.seed);
+      const rings = isClick ? [circle(start, adder.radius_mm)] : SHAPES.ring.stroked?.([], trail, false, label);
+      if (point && (isClick || point === label)) room.put({ [point.name]: [[start]] });
+      else if (rings) room.put({ [label.name]: rings });
+      else return room.update({ remark: "Click, or draw a whole loop." });
+      room.choose(label.name);
+    },
   };
 }
 

@@ -17,12 +17,19 @@ export const takenOut = (changes, canvas, frame, names) =>
     forEach(names, () => []),
   );
 
-/** Starts from the best that there is: what was there, what the node drew or half believed, or the nearest slice. @type {Start} */
-export function takenIn(changes, canvas, frame, names) {
+/** What was there before this draft, or else what the node drew. @type {Start} */
+export function knownBefore(changes, canvas, frame, names) {
   if (holds(drawingAt(canvas, {}, frame), names))
     return { changes: asFound(changes, canvas, frame, names), from: "as it was" };
   if (holds(automaticAt(canvas, frame), names))
     return { changes: asAutomatic(changes, canvas, frame, names), from: "as the networks drew it" };
+  return null;
+}
+
+/** Starts from the best that there is: what is known, what the node half believed, or the nearest slice. @type {Start} */
+export function takenIn(changes, canvas, frame, names) {
+  const known = knownBefore(changes, canvas, frame, names);
+  if (known) return known;
   const guess = guessAt(canvas, frame);
   if (!names.every((name) => guess[name].length > 0)) return fromNeighbour(changes, canvas, frame, names);
   const guessed = forEach(names, (name) => guess[name]);

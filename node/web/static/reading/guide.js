@@ -1,7 +1,6 @@
 // Leads a reader to where a label is drawn, and through the clicks that make it.
 
 import { byHand, labelOf, withDrawing } from "./annotations.js";
-import { asRefusal } from "./api.js";
 import { area } from "./geometry.js";
 import { endsOf } from "./lines.js";
 import { isClicked } from "./shapes.js";
@@ -52,24 +51,27 @@ export function click(room, point) {
 
 /** The ends of the chosen line, or else of the one that it starts from. @param {Room} room @returns {Point[] | null} */
 export function knownEnds({ label, drawing }) {
+  if (!label.suggested) return null;
   const [line] = [...drawing[label.name], ...(label.ends_from ? drawing[label.ends_from] : [])];
-  return label.suggested && line ? endsOf(line) : null;
+  return line ? endsOf(line) : null;
 }
 
 /** Asks the node for the chosen line between these ends. @param {Room} room @param {Point[] | null} ends */
-export async function suggest(room, ends) {
-  const { canvas, label, place, changes } = room;
+export function suggest(room, ends) {
+  const { canvas, label, place } = room;
   if (!ends) return;
-  room.update({ firstClick: null, tool: "drag", remark: "Looking for it…", awaited: room.awaited + 1 });
-  try {
-    const { points } = await room.api.json("/suggest", "POST", { source: canvas.source, phase: place.phase, ends });
-    // Whatever the reader has done meanwhile comes first.
-    if (room.changes !== changes || room.isLocked) return room.update({ remark: "" });
-    const remark = label.hints.suggested || "This is only a start. Check it.";
-    room.change(withDrawing(changes, canvas, place, { [label.name]: [points] }), remark);
-  } catch (error) {
-    room.update({ remark: asRefusal(error).message, tool: room.label === label ? "click" : room.tool });
-  } finally {
-    room.awaited--;
-  }
+  room.asking.add({
+    spots: [{ ...place, labels: [label.name] }],
+    async work() {
+      try {
+        const { points } = await room.api.json("/suggest", "POST", { source: canvas.source, phase: place.phase, ends });
+        const remark = label.hints.suggested || "This is only a start. Check it.";
+        return { edit: (changes) => withDrawing(changes, canvas, place, { [label.name]: [points] }), remark };
+      } catch (error) {
+        if (room.label === label) room.tool = "click";
+        throw error;
+      }
+    },
+  });
+  room.update({ firstClick: null, tool: "drag", remark: "Looking for it…" });
 }

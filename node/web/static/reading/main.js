@@ -7,6 +7,7 @@ import { allCommands } from "./commands.js";
 import { bindControls } from "./controls.js";
 import { fill, make, part } from "./dom.js";
 import { Earlier } from "./earlier.js";
+import { EndsBoard } from "./ends.js";
 import { showFields } from "./fields.js";
 import { showFindings } from "./findings.js";
 import { Frames } from "./frames.js";
@@ -15,11 +16,13 @@ import { keepMeasured, refused, showFirst } from "./measuring.js";
 import { Notices } from "./notices.js";
 import { showOverview } from "./overview.js";
 import { showPanel } from "./panel.js";
+import { showRemarks } from "./remarks.js";
 import { Room } from "./room.js";
 import { Saver, unsavedDraft } from "./saving.js";
 import { showSections } from "./sections.js";
 import { Signing } from "./signing.js";
 import { keepInformed } from "./state.js";
+import { showTabs } from "./tab_strip.js";
 import { showTimeline } from "./timeline.js";
 import { showTracking } from "./tracking.js";
 import { Viewer } from "./viewer.js";
@@ -50,11 +53,13 @@ async function open() {
   const frames = new Frames(room);
   const viewer = new Viewer(room, frames);
   const saver = new Saver(room, draftKey);
-  const signing = new Signing(room, viewer, saver);
+  const signing = new Signing(room, saver);
   const earlier = new Earlier(room);
+  const ends = new EndsBoard(room, frames);
   new Notices(room, signing);
   keepInformed(room);
   keepMeasured(room);
+  showTabs(room);
   showOverview(room, frames);
   showPanel(room, frames);
   showCaptions(room);
@@ -63,17 +68,17 @@ async function open() {
   showTracking(room);
   showTimeline(room, frames);
   showFindings(room);
+  showRemarks(room);
   showFields(room);
   showSections(room);
-  bindControls(room, () => allCommands(room, viewer, signing, earlier));
+  bindControls(room, () => allCommands(room, viewer, signing, earlier, ends.commands));
 
   // The last annotation may be one that only went along with another, so its label is not chosen.
   const lastDrawn = (room.changes.annotations ?? []).slice(-1).map((each) => ({ ...each, label: null }));
-  const ownWork = [...preview.problems, ...lastDrawn];
-  const named =
-    ownWork.find((each) => each.slice || each.part) ??
-    [...preview.undecided, ...preview.reasons].find(({ slice, label }) => slice || label);
-  showFirst(room, named ?? {});
+  const ownWork = [...preview.problems, ...lastDrawn].find((each) => each.slice || each.part);
+  const pointedOut = preview.ends ? preview.reasons : [...preview.undecided, ...preview.reasons];
+  showFirst(room, ownWork ?? pointedOut.find(({ slice, label }) => slice || label) ?? {});
+  if (!ownWork) room.showEnds();
   part("room").inert = false;
   viewer.element.focus();
 }

@@ -14,10 +14,13 @@ export function keepMeasured(room) {
   room.onUpdate(async () => {
     if (isAsking) return;
     isAsking = true;
-    while (!room.isMeasured && room.trouble?.status !== 404) await measure(room);
+    while (isDue(room) && room.trouble?.status !== 404) await measure(room);
     isAsking = false;
   });
 }
+
+/** An answer that is on its way will change the draft again, and should not wait behind its numbers. @param {Room} room */
+const isDue = ({ previewed, changes, asking }) => previewed !== changes && asking.pending.length === 0;
 
 /** Stands in for the preview of a draft that the node would not take. @param {string} text @returns {Preview} */
 export const refused = (text) => ({
@@ -47,7 +50,12 @@ async function measure(room) {
   if (preview.scene) showScene(room, preview.scene);
   const previewed = preview.spelt_out ?? changes;
   if (room.changes === changes) room.changes = previewed;
-  room.update({ preview, previewed, sceneFor: preview.uncontoured ? room.sceneFor : previewed });
+  room.update({
+    preview,
+    previewed,
+    showsEnds: room.showsEnds && preview.ends !== null,
+    sceneFor: preview.uncontoured ? room.sceneFor : previewed,
+  });
 }
 
 /** Goes to what is new in it: other images, or another key phase. @param {Room} room @param {Scene} scene */
@@ -57,8 +65,9 @@ function showScene(room, scene) {
   for (const canvas of scene.canvases) {
     const { part, digest } = canvas;
     const known = before.find((each) => isOn(each, canvas))?.key_phases.map(({ phase }) => phase);
-    if (!known) return showFirst(room, { part, digest });
-    const fresh = canvas.key_phases.find(({ phase, field }) => field && !known.includes(phase));
+    const replaces = before.some((each) => each.part === part && !room.canvasOf(each));
+    if (!known && replaces && !canvas.only_beside) return showFirst(room, { part, digest });
+    const fresh = canvas.key_phases.find(({ phase, field }) => field && known && !known.includes(phase));
     if (fresh) return room.goTo({ part, digest, phase: fresh.phase });
   }
   if (!room.canvasOf(room.place)) showFirst(room, {});

@@ -167,7 +167,7 @@ export class Notices {
   #takeOver({ changes = {}, written, was_left_out: wasLeftOut }) {
     const { room } = this;
     if (written) this.signing.impression.add(written);
-    const joined = takenOver(changes, wasLeftOut, room.changes, room.scene, room.opening.standing);
+    const joined = takenOver(changes, wasLeftOut, room.changes, room.scene, room.standing);
     room.change(joined, "Your earlier draft is added to what was here.");
   }
 }

@@ -1,14 +1,16 @@
-// Every slice of a stack at its key phases, side by side. Where there is no stack, every canvas.
+// The images of the tab that is showing: each slice of each canvas, and a stack's key phases side by side.
 
 import { byHand, isAt } from "./annotations.js";
 import { make, part, say, watcher } from "./dom.js";
 import { paintMarks, signsFor } from "./marks.js";
 import { Lens } from "./paint.js";
+import { toneOf } from "./remarks.js";
 import { around } from "./room.js";
+import { slicesOf } from "./tabs.js";
 
 /** @import { Frames } from "./frames.js" */
 /** @import { Room } from "./room.js" */
-/** @import { Canvas, KeyPhase, Remark } from "./types.js" */
+/** @import { Canvas, KeyPhase } from "./types.js" */
 
 /** More rows of slices than this go on in a further block of columns. */
 const MOST_ROWS = 8;
@@ -20,36 +22,47 @@ export function showOverview(room, frames) {
   /** @type {Thumbnail[]} */
   let thumbnails = [];
   room.onPaint(() => {
-    if (hasChanged(room.stack)) thumbnails = layOut(room, room.stack);
+    if (hasChanged(room.tab)) thumbnails = layOut(room);
     for (const thumbnail of thumbnails) thumbnail.paint(frames);
   });
 }
 
-/** @param {Room} room @param {Canvas} canvas */
-function layOut(room, canvas) {
-  const { key_phases: keyPhases, legend } = canvas;
-  const bySlice = room.hasStack
-    ? Array.from({ length: canvas.slices }, (_, index) =>
-        keyPhases.map((keyPhase) => new Thumbnail(room, canvas, keyPhase, index + 1)),
-      )
-    : room.scene.canvases.map((each) => [new Thumbnail(room, each, each.key_phases[0], 1)]);
-  const slices = bySlice.length;
-  const wanted = Math.min(
-    slices,
-    Math.max(room.hasStack ? Math.ceil(COLUMNS / keyPhases.length) : 1, Math.ceil(slices / MOST_ROWS)),
-  );
-  const rows = Math.ceil(slices / wanted);
-  const blocks = Math.ceil(slices / rows);
-  const columns = Array.from({ length: blocks }, (_, block) => {
-    const own = bySlice.slice(rows * block, rows * (block + 1)).flat();
-    const headings = keyPhases.map(({ name }) => make("b", {}, name || (room.hasStack ? canvas.name : "")));
-    return make("div", {}, ...headings, ...own.map((each) => each.button));
-  });
+/** @param {Room} room */
+function layOut(room) {
+  const { side } = room.tab;
+  const inPairs = side.length === 1 && side[0].slices > 1 && side[0].key_phases.length > 1;
+  const { thumbnails, blocks, rows, across } = inPairs ? inBlocks(room, side[0]) : inRows(room);
   const overview = part("overview");
-  const counts = { rows, blocks, across: keyPhases.length, columns: keyPhases.length * blocks };
+  const counts = { rows, blocks: blocks.length, across, columns: across * blocks.length };
   for (const [name, count] of Object.entries(counts)) overview.style.setProperty(`--${name}`, String(count));
-  overview.replaceChildren(...columns, make("p", {}, legend));
-  return bySlice.flat();
+  overview.replaceChildren(...blocks, make("p", {}, side[0].legend));
+  return thumbnails;
+}
+
+/** A row for each slice, and a column for each key phase. @param {Room} room @param {Canvas} canvas */
+function inBlocks(room, canvas) {
+  const { key_phases: keyPhases, slices } = canvas;
+  const bySlice = Array.from({ length: slices }, (_, index) =>
+    keyPhases.map((keyPhase) => new Thumbnail(room, canvas, keyPhase, index + 1)),
+  );
+  const wanted = Math.min(slices, Math.max(Math.ceil(COLUMNS / keyPhases.length), Math.ceil(slices / MOST_ROWS)));
+  const rows = Math.ceil(slices / wanted);
+  const blocks = Array.from({ length: Math.ceil(slices / rows) }, (_, block) => {
+    const own = bySlice.slice(rows * block, rows * (block + 1)).flat();
+    return make("div", {}, ...keyPhases.map(({ name }) => make("b", {}, name)), ...own.map((each) => each.button));
+  });
+  return { thumbnails: bySlice.flat(), blocks, rows, across: keyPhases.length };
+}
+
+/** As near to a square as they go. @param {Room} room */
+function inRows(room) {
+  const thumbnails = slicesOf(room.tab).map(({ canvas, slice }) => {
+    const keyPhase = canvas.key_phases.find(({ phase }) => phase === canvas.first_phase) ?? canvas.key_phases[0];
+    return new Thumbnail(room, canvas, keyPhase, slice);
+  });
+  const across = Math.ceil(Math.sqrt(thumbnails.length));
+  const blocks = [make("div", {}, ...thumbnails.map(({ button }) => button))];
+  return { thumbnails, blocks, rows: Math.ceil(thumbnails.length / across), across };
 }
 
 class Thumbnail {
@@ -68,22 +81,27 @@ class Thumbnail {
       room.playing = false;
       room.goTo(this.place);
     };
-    const ariaLabel = !room.hasStack ? canvas.name : name ? `Slice ${slice} at ${name}` : `Slice ${slice}`;
-    const number = make("span", {}, room.hasStack ? String(slice) : canvas.name);
+    const [isStack, isAlone] = [canvas.slices > 1, room.tab.side.length === 1];
+    const caption = !isStack ? canvas.name : isAlone ? String(slice) : `${canvas.name} ${slice}`;
+    const ariaLabel = isStack && isAlone ? `Slice ${slice}${name && ` at ${name}`}` : caption;
+    const number = make("span", {}, caption);
     this.button = make("button", { ariaLabel, onclick, tabIndex: -1 }, this.element, number, this.marks, this.brief);
   }
 
   /** @param {Frames} frames */
   paint(frames) {
     const { room, canvas, place, button } = this;
-    button.ariaCurrent = String(room.isShowing(place) && !room.playing);
-    button.dataset.sameSlice = String(room.hasStack ? room.sliceOf(canvas) === place.slice : room.canvas === canvas);
+    const isChosen = (room.canvas === canvas || room.tab.side.length === 1) && room.sliceOf(canvas) === place.slice;
+    const isOnShow =
+      canvas.key_phases.length === 1 ? room.canvas === canvas && isChosen : room.isShowing(place) && !room.playing;
+    button.ariaCurrent = String(isOnShow && !room.showsEnds);
+    button.dataset.sameSlice = String(isChosen && !room.showsEnds);
     const look = [frames.has(canvas, place), innerWidth, innerHeight, room.showsOutlines, room.window];
     if (!this.#hasNews(room.preview, room.drawnChanges, ...look)) return;
     this.#describe();
     const drawing = room.drawingAt(canvas, place);
     if (!this.#needsPaint(...look, signsFor(room, canvas), ...Object.values(drawing))) return;
-    const brush = new Lens(this.element, around(canvas, room.hasStack ? 1.2 : 1.7)).begin(
+    const brush = new Lens(this.element, around(canvas, canvas.has_clip ? 1.7 : 1.2)).begin(
       canvas,
       frames.pictureAt(canvas, place),
     );
@@ -93,11 +111,10 @@ class Thumbnail {
 
   #describe() {
     const { room, canvas, place, button } = this;
-    const { problems, reasons, cautions, undecided } = room.preview;
-    const namesIt = (/** @type {Remark} */ each) =>
-      room.canvasOf(each) === canvas && each.slice === place.slice && (each.phase ?? place.phase) === place.phase;
-    const tone = problems.some(namesIt) ? "bad" : [...reasons, ...cautions, ...undecided].some(namesIt) ? "warn" : "";
-    const isEdited = byHand(canvas, room.drawnChanges).some((each) => isAt(each, place));
+    const tone = toneOf(room, place);
+    const isEdited = byHand(canvas, room.drawnChanges).some((each) =>
+      canvas.only_key_phases ? isAt(each, place) : (each.slice ?? 1) === place.slice,
+    );
     const brief = room.overlayOf(canvas)?.briefs.find((each) => isAt(each, place));
     Object.assign(button, { className: tone, title: brief?.title ?? "" });
     say(this.marks, `${isEdited ? "✎" : ""}${{ bad: "✕", warn: "!", "": "" }[tone]}`);

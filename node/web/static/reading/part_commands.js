@@ -1,37 +1,36 @@
 // The keys and buttons that come from the node's description of each part's canvases.
 
-import { asAutomatic, automaticLabels, holds } from "./annotations.js";
+import { asAutomatic, holds, labelOf } from "./annotations.js";
 import { titlesOf } from "./drawing_commands.js";
 import { enclosing } from "./geometry.js";
-import { fromNeighbour, takenIn, takenOut } from "./groups.js";
+import { fromNeighbour } from "./groups.js";
 import { leadTo } from "./guide.js";
+import { clickedGroup, isIn, startedFrom, takeInOrOut } from "./mending.js";
+import { firstFree } from "./spares.js";
 
 /** @import { Command } from "./commands.js" */
-/** @import { Start } from "./groups.js" */
 /** @import { Room } from "./room.js" */
-/** @import { Canvas, Group, KeyPhase, Label } from "./types.js" */
+/** @import { Adder, Group, KeyPhase, Label } from "./types.js" */
 
 /** A part's commands work while one of its canvases is showing. @param {Room} room @returns {[heading: string, commands: Command[]][]} */
 export function partCommands(room) {
-  const { canvases } = room.scene;
+  const canvases = room.tab.canvases.filter(({ read_only: isOnlyShown }) => !isOnlyShown);
   return [...new Set(canvases.map(({ part }) => part))].map((part) => {
     const own = canvases.filter((canvas) => canvas.part === part);
-    const labels = distinct(
-      own.flatMap((canvas) => canvas.labels),
-      "name",
-    );
+    const here = own.includes(room.canvas) ? room.canvas : own[0];
+    // Choosing a label that has a phase of its own leads to a canvas that has it.
+    const elsewhere = own.flatMap((canvas) => canvas.labels).filter(({ phase }) => phase !== null);
+    const labels = distinct([...here.labels, ...elsewhere.filter(({ name }) => !labelOf(here, name))], "name");
     const commands = [
-      ...distinct(
-        own.flatMap((canvas) => canvas.groups),
-        "title",
-      ).flatMap((group) => ofGroup(room, group)),
+      ...here.groups.flatMap((group) => ofGroup(room, group)),
       ...labels.flatMap((label) => choosing(room, part, label, labels)),
+      ...here.adders.map((adder) => adding(room, adder)),
       ...labels.flatMap((label) => [...enclosingWith(room, label, labels), ...keeping(room, label)]),
-      ...resetting(room, own),
-      ...own[0].key_phases.flatMap((keyPhase) => ofKeyPhase(room, keyPhase)),
+      ...resetting(room, labels),
+      ...here.key_phases.flatMap((keyPhase) => ofKeyPhase(room, keyPhase)),
     ];
-    const isOffered = () => room.canvas.part === part;
-    return [own[0].heading, commands.map((command) => ({ ...command, isOffered }))];
+    const isOffered = (/** @type {Command} */ command) => () => room.canvas === here && command.isOffered?.() !== false;
+    return [here.heading, commands.map((command) => ({ ...command, isOffered: isOffered(command) }))];
   });
 }
 
@@ -39,45 +38,69 @@ export function partCommands(room) {
 const distinct = (items, key) => [...new Map(items.map((item) => [item[key], item])).values()];
 
 /** @param {Room} room @param {Group} group @returns {Command[]} */
-function ofGroup(room, { title, labels: names, key }) {
-  const isPossible = () => room.canDraw && names.every((name) => name in room.drawing);
-  const isOn = () => holds(room.drawing, names);
-  const takeIn = (/** @type {Start} */ start) => {
-    const taken = start(room.changes, room.canvas, room.place, names);
+function ofGroup(room, group) {
+  const { title, labels: names, key, mend_key: mendKey } = group;
+  const isPossible = () => room.canDraw;
+  const isOn = () => isIn(room, room.canvas, room.place, group);
+  const copy = () => {
+    const taken = fromNeighbour(room.changes, room.canvas, room.place, names);
     room.choose(names[0]);
-    const remark = taken ? `Took the ${title} in, ${taken.from}.` : `No other slice has the ${title}. Draw it.`;
-    room.change(taken?.changes ?? room.changes, remark);
+    room.change(taken?.changes ?? room.changes, startedFrom(title, taken?.from));
   };
-  const takeOut = () =>
-    room.change(takenOut(room.changes, room.canvas, room.place, names), `Took the ${title} out of this image.`);
+  /** @type {Command} */
+  const mending = {
+    keys: [mendKey],
+    label: `Mend the ${title} with clicks`,
+    run() {
+      room.choose(names[0]);
+      room.update({ tool: "mend", remark: "" });
+    },
+    button: { slot: "mends", text: `Mend ${title}` },
+    isOn: () => room.tool === "mend" && clickedGroup(room) === group,
+    isPossible: () => !room.isLocked,
+  };
   return [
     {
       keys: [key],
       label: `Take the ${title} in or out on this image`,
-      run: () => (isOn() ? takeOut() : takeIn(takenIn)),
+      run() {
+        if (!isOn()) room.choose(names[0]);
+        takeInOrOut(room, room.canvas, room.place, group);
+      },
       button: { slot: "groups", text: `${title} in` },
       isOn,
       isPossible,
     },
-    {
-      keys: [`Shift+${key}`],
-      label: `Copy the ${title} from the next slice`,
-      run: () => takeIn(fromNeighbour),
-      isPossible,
-    },
+    { keys: [`Shift+${key}`], label: `Copy the ${title} from the next slice`, run: copy, isPossible },
+    ...(mendKey ? [mending] : []),
   ];
 }
 
+/** @param {Room} room @param {Adder} adder @returns {Command} */
+function adding(room, adder) {
+  const isOn = () => room.tool === "add" && room.adder?.title === adder.title;
+  return {
+    keys: [adder.key],
+    label: adder.title,
+    run: () => room.update({ tool: isOn() ? "drag" : "add", adder, playing: false, remark: "" }),
+    button: { slot: "mends", text: adder.title },
+    isOn,
+    isPossible: () => !room.isLocked && firstFree(room.derived(room.canvas), room.changes, adder) !== undefined,
+  };
+}
+
 /** @param {Room} room @param {string} part @param {Label} label @param {Label[]} all @returns {Command[]} */
-function choosing(room, part, { name, title, words, help, key, colour, then }, all) {
-  if (all.some((other) => other.then === name)) return [];
+function choosing(room, part, label, all) {
+  const { name, title, words, help, key, colour, then, seed } = label;
+  if (all.some((other) => other.then === name || other.seed === name)) return [];
   return [
     {
-      keys: [key],
+      keys: key ? [key] : [],
       label: help || `Choose the ${words}`,
       run: () => leadTo(room, part, name),
       button: { slot: "labels", text: title, colour },
-      isOn: () => [name, then].includes(room.label.name),
+      isOffered: () => room.hasButton(label),
+      isOn: () => [name, then, seed].includes(room.label.name),
     },
   ];
 }
@@ -116,11 +139,13 @@ function keeping(room, { name, title, words, keepable }) {
   ];
 }
 
-/** @param {Room} room @param {Canvas[]} canvases @returns {Command[]} */
-function resetting(room, canvases) {
-  const automatic = canvases.flatMap(automaticLabels);
+/** @param {Room} room @param {Label[]} labels @returns {Command[]} */
+function resetting(room, labels) {
+  const seeds = labels.map(({ seed }) => seed);
+  // A ring that grows from a seed goes back to what the node makes of that.
+  const automatic = labels.filter(({ name, seed, readers_own: isOwn }) => (!isOwn || seed) && !seeds.includes(name));
   if (automatic.length === 0) return [];
-  const isWhole = automatic.length === canvases.flatMap(({ labels }) => labels).length;
+  const isWhole = labels.every((label) => automatic.includes(label) || label.spare || seeds.includes(label.name));
   const what = isWhole ? "image" : titlesOf(automatic);
   const names = automatic.map(({ name }) => name);
   return [

@@ -29,7 +29,7 @@ export function paintProposals(room, brush, frame) {
 
 /** @param {Room} room @returns {Command[]} */
 export function proposalCommands(room) {
-  const { canvases } = room.scene;
+  const { canvases } = room.tab;
   const what = titlesOf(
     canvases.flatMap((canvas) => canvas.proposed.flatMap(({ label }) => labelOf(canvas, label) ?? [])),
   );
@@ -53,6 +53,7 @@ export function proposalCommands(room) {
       run,
       button: { slot: "proposals", text: `Accept ${what}`, isShown: () => open().length > 0 },
       isPossible: () => !room.isLocked && room.hasScene && open().length > 0,
+      anywhere: true,
     },
   ];
 }

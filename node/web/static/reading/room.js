@@ -1,14 +1,18 @@
 // Everything that the page knows. Its parts change this, and are drawn from it.
 
-import { drawingAt, isAt, isOn, labelOf, withDrawing, withFollowers } from "./annotations.js";
-import { haveSameFooting, withChoice } from "./choices.js";
-import { isClicked } from "./shapes.js";
+import { automaticAt, drawingAt, isAt, isOn, labelOf, withDrawing, withFollowers } from "./annotations.js";
+import { Asking } from "./asking.js";
+import { choice, haveSameFooting, withChoice } from "./choices.js";
+import { fits, NO_LABEL } from "./shapes.js";
+import { isDrawn } from "./spares.js";
+import { tabsOf } from "./tabs.js";
 
 /** @import { CanvasId, Drawing, Frame } from "./annotations.js" */
+/** @import { Tab } from "./tabs.js" */
 /** @import { Api, Refusal } from "./api.js" */
-/** @import { Canvas, Changes, Opening, Point, Preview, Scene, Tracking } from "./types.js" */
+/** @import { Adder, Canvas, Changes, Label, Opening, Overlay, Point, Preview, Scene, Tracking } from "./types.js" */
 /** @import { Written } from "./words.js" */
-/** @typedef {"drag" | "nudge" | "draw" | "circle" | "click" | "caliper" | "pan" | "window"} Tool */
+/** @typedef {"drag" | "nudge" | "draw" | "circle" | "click" | "mend" | "brush" | "erase" | "add" | "caliper" | "pan" | "window"} Tool */
 /** @typedef {CanvasId & { phase: number, slice: number }} Place */
 /** @typedef {{ [Key in keyof Place]?: Place[Key] | null } & { label?: string | null }} Named As much of a place as a remark gives. */
 /** @typedef {{ changes?: Changes, written?: Written, was_left_out?: string[] }} DraftContent */
@@ -23,12 +27,15 @@ export class Room {
   /** What the hand is doing, before it lets go. @type {Drawing | null} */ sketch = null;
   /** One end of a line, until the other is clicked. @type {Point | null} */ firstClick = null;
   /** The title of a field that holds something which is not in `changes`. */ uncommitted = "";
-  /** How many suggestions are on their way into `changes`. */ awaited = 0;
+  /** Something is being drawn that is not in the draft yet. */ isDrawing = false;
+  /** What a click with the tool "add" adds. @type {Adder | null} */ adder = null;
+  /** The brush's radius. */ brushMm = 2.5;
   /** @type {Refusal | null} */ trouble = null;
   viewport = { centre: /** @type {Point} */ ([0, 0]), spanMm: 1 };
   /** As shares of each slice's own window. */
   window = { black: 0, white: 1 };
   playing = false;
+  /** They cover the large image. */ showsEnds = false;
   showsOutlines = true;
   showsPanel = true;
   showsTracking = false;
@@ -43,6 +50,8 @@ export class Room {
   remark = "";
   /** By part, the name of the label that is chosen. @type {Map<string, string>} */ #chosen = new Map();
   /** Where the reader has been, the latest first, with one place for each canvas. @type {Place[]} */ #visited = [];
+  /** Where the reader was when they made each change. @type {WeakMap<Changes, Place>} */ madeAt = new WeakMap();
+  /** @type {WeakMap<Overlay, { of: Canvas, derived: Canvas }>} */ #derived = new WeakMap();
   /** @type {(() => void)[]} */ #listeners = [];
   /** @type {(() => void)[]} */ #painters = [];
   #paintIsDue = false;
@@ -66,9 +75,10 @@ export class Room {
     this.previewed = this.changes;
     /** The changes that `scene` was made for. */
     this.sceneFor = preview.uncontoured ? {} : this.changes;
-    const [{ part, digest, first_phase: phase, first_slice: slice }] = scene.canvases;
+    const [{ part, digest, first_phase: phase, first_slice: slice }] = this.tabs[0].side;
     /** @type {Place} */
     this.place = { part, digest, phase, slice };
+    this.asking = new Asking(this);
   }
 
   /** @param {() => void} listener Called at once on every update. */
@@ -93,9 +103,15 @@ export class Room {
     });
   }
 
+  /** @param {Changes} changes */
+  isNews(changes) {
+    return JSON.stringify(changes) !== JSON.stringify(this.changes);
+  }
+
   /** @param {Changes} changes @param {string} [remark] */
   change(changes, remark = "") {
-    if (JSON.stringify(changes) === JSON.stringify(this.changes)) return this.update({ ...EMPTY_HAND, remark });
+    if (!this.isNews(changes)) return this.update({ ...EMPTY_HAND, remark });
+    this.madeAt.set(changes, this.place);
     this.update({ changes, past: [...this.past, this.changes], future: [], ...EMPTY_HAND, remark });
   }
 
@@ -103,44 +119,32 @@ export class Room {
   put(sketch, remark) {
     if (!sketch || !this.canDraw) return this.update(EMPTY_HAND);
     const { changes, canvas, place, drawing } = this;
-    this.change(withDrawing(changes, canvas, place, withFollowers(canvas, drawing, sketch)), remark);
+    this.change(withDrawing(changes, this.derived(canvas), place, withFollowers(canvas, drawing, sketch)), remark);
   }
 
   /** @param {string} key A field's. @param {unknown} value Null makes it automatic. */
   enter(key, value) {
-    this.change(withChoice(this.changes, this.scene.fields, this.opening.standing, key, value));
+    this.enterAll({ [key]: value });
   }
 
-  undo() {
-    const changes = this.past.at(-1);
-    if (changes)
-      this.#travel({ changes, past: this.past.slice(0, -1), future: [...this.future, this.changes] }, "Undone.");
+  /** As one step of undo. @param {Record<string, unknown>} values */
+  enterAll(values) {
+    const { fields, standing } = this;
+    /** @type {(changes: Changes, entry: [string, unknown]) => Changes} */
+    const entered = (changes, [key, value]) => withChoice(changes, fields, standing, key, value);
+    this.change(Object.entries(values).reduce(entered, this.changes));
   }
 
-  redo() {
-    const changes = this.future.at(-1);
-    if (changes)
-      this.#travel({ changes, past: [...this.past, this.changes], future: this.future.slice(0, -1) }, "Redone.");
-  }
-
-  /** Goes to the frame that changes, so that nothing is undone unseen. @param {Pick<Room, "changes" | "past" | "future">} to @param {string} remark */
-  #travel(to, remark) {
-    const [now, then] = [this.changes, to.changes].map(({ annotations = [] }) => annotations);
-    const differing = [...then, ...now].filter((each) => !(now.includes(each) && then.includes(each)));
-    const visible = differing.filter((each) => this.canvasOf(each));
-    const first = visible.find((each) => this.isShowing(each)) ?? visible[0];
-    if (first && !this.isShowing(first)) this.goTo(first);
-    // A click that is undone is the next to be made.
-    if (first?.part === this.canvas.part && labelOf(this.canvas, first.label)?.shape !== "ring")
-      this.choose(first.label);
-    this.update({ ...to, ...EMPTY_HAND, remark });
+  /** What counts for a field now. @param {string} key */
+  chosenFor(key) {
+    return choice(this.changes, this.fields, this.standing, key);
   }
 
   /** A remark that names no part is about the first canvas. @param {Named} named */
   canvasOf({ part, digest }) {
     const { canvases, caliper } = this.scene;
     if (part && part === caliper?.part) return canvases.find((canvas) => canvas.digest === digest);
-    return part ? canvases.find((canvas) => isOn({ part, digest: digest ?? "" }, canvas)) : canvases[0];
+    return part ? canvases.find((canvas) => isOn({ part, digest: digest ?? "" }, canvas)) : this.tabs[0].side[0];
   }
 
   /** @param {Named} named */
@@ -149,19 +153,41 @@ export class Room {
     return this.canvasOf(named) === this.canvas && isAt({ phase: named.phase ?? 0, slice }, this.place);
   }
 
+  /** They are up, and it is one of them. @param {Named} named */
+  isAmongEnds(named) {
+    const { ends, showsEnds } = this;
+    const isAtIt = (/** @type {Frame} */ each) => each.phase === named.phase && each.slice === named.slice;
+    return showsEnds && ends !== null && this.canvasOf(ends) === this.canvasOf(named) && ends.switches.some(isAtIt);
+  }
+
   /** What is not named stays as it is, or as it last was on that canvas. @param {Named} named */
   goTo(named) {
     const canvas = (named.part && this.canvasOf(named)) || this.canvas;
     const { part, digest, phases, slices } = canvas;
-    const isOther = !isOn(this.place, canvas);
+    const [isOther, left] = [!isOn(this.place, canvas), this.tab];
     const phase = (((named.phase ?? this.place.phase) - 1 + phases) % phases) + 1;
     this.place = { part, digest, phase, slice: Math.min(Math.max(named.slice ?? this.sliceOf(canvas), 1), slices) };
     this.#visited = [this.place, ...this.#visited.filter((each) => !isOn(each, canvas))];
     if (isOther) {
       this.viewport = around(canvas, FIT_MARGIN);
-      if (this.tool === "circle" || this.tool === "click") this.tool = "drag";
+      if (!["drag", "nudge", "draw", "caliper", "pan", "window"].includes(this.tool)) this.tool = "drag";
     }
-    this.update({ ...EMPTY_HAND, remark: "" });
+    if (left !== this.tab) Object.assign(this, { tool: "drag", playing: false, showsTracking: false });
+    this.update({ ...EMPTY_HAND, showsEnds: false, remark: "" });
+  }
+
+  /** Goes to where the reader last was in this canvas's tab. @param {Canvas} canvas */
+  openTab(canvas) {
+    const { part, digest, first_phase: phase } = canvas;
+    const own = this.tabs.find(({ canvases }) => canvases.includes(canvas))?.canvases ?? [];
+    this.goTo(this.#visited.find((each) => own.some((other) => isOn(each, other))) ?? { part, digest, phase });
+  }
+
+  showEnds() {
+    const canvas = this.ends && this.canvasOf(this.ends);
+    if (!canvas) return;
+    if (!this.tab.canvases.includes(canvas)) this.openTab(canvas);
+    this.update({ ...EMPTY_HAND, showsEnds: true, showsTracking: false, playing: false, remark: "" });
   }
 
   /** @param {Canvas} canvas */
@@ -172,9 +198,7 @@ export class Room {
   /** Chooses a label of the canvas that is showing, and puts down a tool that cannot draw it. @param {string} name */
   choose(name) {
     this.#chosen.set(this.canvas.part, name);
-    const { tool, label } = this;
-    const isUnfit = tool === "click" ? !isClicked(label) : tool === "circle" && label.shape !== "ring";
-    this.update(isUnfit ? { tool: "drag" } : {});
+    this.update(fits(this.tool, this.label, this.canvas) ? {} : { tool: "drag" });
   }
 
   fit() {
@@ -185,9 +209,31 @@ export class Room {
     this.update({ window: { black: 0, white: 1 } });
   }
 
+  /** With what its part has worked out from the draft in place of the node's own. @param {Canvas} canvas */
+  derived(canvas) {
+    const overlay = this.overlayOf(canvas);
+    if (!overlay?.derived) return canvas;
+    const known = this.#derived.get(overlay);
+    const derived = known?.of === canvas ? known.derived : { ...canvas, automatic: overlay.derived };
+    this.#derived.set(overlay, { of: canvas, derived });
+    return derived;
+  }
+
   /** @param {Canvas} canvas @param {Frame} frame */
   drawingAt(canvas, frame) {
-    return drawingAt(canvas, this.drawnChanges, frame);
+    return drawingAt(this.derived(canvas), this.drawnChanges, frame);
+  }
+
+  /** @param {Canvas} canvas @param {Frame} frame */
+  automaticAt(canvas, frame) {
+    return automaticAt(this.derived(canvas), frame);
+  }
+
+  /** A spare has none until it is drawn. @param {Label} label */
+  hasButton(label) {
+    const { canvas } = this;
+    if (canvas.labels.some(({ seed }) => seed === label.name)) return false;
+    return !label.spare || isDrawn(this.derived(canvas), this.drawnChanges, label);
   }
 
   /** @param {CanvasId} canvas */
@@ -197,22 +243,43 @@ export class Room {
 
   /** The one that is showing. */
   get canvas() {
-    return this.canvasOf(this.place) ?? this.scene.canvases[0];
+    return this.canvasOf(this.place) ?? this.tabs[0].side[0];
   }
 
-  /** The canvas whose slices are laid out at the side: the last one shown that has several. */
-  get stack() {
-    const shown = this.#visited.map((place) => this.canvasOf(place));
-    return shown.find((canvas) => canvas && canvas.slices > 1) ?? this.scene.canvases[0];
+  get tabs() {
+    return tabsOf(this.scene.canvases);
   }
 
-  /** With no stack, every canvas has a thumbnail at the side, and there is no panel. */
+  /** @returns {Tab} */
+  get tab() {
+    const { tabs, canvas } = this;
+    return tabs.find(({ canvases }) => canvases.includes(canvas)) ?? tabs[0];
+  }
+
   get hasStack() {
-    return this.scene.canvases.some(({ slices }) => slices > 1);
+    return this.tab.panel.length > 0;
   }
 
+  get ends() {
+    return this.preview.ends;
+  }
+
+  get fields() {
+    return [...this.scene.fields, ...this.preview.overlays.flatMap(({ fields }) => fields)];
+  }
+
+  /** What earlier readers chose, by key. */
+  get standing() {
+    const own = this.fields.filter(({ standing }) => standing !== null).map(({ key, standing }) => [key, standing]);
+    return { ...this.opening.standing, ...Object.fromEntries(own) };
+  }
+
+  /** @returns {Label} */
   get label() {
-    return labelOf(this.canvas, this.#chosen.get(this.canvas.part) ?? null) ?? this.canvas.labels[0];
+    const { canvas } = this;
+    const chosen = labelOf(canvas, this.#chosen.get(canvas.part) ?? null);
+    if (chosen && (!chosen.spare || this.hasButton(chosen))) return chosen;
+    return canvas.labels.find((each) => this.hasButton(each)) ?? canvas.labels.at(0) ?? NO_LABEL;
   }
 
   get drawing() {
@@ -278,12 +345,13 @@ export class Room {
   }
 
   get canDraw() {
-    return !this.isLocked && this.hasScene && !this.playing && this.isOnDrawnPhase && !this.canvas.read_only;
+    const isInView = !this.playing && !this.showsEnds && this.isOnDrawnPhase;
+    return !this.isLocked && this.hasScene && isInView && !this.canvas.read_only;
   }
 
-  /** The preview is that of the changes on the page. */
+  /** The preview is that of the changes on the page, and no answer is on its way into them. */
   get isMeasured() {
-    return this.previewed === this.changes;
+    return this.previewed === this.changes && this.asking.pending.length === 0;
   }
 }
 

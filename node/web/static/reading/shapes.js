@@ -3,7 +3,8 @@
 import { dragged, nearestRing, nudged, withStroke } from "./geometry.js";
 import { draggedLine, gapTo, lineWithStroke, nudgedLine } from "./lines.js";
 
-/** @import { Label, Point, Shape } from "./types.js" */
+/** @import { Tool } from "./room.js" */
+/** @import { Canvas, Label, Point, Shape } from "./types.js" */
 
 /**
  * @typedef {object} Handling
@@ -63,3 +64,15 @@ export const hintFor = (label, occasion) => label.hints[occasion] || SHAPES[labe
 
 /** A point is made with one click, and a line that the node suggests with two. @param {Label} label */
 export const isClicked = (label) => label.shape === "point" || label.suggested;
+
+/** Stands for the chosen label on a canvas that has none. */
+export const NO_LABEL = /** @type {Label} */ ({ name: "", shape: "ring", hints: {} });
+
+/** Whether a tool can draw this label. @param {Tool} tool @param {Label} label @param {Canvas} canvas */
+export function fits(tool, label, canvas) {
+  if (tool === "click") return isClicked(label);
+  if (tool === "circle") return label.shape === "ring";
+  if (tool === "brush" || tool === "erase") return label.brushed;
+  if (tool === "mend") return canvas.groups.some(({ labels, mend_key: key }) => key && labels.includes(label.name));
+  return tool !== "add";
+}

@@ -56,7 +56,7 @@ export class Shown {
   wasBefore(event) {
     const { room } = this;
     const began = event.type === "click" && event.detail > 0 ? this.#pressedAt : (this.#keyDownAt ?? event.timeStamp);
-    const isSettled = room.isMeasured && !room.uncommitted && room.awaited === 0;
+    const isSettled = room.isMeasured && !room.uncommitted;
     return isSettled && this.#preview === room.preview && this.#since <= began;
   }
 }

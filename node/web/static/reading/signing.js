@@ -1,6 +1,7 @@
 // Sends the result, with or without a signature.
 
 import { asRefusal } from "./api.js";
+import { undecidedOnShow } from "./deciding.js";
 import { part, say } from "./dom.js";
 import { Impression } from "./impression.js";
 import { Shown } from "./shown.js";
@@ -8,7 +9,6 @@ import { refresh } from "./state.js";
 
 /** @import { Room } from "./room.js" */
 /** @import { Saver } from "./saving.js" */
-/** @import { Viewer } from "./viewer.js" */
 
 const UNSEEN = "The report did not show your last change yet. Read it, and then try again.";
 const CONTRADICTED = "Your words and the report disagree, as it says above. Mend them, or sign again to keep them.";
@@ -19,10 +19,9 @@ export class Signing {
   /** The contradictions that a press has been refused for. @type {string[]} */
   #pointedOut = [];
 
-  /** @param {Room} room @param {Viewer} viewer @param {Saver} saver */
-  constructor(room, viewer, saver) {
+  /** @param {Room} room @param {Saver} saver */
+  constructor(room, saver) {
     this.room = room;
-    this.viewer = viewer;
     this.saver = saver;
     this.shown = new Shown(room);
     this.impression = new Impression(room);
@@ -50,7 +49,11 @@ export class Signing {
     if (!signed) return isChanged ? "" : "Nothing has been changed.";
     if (state.marked_wrong_by && !isChanged)
       return "It is marked as wrong, so it must be corrected before it is signed.";
-    if (preview.undecided.length > 0) return preview.undecided[0].text;
+    const [open, ...more] = [...new Set([...undecidedOnShow(this.room), ...preview.undecided])];
+    if (open)
+      return more.length > 0
+        ? `${open.text} ${more.length} more ${more.length > 1 ? "are" : "is"} undecided.`
+        : open.text;
     if (!this.text.trim())
       return `Write your impression${preview.start ? ", or press U for the suggested start" : ""}.`;
     return this.isAsSigned ? "It is signed. Change it to sign it again." : "";
@@ -60,7 +63,7 @@ export class Signing {
   async send(signed, event) {
     const { room } = this;
     if (room.isLocked) return;
-    const wasShown = this.shown.wasBefore(event) && !this.viewer.isDrawing;
+    const wasShown = this.shown.wasBefore(event) && !room.isDrawing;
     // Leaving a field commits it, so that the report can follow.
     if (room.uncommitted) part("image").focus();
     const nothing = `Nothing was ${signed ? "signed" : "sent"}.`;

@@ -1,15 +1,16 @@
 // The large image, and the mouse, pen or finger on it.
 
-import { automaticAt, withFollowers } from "./annotations.js";
+import { withFollowers } from "./annotations.js";
 import { paintDistances } from "./caliper.js";
 import { paintCrossings } from "./crossings.js";
 import { byId } from "./dom.js";
-import { circle } from "./geometry.js";
-import { beginGesture, nearestPath, nudgeRadius, pathInReach } from "./gestures.js";
+import { beginGesture, nearestPath, pathInReach } from "./gestures.js";
 import { paintMarks } from "./marks.js";
 import { Lens, pathOf } from "./paint.js";
+import { paintPointer, resizeBrush } from "./pointer.js";
 import { paintProposals } from "./proposals.js";
 import { EMPTY_HAND } from "./room.js";
+import { stepSlice } from "./stepping.js";
 import { paintTrack } from "./tracking.js";
 
 /** @import { Frames } from "./frames.js" */
@@ -67,14 +68,9 @@ export class Viewer {
     return new Lens(this.element, this.room.viewport);
   }
 
-  /** Something is being drawn that is not in the draft yet. */
-  get isDrawing() {
-    return this.#gesture?.end !== undefined;
-  }
-
   cancel() {
     this.#gesture = null;
-    this.room.update(EMPTY_HAND);
+    this.room.update({ ...EMPTY_HAND, isDrawing: false });
   }
 
   /** @param {PointerEvent} event */
@@ -85,6 +81,7 @@ export class Viewer {
     const [tool, start] = [BUTTON_TOOLS[event.button] ?? room.tool, lens.pointOf(event)];
     const gesture = beginGesture(room, tool, start, event, lens.scale);
     this.#gesture = gesture && { ...gesture, pointer: event.pointerId, on: [room.place, room.changes] };
+    room.update({ isDrawing: gesture?.end !== undefined });
     this.element.setPointerCapture(event.pointerId);
     this.element.focus();
     event.preventDefault();
@@ -107,7 +104,7 @@ export class Viewer {
     if (gesture?.pointer !== event.pointerId) return;
     this.#gesture = null;
     gesture.end?.();
-    this.room.update();
+    this.room.update({ isDrawing: false });
   }
 
   /** @param {WheelEvent} event */
@@ -121,8 +118,10 @@ export class Viewer {
     if (Math.abs(this.#wheel) < WHEEL_PER_SLICE) return;
     const step = Math.sign(this.#wheel);
     this.#wheel = 0;
-    const { phase, slice } = room.place;
-    room.goTo(event.shiftKey || room.canvas.slices === 1 ? { phase: phase + step } : { slice: slice + step });
+    const { slices, phases } = room.canvas;
+    if (event.shiftKey && ["brush", "erase"].includes(room.tool)) resizeBrush(room, -step);
+    else if (event.shiftKey || (slices === 1 && phases > 1)) room.goTo({ phase: room.place.phase + step });
+    else stepSlice(room, step);
   }
 
   #paint() {
@@ -143,8 +142,7 @@ export class Viewer {
     if (picture && room.showsOutlines && !room.playing) paintDistances(room, brush);
     gesture?.paint?.(brush);
     if (gesture?.trail) brush.stroke(pathOf([gesture.trail], false), room.label.colour, 2.5);
-    const radius = gesture?.radius ?? (pushed && nudgeRadius(pushed.gap));
-    if (pointer && radius) brush.stroke(pathOf([circle(pointer, radius)]), "#ffffffcc", 1);
+    paintPointer(room, brush, pointer, gesture?.radius, pushed?.gap);
     element.dataset.cursor = held
       ? "path"
       : room.canDraw || ["window", "caliper"].includes(room.tool)
@@ -157,7 +155,8 @@ export class Viewer {
   /** @param {Brush} brush @param {Label} active */
   #paintDrawing(brush, active) {
     const { canvas, place, drawing: own, sketch, canDraw, firstClick, label: chosen, drawnChanges } = this.room;
-    const [drawing, automatic] = [{ ...own, ...withFollowers(canvas, own, sketch ?? {}) }, automaticAt(canvas, place)];
+    const drawing = { ...own, ...withFollowers(canvas, own, sketch ?? {}) };
+    const automatic = this.room.automaticAt(canvas, place);
     for (const { name, shape } of canvas.labels) {
       if (drawing[name] !== automatic[name])
         brush.stroke(pathOf(automatic[name], shape === "ring"), "#ffffff80", 1, [4, 4]);

@@ -1,0 +1,187 @@
+// The frames at which each group ends, with their neighbours. They play, and a click takes a group in or out.
+
+import { isAt, labelOf } from "./annotations.js";
+import { make, part, say, watcher } from "./dom.js";
+import { groupOf, isIn, takeInOrOut } from "./mending.js";
+import { Lens } from "./paint.js";
+import { toneOf } from "./remarks.js";
+import { around } from "./room.js";
+
+/** @import { Drawing } from "./annotations.js" */
+/** @import { Command } from "./commands.js" */
+/** @import { Frames } from "./frames.js" */
+/** @import { Room } from "./room.js" */
+/** @import { Canvas, Group, KeyPhase, Switch } from "./types.js" */
+
+/** After each beat, every tile rests this long on its own phase, where its outlines belong. */
+const REST_MS = 900;
+const USUAL_BEAT_MS = 1000;
+
+export class EndsBoard {
+  #plays = !matchMedia("(prefers-reduced-motion: reduce)").matches;
+  /** When the rests and beats began. @type {number | null} */ #since = null;
+  /** @type {Tile[]} */ #tiles = [];
+  /** By heading. None goes while the board is up, so that nothing moves from under the pointer. @type {Map<string, Set<number>>} */
+  #slices = new Map();
+
+  /** @param {Room} room @param {Frames} frames */
+  constructor(room, frames) {
+    this.room = room;
+    this.frames = frames;
+    const needsLayout = watcher();
+    room.onPaint(() => {
+      const { ends } = room;
+      const canvas = ends && room.showsEnds && room.canvasOf(ends);
+      part("desk").classList.toggle("ends", Boolean(canvas));
+      if (!canvas) return this.#slices.clear();
+      for (const { end, slice } of ends.switches)
+        this.#slices.set(end, (this.#slices.get(end) ?? new Set()).add(slice));
+      const columns = [...this.#slices].map(([end, slices]) => ({ end, slices: [...slices].sort((a, b) => a - b) }));
+      if (needsLayout(canvas, JSON.stringify(columns))) this.#layOut(canvas, columns);
+      say(part("ends-legend"), room.remark || ends.legend);
+      for (const tile of this.#tiles) tile.describe(ends.switches);
+      if (this.#since === null) this.#animate(performance.now());
+    });
+  }
+
+  /** @returns {Command[]} */
+  get commands() {
+    const { room } = this;
+    if (!room.ends) return [];
+    const play = () => {
+      this.#plays = !this.#plays;
+      room.update();
+    };
+    return [
+      {
+        keys: ["Shift+E"],
+        label: `Show or leave the ${room.ends.title.toLowerCase()}`,
+        run: () => (room.showsEnds ? room.goTo({}) : room.showEnds()),
+        anywhere: true,
+        once: true,
+      },
+      {
+        keys: ["Space"],
+        label: "There, play or stop all tiles",
+        run: play,
+        button: { slot: "ends", text: "Play" },
+        isOffered: () => room.showsEnds,
+        isOn: () => this.#plays,
+        anywhere: true,
+      },
+    ];
+  }
+
+  /** @param {Canvas} canvas @param {{ end: string, slices: number[] }[]} blocks */
+  #layOut(canvas, blocks) {
+    const made = blocks.map(({ end, slices }) => ({
+      end,
+      tiles: canvas.key_phases.flatMap((keyPhase) =>
+        slices.map((slice) => new Tile(this.room, canvas, keyPhase, slice)),
+      ),
+      slices,
+    }));
+    this.#tiles = made.flatMap(({ tiles }) => tiles);
+    const sections = made.map(({ end, tiles, slices }) => {
+      const grid = make("div", {}, ...tiles.map(({ figure }) => figure));
+      grid.style.setProperty("--columns", String(slices.length));
+      return make("section", { ariaLabel: end }, make("h2", {}, end), grid);
+    });
+    part("ends-blocks").replaceChildren(...sections);
+  }
+
+  /** It has a loop of its own, since the rest of the page has nothing new to paint meanwhile. @param {number} now */
+  #animate(now) {
+    const [{ room, frames }, [first]] = [this, this.#tiles];
+    if (!room.showsEnds || !first) {
+      this.#since = null;
+      return;
+    }
+    this.#since ??= now;
+    const { canvas } = first;
+    const hasStills = this.#tiles.every(({ place }) => frames.has(canvas, place));
+    // One loop at a time, and only after the stills, so that a slow network shows the most telling pixels first.
+    const lacking = hasStills && this.#plays ? this.#tiles.findIndex((tile) => !tile.hasLoop(frames)) : 0;
+    const interval = canvas.frame_interval_ms ?? USUAL_BEAT_MS / canvas.phases;
+    const intoBeat = ((now - this.#since) % (REST_MS + interval * canvas.phases)) - REST_MS;
+    const passed = Math.max(Math.floor(intoBeat / interval), 0);
+    for (const [index, tile] of this.#tiles.entries()) tile.paint(frames, lacking < 0 || index < lacking ? passed : 0);
+    requestAnimationFrame((next) => this.#animate(next));
+  }
+}
+
+class Tile {
+  element = make("canvas", {});
+  #needsPaint = watcher();
+  /** @type {Drawing} */ #drawing = {};
+
+  /** @param {Room} room @param {Canvas} canvas @param {KeyPhase} keyPhase @param {number} slice */
+  constructor(room, canvas, { phase, name }, slice) {
+    this.room = room;
+    this.canvas = canvas;
+    this.place = { part: canvas.part, digest: canvas.digest, phase, slice };
+    const [caption, onclick] = [`${name} ${slice}`, () => room.goTo(this.place)];
+    const opener = make(
+      "button",
+      { ariaLabel: `Open ${caption}`, title: "Open it, to draw on it", onclick },
+      this.element,
+    );
+    this.switches = canvas.groups.map((group) => this.#switchFor(group, caption));
+    const buttons = this.switches.map(({ button }) => button);
+    this.figure = make("figure", {}, opener, make("span", {}, caption), make("div", {}, ...buttons));
+  }
+
+  /** @param {Group} group @param {string} caption */
+  #switchFor(group, caption) {
+    const { room, canvas, place } = this;
+    const effect = make("b", {});
+    const onclick = (/** @type {MouseEvent} */ { detail }) => detail <= 1 && takeInOrOut(room, canvas, place, group);
+    const button = make("button", { ariaLabel: `${group.title} on ${caption}`, onclick }, `${group.title} `, effect);
+    button.style.setProperty("--swatch", labelOf(canvas, group.labels[0])?.colour ?? "");
+    return { title: group.title, button, effect };
+  }
+
+  /** @param {Switch[]} all */
+  describe(all) {
+    const { room, canvas, place } = this;
+    this.#drawing = room.drawingAt(canvas, place);
+    for (const { title, button, effect } of this.switches) {
+      const own = all.find((each) => each.group === title && isAt(each, place));
+      // A switch that has been offered stays, so that a second click takes the first back.
+      if (own) button.dataset.offered = "";
+      button.className = own?.stands_out ? "stands-out" : "";
+      button.ariaPressed = String(isIn(room, canvas, place, groupOf(canvas, title)));
+      button.ariaBusy = String(!room.isMeasured);
+      Object.assign(button, { title: own?.title ?? "", disabled: room.isLocked || !room.hasScene });
+      say(effect, own?.text ?? "");
+    }
+    this.figure.className = toneOf(room, place);
+  }
+
+  /** If not, it is asked for. @param {Frames} frames */
+  hasLoop(frames) {
+    const { canvas, place } = this;
+    return Array.from({ length: canvas.phases }).every((_, index) =>
+      frames.has(canvas, { ...place, phase: index + 1 }),
+    );
+  }
+
+  /** @param {Frames} frames @param {number} passed Phases since its own. */
+  paint(frames, passed) {
+    const [{ room, canvas, place, element }, drawing] = [this, this.#drawing];
+    const moved = passed % canvas.phases;
+    const frame = { ...place, phase: ((place.phase - 1 + moved) % canvas.phases) + 1 };
+    const look = [
+      frames.has(canvas, frame),
+      element.clientWidth,
+      element.clientHeight,
+      room.window,
+      room.showsOutlines,
+    ];
+    if (!this.#needsPaint(moved, ...look, ...Object.values(drawing))) return;
+    const brush = new Lens(element, around(canvas, 1.15)).begin(canvas, frames.pictureAt(canvas, frame));
+    brush.context.globalAlpha = moved === 0 ? 1 : 0.35;
+    if (room.showsOutlines) brush.annotations(drawing, room.drawnChanges, () => 1.2);
+    brush.context.globalAlpha = 1;
+  }
+}
