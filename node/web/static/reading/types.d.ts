@@ -441,6 +441,7 @@ export type Report = {
   status: Status;
   reasons: string[];
   limitations?: string[];
+  partial?: boolean;
   notice?: string;
   notes?: string[];
   measurements?: Record<string, number>;
@@ -516,6 +517,7 @@ export type SeriesUse = {
   images: number;
   used: boolean;
   reason?: string | null;
+  part?: string | null;
 };
 
 export type Shape = "ring" | "line" | "point";
