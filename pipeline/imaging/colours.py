@@ -38,10 +38,10 @@ def _ink(colour: NDArray[np.uint8]) -> str:
 EMBER = _palette((0.18, 0.97), (0.05, 0.11, 0.15, 0.12, 0.035), (260, 305, 370, 420, 455))
 # For T2 and T2*: from navy through teal and green to straw.
 LAGOON = _palette((0.18, 0.97), (0.05, 0.085, 0.095, 0.15, 0.05), (270, 245, 195, 140, 105))
-# For a signed quantity: black at zero, blue below it, and red to yellow above.
+# For a signed quantity: nearly black at zero, blue below it, and red to yellow above.
 DIVERGING = (
-    *_palette((0.9, 0.12), (0.09, 0.135, 0.17, 0.13, 0), (200, 230, 258, 268, 270))[:-1:2],
-    *_palette((0.12, 0.9), (0, 0.12, 0.19, 0.16, 0.14), (20, 24, 30, 55, 95))[::2],
+    *_palette((0.9, 0.18), (0.09, 0.135, 0.17, 0.13, 0), (200, 230, 258, 268, 270))[:-1:2],
+    *_palette((0.18, 0.9), (0, 0.12, 0.19, 0.16, 0.14), (20, 24, 30, 55, 95))[::2],
 )
 
 

@@ -1,4 +1,4 @@
-// Rings of segments, each of which a click or a key sets to the next state.
+// Rings of segments, each of which a click or a key sets to the next state. One with no states is only shown.
 
 import { make, say } from "./dom.js";
 import { leftOut, withValue } from "./words.js";
@@ -22,12 +22,15 @@ export class Bullseyes {
     this.room = room;
   }
 
-  /** @param {string} section */
+  /** With those of other sections that are to be seen beside them. @param {string} section */
   of(section) {
-    const own = this.room.preview.bullseyes.filter((each) => each.section === section);
-    return own.map((bullseye) => {
-      const figure = this.#figures.get(bullseye.key) ?? new Figure(this.room, bullseye);
-      this.#figures.set(bullseye.key, figure);
+    const { bullseyes } = this.room.preview;
+    const own = bullseyes.filter((each) => each.section === section);
+    const withGuests = own.flatMap((each) => [each, ...bullseyes.filter(({ key }) => key === each.beside)]);
+    return [...new Set(withGuests)].map((bullseye) => {
+      const key = [section, bullseye.key, bullseye.segments.length].join();
+      const figure = this.#figures.get(key) ?? new Figure(this.room, bullseye);
+      this.#figures.set(key, figure);
       return figure.show(bullseye);
     });
   }
@@ -39,9 +42,12 @@ class Figure {
     this.room = room;
     this.bullseye = bullseye;
     const { segments, sides, states, title } = bullseye;
-    const width = RADIUS / (Math.max(...segments.map(({ ring }) => ring)) + 0.7);
+    // The middle is a disc, or else a hole of the same size.
+    const width = RADIUS / (Math.max(...segments.map((each) => each.ring + (isDisc(each) ? 0 : 1))) + 0.7);
     this.cells = segments.map((segment, index) => {
       const cell = cellOf(segment, width);
+      cell.group.role = states.length > 0 ? "button" : "img";
+      if (states.length === 0) return cell;
       cell.group.tabIndex = index === 0 ? 0 : -1;
       cell.group.onclick = ({ shiftKey }) => this.#step(index, shiftKey ? -1 : 1);
       // The image keeps the keys.
@@ -60,14 +66,15 @@ class Figure {
     const reach = RADIUS + MARGIN;
     const picture = drawn("svg", { viewBox: [-reach, -reach, 2 * reach, 2 * reach].join(" ") });
     picture.append(...this.cells.map(({ group }) => group), ...names);
-    const legend = states.map(({ name, colour }) => {
-      const initial = make("b", {}, name[0]);
+    const legend = states.map(({ name, colour, mark }) => {
+      const initial = make("b", {}, mark || name[0]);
       initial.style.background = colour;
-      return make("span", {}, initial, name.slice(1));
+      return make("span", {}, initial, mark ? ` ${name}` : name.slice(1));
     });
     this.element = make(
       "figure",
-      { className: "bullseye", ariaLabel: title },
+      { className: states.length > 0 ? "bullseye" : "bullseye measured", ariaLabel: title },
+      make("h3", {}, title),
       picture,
       make("figcaption", {}, ...legend),
     );
@@ -75,7 +82,7 @@ class Figure {
 
   /** @returns {Scores} */
   get #standing() {
-    return /** @type {Scores} */ (this.room.opening.standing[this.bullseye.choice] ?? {});
+    return /** @type {Scores} */ (this.room.opening.standing[this.bullseye.choice] ?? this.bullseye.standing);
   }
 
   /** @returns {Scores} */
@@ -111,23 +118,26 @@ class Figure {
     const { key, name, proposed } = bullseye.segments[index];
     const { [key]: _, ...others } = this.#scores;
     const scores = value && value !== proposed ? { ...others, [key]: value } : others;
-    room.change(withValue(room.changes, bullseye.choice, scores, this.#standing), `${name}: ${value ?? "not scored"}.`);
+    const words = wordsFor(bullseye, value) ?? "not scored";
+    room.change(withValue(room.changes, bullseye.choice, scores, this.#standing), `${name}: ${words}.`);
   }
 
   /** @param {Bullseye} bullseye */
   show(bullseye) {
     this.bullseye = bullseye;
     const [scores, out] = [this.#scores, leftOut(this.room.changes, this.room.scene)];
-    for (const [index, { key, name, proposed }] of bullseye.segments.entries()) {
+    for (const [index, segment] of bullseye.segments.entries()) {
       const { group, shape, letter, tip } = this.cells[index];
-      const state = bullseye.states.find(({ value }) => value === (scores[key] ?? proposed));
-      const words = `${key}. ${name}: ${state?.value ?? "not scored"}${key in scores ? `, proposed ${proposed ?? "nothing"}` : ""}`;
-      shape.setAttribute("fill", state?.colour ?? "#fff");
-      group.classList.toggle("unscored", !state);
-      group.classList.toggle("chosen", key in scores);
-      group.ariaLabel = words;
-      say(tip, words);
-      say(letter, state && (key in scores || state !== bullseye.states[0]) ? state.name[0] : key);
+      const { colour, text, words } =
+        bullseye.states.length > 0 ? asScored(bullseye, segment, scores) : asMeasured(segment);
+      const whole = [`${segment.key}. ${segment.name}: ${words}`, segment.detail].filter(Boolean).join(". ");
+      shape.setAttribute("fill", colour || "#fff");
+      letter.setAttribute("fill", isDark(colour) ? "#fff" : "#000");
+      group.classList.toggle("unscored", !colour);
+      group.classList.toggle("chosen", segment.key in scores);
+      group.ariaLabel = whole;
+      say(tip, whole);
+      say(letter, text);
     }
     this.element.title = bullseye.note;
     this.element.classList.toggle("out", out.includes(bullseye.key) || out.includes(bullseye.section));
@@ -135,14 +145,42 @@ class Figure {
   }
 }
 
+/** @param {Bullseye} bullseye @param {string | null} value */
+const wordsFor = ({ states }, value) => states.find((each) => each.value === value)?.name.toLowerCase();
+
+/** @param {Bullseye} bullseye @param {BullseyeSegment} segment @param {Scores} scores */
+function asScored(bullseye, { key, proposed }, scores) {
+  const [value, isChosen] = [scores[key] ?? proposed, key in scores];
+  const state = bullseye.states.find((each) => each.value === value);
+  const instead = isChosen ? `, proposed ${wordsFor(bullseye, proposed) ?? "nothing"}` : "";
+  return {
+    colour: state?.colour ?? "",
+    text: state && (isChosen || state !== bullseye.states[0]) ? state.mark || state.name[0] : key,
+    words: `${wordsFor(bullseye, value) ?? "not scored"}${instead}`,
+  };
+}
+
+/** @param {BullseyeSegment} segment */
+const asMeasured = ({ colour, text }) => ({ colour, text, words: text || "not measured" });
+
+/** White is easier to read on it than black. @param {string} colour Written #rrggbb. */
+function isDark(colour) {
+  const [red, green, blue] = [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
+  return 0.3 * red + 0.59 * green + 0.11 * blue < 120;
+}
+
+/** @param {BullseyeSegment} segment */
+const isDisc = ({ from_degrees: from, to_degrees: to }) => to - from >= 360;
+
 /** @param {BullseyeSegment} segment @param {number} width Of a ring. */
-function cellOf({ ring, from_degrees: from, to_degrees: to }, width) {
-  const [outer, isDisc] = [RADIUS - ring * width, to - from >= 360];
+function cellOf(segment, width) {
+  const { ring, from_degrees: from, to_degrees: to } = segment;
+  const outer = RADIUS - ring * width;
   const inner = outer - width;
   const path = `M${polar(outer, from)} A${outer},${outer} 0 0 0 ${polar(outer, to)} L${polar(inner, to)} A${inner},${inner} 0 0 1 ${polar(inner, from)}Z`;
-  const shape = isDisc ? drawn("circle", { r: outer }) : drawn("path", { d: path });
-  const [x, y] = polar(isDisc ? 0 : outer - width / 2, (from + to) / 2);
-  const [letter, tip, group] = [drawn("text", { x, y }), drawn("title", {}), drawn("g", { role: "button" })];
+  const shape = isDisc(segment) ? drawn("circle", { r: outer }) : drawn("path", { d: path });
+  const [x, y] = polar(isDisc(segment) ? 0 : outer - width / 2, (from + to) / 2);
+  const [letter, tip, group] = [drawn("text", { x, y }), drawn("title", {}), drawn("g", {})];
   group.append(tip, shape, letter);
   return { group, shape, letter, tip };
 }

@@ -6,6 +6,7 @@ import { byId, fill, make, part, say, watcher } from "./dom.js";
 import { painted } from "./frames.js";
 import { Lens } from "./paint.js";
 import { around } from "./room.js";
+import { shadingOf } from "./shades.js";
 
 /** @import { Command } from "./commands.js" */
 /** @import { Room } from "./room.js" */
@@ -137,7 +138,7 @@ export class Earlier {
     const { canvas, phase, slice } = frame;
     const size = canvas.rows * canvas.columns;
     const own = pixels.subarray((phase - 1) * size, phase * size);
-    const picture = painted(this.#picture, own, canvas, canvas.windows[slice - 1], room.window);
+    const picture = painted(this.#picture, own, canvas, shadingOf(canvas, slice, room.window));
     const brush = new Lens(this.#element, this.#viewportOn(canvas)).begin(canvas, picture);
     if (room.showsOutlines && frame.name) brush.annotations(automaticAt(canvas, frame), {}, () => 1.3);
   }

@@ -1,43 +1,85 @@
 // What a reader chooses or types, as the node describes it.
 
-import { choice } from "./choices.js";
-import { fill, make, part, say, watcher } from "./dom.js";
+import { labelOf } from "./annotations.js";
+import { choice, withChoice } from "./choices.js";
+import { fill, make, part, say, watcher, withSwatch } from "./dom.js";
 
 /** @import { Room } from "./room.js" */
 /** @import { Field } from "./types.js" */
 
-/** @param {Room} room */
-export function showFields(room) {
-  const [hasOtherFields, hasChanged] = [watcher(), watcher()];
-  /** @type {Map<string, Control>} */ let controls = new Map();
-  /** @type {Map<string, HTMLElement>} */ let problems = new Map();
-  const noteUncommitted = () =>
-    room.update({ uncommitted: [...controls.values()].find((each) => each.isUncommitted)?.field.title ?? "" });
-  for (const kind of ["input", "change", "focusout"]) part("fields").addEventListener(kind, noteUncommitted);
+/** @type {Record<string, object>} */
+const INPUTS = { number: { type: "number", step: "any" }, switch: { type: "checkbox" } };
+/** Those of every form on the page. @type {Set<Control>} */
+const allControls = new Set();
 
+/** Those of the whole report. @param {Room} room */
+export function showFields(room) {
+  const [form, hasChanged] = [new Form(room, part("fields")), watcher()];
+  part("fields").classList.add("fields");
   room.onPaint(() => {
-    if (!hasChanged(room.scene, room.preview, room.changes, room.isLocked)) return;
-    const fields = room.scene.fields.filter(({ title }) => title);
-    // The controls outlive a new scene, which may come while the reader is typing.
-    if (hasOtherFields(...fields.map(({ key }) => key))) {
-      controls = new Map(fields.map((field) => [field.key, new Control(room, field)]));
-      problems = new Map(
-        fields.map(({ row }) => [row, make("p", { id: `${row}-problem`, className: "problem", role: "alert" })]),
-      );
-      const rows = [...problems].flatMap(([row, problem]) => {
-        const own = [...controls.values()].filter(({ field }) => field.row === row);
-        return [make("div", {}, ...own.map(({ label }) => label)), ...own.map(({ note }) => note), problem];
-      });
-      part("fields").replaceChildren(...rows);
-    }
-    for (const field of fields) controls.get(field.key)?.show(field);
-    for (const [row, problem] of problems)
-      say(problem, room.preview.problems.find(({ field }) => field === row)?.text ?? "");
+    if (hasChanged(room.scene, room.preview, room.changes, room.isLocked))
+      form.show(room.scene.fields.filter((field) => !field.part));
   });
+}
+
+/** What a switch puts into the draft. Null is automatic. @param {Field} field @param {boolean} isOn */
+export function switched({ on, automatic }, isOn) {
+  if (isOn === (automatic === on)) return null;
+  return isOn ? on : false;
+}
+
+export class Form {
+  /** @type {Map<string, Control>} */ #controls = new Map();
+  /** @type {Map<string, HTMLElement>} */ #problems = new Map();
+  #hasOtherFields = watcher();
+
+  /** @param {Room} room @param {HTMLElement} element */
+  constructor(room, element) {
+    this.room = room;
+    this.element = element;
+    for (const kind of ["input", "change", "focusout"]) element.addEventListener(kind, () => this.#noteUncommitted());
+  }
+
+  #noteUncommitted() {
+    const uncommitted = [...allControls].find((each) => each.isUncommitted)?.field.title ?? "";
+    if (uncommitted !== this.room.uncommitted) this.room.update({ uncommitted });
+  }
+
+  /** @param {Field[]} all */
+  show(all) {
+    const fields = all.filter(({ title }) => title);
+    if (this.#hasOtherFields(...fields.flatMap(({ key, row }) => [key, row]))) this.#layOut(fields);
+    for (const field of fields) this.#controls.get(field.key)?.show(field);
+    for (const [row, problem] of this.#problems)
+      say(problem, this.room.preview.problems.find(({ field }) => field === row)?.text ?? "");
+  }
+
+  /** The controls outlive a new list of fields, which may come while the reader is typing. @param {Field[]} fields */
+  #layOut(fields) {
+    const [{ room }, before] = [this, this.#controls];
+    const controls = fields.map((field) => before.get(field.key) ?? new Control(room, field));
+    this.#controls = new Map(controls.map((each) => [each.field.key, each]));
+    for (const each of before.values()) allControls.delete(each);
+    for (const each of controls) allControls.add(each);
+    this.#problems = new Map(
+      fields.map(({ row }) => [row, make("p", { id: `${row}-problem`, className: "problem", role: "alert" })]),
+    );
+    const rows = [...this.#problems].flatMap(([row, problem]) => {
+      const own = controls.filter((_, index) => fields[index].row === row);
+      const label = fields.find((field) => field.row === row && field.label)?.label ?? null;
+      const line = withSwatch(make("div", {}, ...own.map((each) => each.label)), labelOf(room.canvas, label)?.colour);
+      return [line, ...own.map(({ note }) => note), problem];
+    });
+    const focused = controls.find(({ element }) => element === document.activeElement);
+    if (focused) focused.keepFocusDuring(() => this.element.replaceChildren(...rows));
+    else this.element.replaceChildren(...rows);
+    this.#noteUncommitted();
+  }
 }
 
 class Control {
   note = make("p", { className: "faint" });
+  #title = make("span", {});
   /** What the reader has typed is not in the draft yet, so nothing may be written over it. */
   isUncommitted = false;
 
@@ -45,9 +87,10 @@ class Control {
   constructor(room, field) {
     this.room = room;
     this.field = field;
-    this.element = document.createElement(field.kind === "number" ? "input" : "select");
-    Object.assign(this.element, { id: field.key }, field.kind === "number" && { type: "number", step: "any" });
-    this.label = make("label", {}, make("span", {}, field.title), this.element);
+    const { key, kind } = field;
+    this.element = document.createElement(kind === "choice" ? "select" : "input");
+    Object.assign(this.element, { id: key }, INPUTS[kind]);
+    this.label = make("label", {}, ...(kind === "switch" ? [this.element, this.#title] : [this.#title, this.element]));
     this.element.addEventListener("input", () => {
       this.isUncommitted = true;
     });
@@ -55,30 +98,54 @@ class Control {
     for (const kind of ["change", "blur"]) this.element.addEventListener(kind, () => this.#commit());
   }
 
+  /** Half a number must not enter the draft because its field was moved. @param {() => void} move */
+  keepFocusDuring(move) {
+    const { isUncommitted } = this;
+    this.isUncommitted = false;
+    move();
+    this.element.focus();
+    this.isUncommitted = isUncommitted;
+  }
+
+  get #standing() {
+    const [{ standing }, { key, standing: own }] = [this.room.opening, this.field];
+    return own === null ? standing : { ...standing, [key]: own };
+  }
+
+  get #entered() {
+    const { field, element } = this;
+    if (element instanceof HTMLInputElement && field.kind === "switch") return switched(field, element.checked);
+    const chosen = field.options.find(({ value }) => String(value) === element.value)?.value;
+    return element.value === "" ? null : (chosen ?? Number(element.value));
+  }
+
   #commit() {
     const { room, field, element } = this;
     // A browser gives what it cannot read as empty, which would silently mean the recorded value.
     if (!this.isUncommitted || element.validity.badInput) return;
     this.isUncommitted = false;
-    const chosen = field.options.find(({ value }) => String(value) === element.value)?.value;
-    room.enter(field.key, element.value === "" ? null : (chosen ?? Number(element.value)));
+    room.change(withChoice(room.changes, room.scene.fields, this.#standing, field.key, this.#entered));
   }
 
   /** @param {Field} field */
   show(field) {
     const { room, element } = this;
     this.field = field;
-    const value = String(choice(room.changes, room.scene.fields, room.opening.standing, field.key) ?? "");
-    if (element instanceof HTMLInputElement) {
-      element.placeholder = typeof field.automatic === "number" ? field.automatic.toFixed(0) : "";
-    } else {
+    const value = choice(room.changes, room.scene.fields, this.#standing, field.key);
+    if (element instanceof HTMLSelectElement) {
       const options = field.options.map(({ value, text }) =>
         make("option", { value: String(value), hidden: text === field.blank }, text),
       );
       fill(element, [make("option", { value: "" }, field.blank), ...options]);
-    }
-    if (!this.isUncommitted) element.value = value;
+    } else if (field.kind === "switch") element.checked = (value ?? field.automatic) === field.on;
+    else element.placeholder = typeof field.automatic === "number" ? placeholderFor(field.automatic) : field.blank;
+    if (!this.isUncommitted && field.kind !== "switch") element.value = String(value ?? "");
     element.disabled = room.isLocked || field.locked !== "";
+    this.label.title = field.help;
+    say(this.#title, field.title);
     say(this.note, field.locked);
   }
 }
+
+/** @param {number} value */
+const placeholderFor = (value) => (Math.abs(value) < 10 ? String(Number(value.toPrecision(2))) : value.toFixed(0));

@@ -7,7 +7,11 @@ import { endsOf } from "./lines.js";
 
 /** @import { Drawing } from "./annotations.js" */
 /** @import { Room } from "./room.js" */
-/** @import { Canvas, Changes, Label, Point } from "./types.js" */
+/** @import { Canvas, Changes, Label, Point, Tag } from "./types.js" */
+
+/** The opacity of a filled label, which must leave the tissue under it to be judged. */
+const TINT = 0.22;
+const UNCOUNTED_DASHES = [5, 4];
 
 /** Maps millimetres to an element's CSS pixels. */
 export class Lens {
@@ -34,14 +38,21 @@ export class Lens {
     return [x, y];
   }
 
-  /** Clears the element and draws the picture. @param {Canvas} canvas @param {HTMLCanvasElement | null} picture */
-  begin(canvas, picture) {
-    const context = freshContext(this.element);
-    context.setTransform(context.getTransform().multiply(this.transform));
-    context.imageSmoothingQuality = "high";
-    context.lineJoin = "round";
+  /** Clears the element and draws the picture. @param {Canvas} canvas @param {HTMLCanvasElement | null} picture @param {DOMMatrix} [moved] From that canvas's millimetres to the lens's. */
+  begin(canvas, picture, moved) {
+    freshContext(this.element);
+    const brush = this.brushOn(canvas, moved);
+    brush.context.imageSmoothingQuality = "high";
     if (picture)
-      context.drawImage(picture, 0, 0, canvas.columns * canvas.pixel_mm[1], canvas.rows * canvas.pixel_mm[0]);
+      brush.context.drawImage(picture, 0, 0, canvas.columns * canvas.pixel_mm[1], canvas.rows * canvas.pixel_mm[0]);
+    return brush;
+  }
+
+  /** It draws over what is there, and any earlier brush is done with. @param {Canvas} canvas @param {DOMMatrix} [moved] */
+  brushOn(canvas, moved) {
+    const context = /** @type {CanvasRenderingContext2D} */ (this.element.getContext("2d"));
+    context.setTransform(new DOMMatrix().scale(devicePixelRatio).multiply(this.transform).multiply(moved));
+    context.lineJoin = "round";
     return new Brush(context, this.scale, canvas);
   }
 }
@@ -71,13 +82,17 @@ export class Brush {
   }
 
   /** @param {Point} middle @param {string} text @param {string} colour */
-  words([x, y], text, colour) {
+  words([x, y], text, colour, pixels = 14) {
     const { context, scale } = this;
     context.save();
     context.translate(x, y);
     context.scale(1 / scale, 1 / scale);
     context.setLineDash([]);
-    Object.assign(context, { font: "600 14px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
+    Object.assign(context, {
+      font: `600 ${pixels}px system-ui, sans-serif`,
+      textAlign: "center",
+      textBaseline: "middle",
+    });
     Object.assign(context, { strokeStyle: "#000", lineWidth: 3, fillStyle: colour });
     context.strokeText(text, 0, 0);
     context.fillText(text, 0, 0);
@@ -86,11 +101,12 @@ export class Brush {
 
   /**
    * Earlier rings lie over later ones, and later lines over earlier ones, whose ends they may share.
-   * @param {Drawing} drawing @param {Changes} changes @param {(label: Label) => number} widthOf
+   * @param {Drawing} drawing @param {Changes} changes @param {(label: Label) => number} widthOf @param {Tag[]} [tags]
    */
-  annotations(drawing, changes, widthOf) {
+  annotations(drawing, changes, widthOf, tags = []) {
     const drawn = this.canvas.labels.filter(({ name }) => drawing[name].length > 0);
-    for (const label of drawn.toReversed()) if (label.shape === "ring") this.#rings(label, drawing, widthOf(label));
+    for (const { name, colour } of drawn.filter(({ filled }) => filled)) this.#tint(pathOf(drawing[name]), colour);
+    this.outlines(drawing, tags, widthOf);
     for (const label of drawn) {
       const [path] = drawing[label.name];
       if (label.shape === "line") this.#line(label, path, widthOf(label));
@@ -98,8 +114,34 @@ export class Brush {
     }
   }
 
-  /** @param {Label} label @param {Drawing} drawing @param {number} width */
-  #rings({ name, colour, yields_to: stronger }, drawing, width) {
+  /** The rings alone, and none of them filled. @param {Drawing} drawing @param {Tag[]} [tags] @param {(label: Label) => number} [widthOf] */
+  outlines(drawing, tags = [], widthOf = () => 1.2) {
+    for (const label of this.canvas.labels.toReversed()) {
+      const counts = tags.find((tag) => tag.label === label.name)?.counts ?? true;
+      if (label.shape === "ring" && drawing[label.name].length > 0)
+        this.#rings(label, drawing, widthOf(label), counts ? [] : UNCOUNTED_DASHES);
+    }
+  }
+
+  /** Each text goes over the top of its label. @param {Drawing} drawing @param {Tag[]} tags */
+  tags(drawing, tags) {
+    for (const { name, colour } of this.canvas.labels) {
+      const [text, points] = [tags.find(({ label }) => label === name)?.text, drawing[name].flat()];
+      if (!text || points.length === 0) continue;
+      const [xs, top] = [points.map(([x]) => x), Math.min(...points.map(([, y]) => y))];
+      this.words([(Math.min(...xs) + Math.max(...xs)) / 2, top - 9 / this.scale], text, colour, 12);
+    }
+  }
+
+  /** @param {Path2D} path @param {string} colour */
+  #tint(path, colour) {
+    Object.assign(this.context, { fillStyle: colour, globalAlpha: TINT });
+    this.context.fill(path);
+    this.context.globalAlpha = 1;
+  }
+
+  /** @param {Label} label @param {Drawing} drawing @param {number} width @param {number[]} dashes */
+  #rings({ name, colour, yields_to: stronger }, drawing, width, dashes) {
     const [path, over] = [pathOf(drawing[name]), stronger.find((each) => holds(drawing, [each]))];
     this.context.save();
     if (over) {
@@ -109,7 +151,9 @@ export class Brush {
       outside.rect(-1e4, -1e4, 2e4, 2e4);
       this.context.clip(outside, "evenodd");
     }
-    this.stroke(path, colour, width);
+    // A colour scale may hold the label's own colour.
+    if (this.canvas.scale) this.stroke(path, "#000", width + 1.6, dashes);
+    this.stroke(path, colour, width, dashes);
     this.context.restore();
   }
 

@@ -33,10 +33,26 @@ export function showSections(room) {
     if (hasOthers(...shown)) part("sections").replaceChildren(...shown);
     fill(part("small-print"), smallPrint(room.preview));
   });
+  followThePart(room, sections);
   part("reading").addEventListener("scroll", nameWhatIsBelow);
   const sizes = new ResizeObserver(nameWhatIsBelow);
   for (const id of ["reading", "words", "remarks"]) sizes.observe(part(id));
   part("below").onclick = () => part("reading").scrollBy({ top: 0.85 * part("reading").clientHeight });
+}
+
+/** Going to another part's images brings its section into view. @param {Room} room @param {Map<string, Section>} sections */
+function followThePart(room, sections) {
+  /** @type {string | null} */
+  let shown = null;
+  room.onPaint(() => {
+    const [before, now] = [shown, room.canvas.crossings?.part ?? room.canvas.part];
+    shown = now;
+    // The room opens on its remarks, and a reader who is clicking through them must not lose their place.
+    if (before === null || before === now || part("reading").matches(":hover")) return;
+    const own = room.preview.report?.sections?.find((each) => each.part === now)?.key ?? now;
+    if (now === room.scene.canvases[0].part) part("reading").scrollTop = 0;
+    else sections.get(own)?.element.scrollIntoView({ block: "nearest" });
+  });
 }
 
 /** A signature covers what has to be scrolled to as well. */

@@ -1,12 +1,11 @@
 // The cycle: its curves, a slider over them, and the playing of the cine.
 
-import { byId, freshContext } from "./dom.js";
+import { phaseAt, player } from "./clock.js";
+import { byId, freshContext, watcher } from "./dom.js";
 
 /** @import { Frames } from "./frames.js" */
 /** @import { Room } from "./room.js" */
 
-/** For a cine whose headers give no times. */
-const USUAL_BEAT_MS = 1000;
 /** Half of the slider's handle, which is how far its ends are from its edges. */
 const INSET = 6;
 
@@ -17,39 +16,43 @@ export function showTimeline(room, frames) {
     room.playing = false;
     room.goTo({ phase: slider.valueAsNumber });
   });
+  const [curves, dark, needsPaint] = [
+    byId("curves", HTMLCanvasElement),
+    matchMedia("(prefers-color-scheme: dark)"),
+    watcher(),
+  ];
   room.onPaint(() => {
-    Object.assign(slider, { max: room.canvas.phases, value: room.place.phase });
-    paintCurves(room);
+    const { canvas, place, preview } = room;
+    Object.assign(slider, { max: canvas.phases, value: place.phase, hidden: canvas.phases === 1 });
+    if (needsPaint(canvas, preview, dark.matches, curves.clientWidth)) paintCurves(room, curves);
   });
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => room.update());
+  dark.addEventListener("change", () => room.update());
   playWhenAsked(room, frames);
 }
 
-/** Follows the clock, so that a slow screen drops frames and the cine keeps its rate. @param {Room} room @param {Frames} frames */
+/** The room is painted only when the phase changes. @param {Room} room @param {Frames} frames */
 function playWhenAsked(room, frames) {
-  /** @type {{ at: number, phase: number } | null} */
-  let start = null;
-  room.onPaint(() => {
-    if (!room.playing) {
-      start = null;
-      return;
-    }
-    const { phases, frame_interval_ms: interval } = room.canvas;
-    start ??= { at: performance.now(), phase: room.place.phase };
-    const passed = Math.floor((performance.now() - start.at) / (interval ?? USUAL_BEAT_MS / phases));
-    const place = { ...room.place, phase: ((start.phase - 1 + passed) % phases) + 1 };
-    room.update(frames.has(room.canvas, place) ? { place } : {});
+  let from = 1;
+  const play = player((ms) => {
+    const place = { ...room.place, phase: phaseAt(room.canvas, ms, from) };
+    if (room.playing && place.phase !== room.place.phase && frames.has(room.canvas, place)) room.update({ place });
+  });
+  room.onUpdate(() => {
+    if (!room.playing) from = room.place.phase;
+    play(room.playing);
   });
 }
 
-/** @param {Room} room */
-function paintCurves(room) {
-  const element = byId("curves", HTMLCanvasElement);
+/** @param {Room} room @param {HTMLCanvasElement} element */
+function paintCurves(room, element) {
   const [context, { phases, key_phases: keyPhases }] = [freshContext(element), room.canvas];
   const [width, height] = [element.clientWidth, element.clientHeight];
-  // A canvas with no curves of its own shows the first one's, which may have more phases or fewer.
-  const [own, first] = [room.canvas, room.scene.canvases[0]].map((canvas) => room.overlayOf(canvas)?.curves ?? []);
-  const curves = own.length > 0 ? own : first;
+  if (phases === 1) return;
+  // A canvas with no curves of its own shows those of the one that crosses it, which may have more phases or fewer.
+  const [own, crossed] = [room.canvas, room.canvas.crossings].map(
+    (each) => (each && room.overlayOf(each)?.curves) ?? [],
+  );
+  const curves = own.length > 0 ? own : crossed;
   const xOf = (/** @type {number} */ phase, of = phases) => INSET + ((phase - 1) / (of - 1 || 1)) * (width - 2 * INSET);
   const all = curves.flatMap(({ values }) => values);
   const [least, most] = [Math.min(...all), Math.max(...all)];

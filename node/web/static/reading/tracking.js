@@ -3,8 +3,9 @@
 import { isOn } from "./annotations.js";
 import { asRefusal } from "./api.js";
 import { fill, make, part, watcher } from "./dom.js";
-import { paintGraph, paintSectors } from "./graphs.js";
+import { GraphFigure } from "./graphs.js";
 import { pathOf } from "./paint.js";
+import { paintSectors } from "./sectors.js";
 
 /** @import { Command } from "./commands.js" */
 /** @import { Brush } from "./paint.js" */
@@ -93,20 +94,18 @@ async function fetched(room, changes) {
 
 /** @param {Room} room @param {Tracking} tracking */
 function figuresOf(room, { graphs, sectors, sectors_title: title }) {
-  /** @type {(caption: string, paint: (element: HTMLCanvasElement) => void, className?: string) => { figure: HTMLElement, paint: () => void }} */
-  const figureOf = (caption, paint, className = "") => {
-    const element = make("canvas", {});
-    return {
-      figure: make("figure", { className }, make("figcaption", {}, caption), element),
-      paint: () => paint(element),
-    };
-  };
-  const now = () => (room.place.phase - 1) / room.canvas.phases;
-  const figures = graphs.map((graph) => figureOf(graph.title, (element) => paintGraph(element, graph, now())));
+  const figures = graphs.map((graph) => {
+    const drawn = new GraphFigure(room);
+    return { figure: drawn.element, paint: () => drawn.show(graph) };
+  });
   if (sectors.length === 0) return figures;
-  const bullseye = figureOf(title, (element) => paintSectors(element, sectors), "round");
-  bullseye.figure.title = sectors.map(({ name, text }) => `${name}: ${text}`).join("\n");
-  return [...figures, bullseye];
+  const [sheet, needsPaint] = [make("canvas", {}), watcher()];
+  const figure = make("figure", { className: "round" }, make("figcaption", {}, title), sheet);
+  figure.title = sectors.map(({ name, text }) => `${name}: ${text}`).join("\n");
+  const paint = () => {
+    if (needsPaint(sheet.clientWidth, sheet.clientHeight)) paintSectors(sheet, sectors);
+  };
+  return [...figures, { figure, paint }];
 }
 
 /** @param {Room} room @param {Tracking} tracking */

@@ -212,6 +212,7 @@ export type Field = {
   clears: string[];
   locked: string;
   part: string;
+  slice: number | null;
   standing: string | boolean | number | null;
   on: string | boolean;
   label: string;
@@ -239,6 +240,7 @@ export type Graph = {
   up: string;
   phases_at: number[];
   label: string;
+  slice: number | null;
 };
 
 export type Group = {
@@ -246,6 +248,13 @@ export type Group = {
   labels: string[];
   key: string;
   mend_key: string;
+};
+
+export type Guide = {
+  paths: [number, number][][];
+  colour: string;
+  text: string;
+  slice: number | null;
 };
 
 export type Hints = {
@@ -388,6 +397,7 @@ export type Overlay = {
   fault: string | null;
   derived: Annotation[] | null;
   tags: Tag[];
+  guides: Guide[];
   fields: Field[];
   graphs: Graph[];
   tables: Table[];
@@ -586,12 +596,14 @@ export type Table = {
   title: string;
   columns: string[];
   rows: Row[];
+  slice: number | null;
 };
 
 export type Tag = {
   label: string;
   text: string;
   counts: boolean;
+  slice: number | null;
 };
 
 export type Trace = {
