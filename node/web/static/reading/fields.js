@@ -1,7 +1,6 @@
 // What a reader chooses or types, as the node describes it.
 
 import { labelOf } from "./annotations.js";
-import { choice, withChoice } from "./choices.js";
 import { fill, make, part, say, watcher, withSwatch } from "./dom.js";
 
 /** @import { Room } from "./room.js" */
@@ -107,11 +106,6 @@ class Control {
     this.isUncommitted = isUncommitted;
   }
 
-  get #standing() {
-    const [{ standing }, { key, standing: own }] = [this.room.opening, this.field];
-    return own === null ? standing : { ...standing, [key]: own };
-  }
-
   get #entered() {
     const { field, element } = this;
     if (element instanceof HTMLInputElement && field.kind === "switch") return switched(field, element.checked);
@@ -124,14 +118,14 @@ class Control {
     // A browser gives what it cannot read as empty, which would silently mean the recorded value.
     if (!this.isUncommitted || element.validity.badInput) return;
     this.isUncommitted = false;
-    room.change(withChoice(room.changes, room.scene.fields, this.#standing, field.key, this.#entered));
+    room.enter(field.key, this.#entered);
   }
 
   /** @param {Field} field */
   show(field) {
     const { room, element } = this;
     this.field = field;
-    const value = choice(room.changes, room.scene.fields, this.#standing, field.key);
+    const value = room.chosenFor(field.key);
     if (element instanceof HTMLSelectElement) {
       const options = field.options.map(({ value, text }) =>
         make("option", { value: String(value), hidden: text === field.blank }, text),

@@ -1,9 +1,11 @@
 // Opens a result, and puts the reading room's parts together.
 
 import { Api, asRefusal } from "./api.js";
+import { showBench } from "./bench.js";
 import { showDistances } from "./caliper.js";
 import { showCaptions } from "./captions.js";
 import { allCommands } from "./commands.js";
+import { showCompanion } from "./companion.js";
 import { bindControls } from "./controls.js";
 import { fill, make, part } from "./dom.js";
 import { Earlier } from "./earlier.js";
@@ -62,6 +64,8 @@ async function open() {
   showTabs(room);
   showOverview(room, frames);
   showPanel(room, frames);
+  showCompanion(room, frames);
+  showBench(room);
   showCaptions(room);
   showMarks(room);
   showDistances(room);

@@ -1,4 +1,4 @@
-// Every canvas but the first, at its key phases, with the slices that cross it.
+// The canvases that a stack's slices cross, at their key phases.
 
 import { byHand, labelOf } from "./annotations.js";
 import { paintCrossings } from "./crossings.js";
@@ -20,9 +20,8 @@ export function showPanel(room, frames) {
   const hasChanged = watcher();
   /** @type {Tile[]} */ let tiles = [];
   room.onPaint(() => {
-    if (hasChanged(room.scene)) {
-      const others = room.hasStack ? room.scene.canvases.slice(1) : [];
-      tiles = others.flatMap((canvas) => phasesOf(canvas).map((keyPhase) => new Tile(room, canvas, keyPhase)));
+    if (hasChanged(room.tab)) {
+      tiles = room.tab.panel.flatMap((canvas) => phasesOf(canvas).map((keyPhase) => new Tile(room, canvas, keyPhase)));
       part("panel").replaceChildren(...tiles.map((tile) => tile.figure));
     }
     part("panel").hidden = !room.showsPanel || room.showsTracking;
@@ -120,7 +119,7 @@ class Tile {
 
     const current = this.#pointedAt ?? (crossed && room.sliceOf(crossed));
     const { clientWidth, clientHeight } = this.element;
-    const drawnWith = [current, place.slice, room.drawnChanges, room.showsOutlines, room.window];
+    const drawnWith = [current, place.slice, room.drawnChanges, room.showsOutlines, frames.windows.of(canvas)];
     if (!this.#needsPaint(frames.has(canvas, place), clientWidth, clientHeight, ...drawnWith)) return;
     const lens = this.#lens;
     const brush = lens.begin(canvas, frames.pictureAt(canvas, place));
