@@ -85,8 +85,10 @@ SPOKEN_OF = {
     "longitudinal_strain": r"longitudinal strain",
     "mapse": r"\bMAPSE\b",
     "stroke_volumes": re.escape(STROKES_DIFFER),
+    "biplane": r"\bbiplane\b",
     **{f"view_{view}": words for view, words in VIEWS.items()},
 }
+SPOKEN_OF |= {key: f"{SPOKEN_OF[key]}|{SPOKEN_OF['biplane']}" for key in ("view_2ch", "view_4ch")}
 
 
 def without(result: CineReport, keys: Collection[str]) -> CineReport:

@@ -24,6 +24,9 @@ MAX_SLICE_SPACING_MM = 12.0
 # ACDC labels no whole cycles, so this is no percentile: it is about one basal slice coming or going.
 MAX_CURVE_JUMP = 0.1
 STROKE_VOLUME_GAP = 0.3
+# Of the stack's volume.
+BIPLANE_GAP = 0.2
+MEASURED_TWICE = {"LVEDV": ("lv_edv_ml", "lv_biplane_edv_ml"), "LVESV": ("lv_esv_ml", "lv_biplane_esv_ml")}
 MAX_RV_SHARE_ABOVE_LV = 0.15
 MAX_BEAT_RATIO = 1.6
 # A phase that a reader chose is doubted if the curve goes beyond it by this share of its whole swing.
@@ -201,3 +204,10 @@ def _notes(measurements: Measurements) -> Iterator[str]:
     smaller, larger = sorted((measurements["lv_sv_ml"], measurements["rv_sv_ml"]))
     if smaller > 0 and larger - smaller > STROKE_VOLUME_GAP * larger:
         yield STROKES_DIFFER
+    apart = [
+        f"{name} is {measurements[own]:.0f} mL from the stack, and {measurements[theirs]:.0f} mL by the biplane method."
+        for name, (own, theirs) in MEASURED_TWICE.items()
+        if theirs in measurements and abs(measurements[theirs] - measurements[own]) > BIPLANE_GAP * measurements[own]
+    ]
+    if apart:
+        yield " ".join([*apart, f"That is over {BIPLANE_GAP:.0%} apart: a basal slice or a view may be at fault."])
