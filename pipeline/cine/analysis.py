@@ -8,6 +8,7 @@ from pipeline.cine.measurement.margins import margins_for
 from pipeline.cine.measurement.measure import Measurements, measure
 from pipeline.cine.models import Models, Standards
 from pipeline.cine.quality.checks import Quality, check_quality
+from pipeline.cine.quality.ends import UNKNOWN_EXTENT, Extent
 from pipeline.cine.quality.lookalikes import refuse_by_anatomy, refuse_by_images
 from pipeline.cine.quality.physiology import without_impossible
 from pipeline.cine.result import Diagnosis
@@ -42,14 +43,19 @@ def segment(cine: ImageSeries, models: Models, chosen: ChosenPhases = AS_FOUND) 
 
 
 def quantify(
-    cine: ImageSeries, segmented: Segmented, body: Body, standards: Standards, long_axis: LongAxisFindings = NO_VIEWS
+    cine: ImageSeries,
+    segmented: Segmented,
+    body: Body,
+    standards: Standards,
+    long_axis: LongAxisFindings = NO_VIEWS,
+    extent: Extent = UNKNOWN_EXTENT,
 ) -> Findings:
     """Measures the contours exactly as they are, checks them, and names the closest pattern."""
     if not segmented.contours.lv_slices(Phase.ED):
         raise Rejection("The contours hold no LV cavity at end-diastole.")
     strain = measure_strain(cine, segmented)
     measurements = measure(cine, segmented.contours, body, segmented.cycle, long_axis.values | strain.values)
-    quality = check_quality(cine, segmented, measurements, standards.manifest.quality, long_axis.ends)
+    quality = check_quality(cine, segmented, measurements, standards.manifest.quality, long_axis.ends, extent)
     measurements = without_impossible(measurements)
     classifier = standards.classifier
     diagnosis = classifier.diagnose(measurements) if classifier and quality.supports_diagnosis else None

@@ -114,7 +114,8 @@ def test_stow_rs_storage_commitment_and_pull_by_move(tmp_path):
     node = RunningNode(tmp_path, destinations=destinations, pacs=pacs.peer | {"studies_per_hour": 1200})
     with pacs.running(tmp_path / "pacs", node.port), web.running(tmp_path / "web"):
         first, second, outside = (
-            studies.phantom(StudyDate=day, AccessionNumber=day) for day in ("20200301", "20200303", "20200304")
+            studies.past_the_base(studies.phantom(StudyDate=day, AccessionNumber=day))
+            for day in ("20200301", "20200303", "20200304")
         )
         pacs.upload(first + second + outside[:1])
         queued = node.command("pull", "--from", "2020-03-01", "--to", "2020-03-03")

@@ -149,7 +149,7 @@ def test_a_draft_outlasts_a_colleagues_signature_and_drops_none_of_it(browser, n
 
 def test_the_prior_stands_beside_today_and_nothing_is_clipped(node, ann, screenshot):
     page, same = ann.page, {"PatientID": "TWICE"}
-    prior = node.take(tiny_exam(StudyDate="20200101", **same)[0]).result.document["measurements"]
+    prior = node.take(studies.past_the_base(tiny_exam(StudyDate="20200101", **same)[0])).result.document["measurements"]
     job = node.take(studies.exam(replace(TINY, radial_shortening=0.2), StudyDate="20210101", **same))
     ann.open(f"/read/{job.id}")
     expect(page.locator("#numbers tr:has(#lv_ef_pct) mark")).to_have_text(str(prior["lv_ef_pct"]))

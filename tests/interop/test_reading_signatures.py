@@ -5,6 +5,7 @@ import math
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import studies
 from tests.support.dicom_checks import number, texts
 from tests.support.reading import Reader, circle, client_for, held_up
 from tests.support.reading_node import tiny_exam
@@ -135,7 +136,7 @@ def test_a_report_that_changes_under_the_same_draft_is_shown_before_it_can_be_si
 def test_an_amendment_says_what_is_new_and_is_set_aside_or_signed_with_the_impression_that_stands(ann, node):
     page, (later, earlier) = (
         ann.page,
-        (tiny_exam(PatientID="TWICE", StudyDate=day)[0] for day in ("20210101", "20200101")),
+        (studies.past_the_base(tiny_exam(PatientID="TWICE", StudyDate=day)[0]) for day in ("20210101", "20200101")),
     )
     node.sign_as_shown(node.take(later), "bob", "Apical <b>thrombus</b>.")
     node.settle()

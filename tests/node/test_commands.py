@@ -68,8 +68,10 @@ def result(analyzed, case):
 def test_each_case_gets_a_row_and_a_bad_one_stops_no_other(analyzed):
     with (analyzed[0] / "summary.csv").open() as file:
         rows = {row["case"]: row["status"] for row in csv.DictReader(file)}
+    # The same stack begins inside the LV in each, which only a scanner's is asked about.
+    asked_about = dict.fromkeys(("1.2.840.5", "enhanced"), "review")
     rejected = dict.fromkeys(("corrupt", "corrupt-2", "stills", "absent"), "rejected")
-    assert rows == dict.fromkeys(("1.2.840.5", "enhanced", "patient7", "'=cine"), "ok") | rejected
+    assert rows == asked_about | dict.fromkeys(("patient7", "'=cine"), "ok") | rejected
     assert re.search(r"patient7 +ok +\d+\.\d", analyzed[1])
     assert re.findall(r"Bundle (\w+)-", analyzed[1]) == ["acdc"]
     assert NOTICE in analyzed[1]

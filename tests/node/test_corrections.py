@@ -243,7 +243,9 @@ def mark(still, job, study):
 @pytest.mark.parametrize("sent", [False, True], ids=["unsent", "sent"])
 @pytest.mark.parametrize("upset", [move_away, mark])
 def test_a_comparison_with_a_study_that_was_moved_or_marked_does_not_stand(upset, sent, still):
-    earlier, later = (studies.phantom(PatientID="TWICE", StudyDate=day) for day in ("20200101", "20210101"))
+    earlier, later = (
+        studies.past_the_base(studies.phantom(PatientID="TWICE", StudyDate=day)) for day in ("20200101", "20210101")
+    )
     first = still.take(earlier)
     still.pause(not sent)
     compared = still.take(later)

@@ -23,6 +23,7 @@ from node.reading import actions
 from node.web import reading
 from node.web.access import User
 from pipeline.imaging.contours import Phase, Structure
+from tests.support import studies
 from tests.support.dicom_checks import content_items, seg_labels
 from tests.support.reading_node import ReadingNode, brighter, says_what_was_shown, tiny_exam
 from tests.support.segs import seg_of, sent, without
@@ -45,7 +46,8 @@ EVENTS = st.one_of(BY_READERS, BY_OTHERS, BY_OTHERS)
 
 @cache
 def scanned():
-    return tiny_exam(PatientID="ONE", StudyDate="20210101"), tiny_exam(PatientID="ONE", StudyDate="20200101")[0]
+    earlier = studies.past_the_base(tiny_exam(PatientID="ONE", StudyDate="20200101")[0])
+    return tiny_exam(PatientID="ONE", StudyDate="20210101"), earlier
 
 
 @dataclass

@@ -99,7 +99,7 @@ def test_a_worker_that_runs_out_of_memory_fails_its_study_with_the_reason(tmp_pa
         )
         node.send(large)
         assert "more than 1100 MB of memory" in node.await_state(large, "failed").reason
-        node.send(study := studies.phantom())
+        node.send(study := studies.past_the_base(studies.phantom()))
         assert node.finish(study).result.status == "ok"
 
 

@@ -38,7 +38,7 @@ def drafted_reports(node):
 
 
 def drafted(node, study=None):
-    node.send(study := study or studies.phantom())
+    node.send(study := study or studies.past_the_base(studies.phantom()))
     wait_for(lambda: drafted_reports(node), lambda: node.log)
     return study
 
@@ -72,7 +72,7 @@ def test_a_drafted_report_is_written_again_if_an_earlier_study_has_been_measured
     patient = {"PatientID": "twice", "PatientBirthDate": "19600101"}
     later = drafted(node, studies.changed(studies.phantom(), StudyDate="20240101", **patient))
     (written,) = drafted_reports(node)
-    node.send(earlier := studies.changed(studies.phantom(), StudyDate="20200101", **patient))
+    node.send(earlier := studies.changed(studies.past_the_base(studies.phantom()), StudyDate="20200101", **patient))
     for study in (earlier, later):
         act(node, study, jobs.close_now)
         result = node.deliver(study).result

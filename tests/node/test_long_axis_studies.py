@@ -114,7 +114,8 @@ def test_damaged_or_half_sent_views_cost_the_study_nothing_else(series, first, e
 def test_an_internal_error_costs_the_study_nothing_else(series, examined, monkeypatch):
     monkeypatch.setattr(drawing, "segment_view", lambda *_: 1 / 0)
     result = examined(studies.flat(series))[0].report
-    assert (result.status, result.long_axis) == ("ok", [])
+    assert (result.volumes_complete, result.long_axis) == (True, [])
+    assert ["no long-axis view places the valve" in reason for reason in result.reasons] == [True]
     assert any("internal error" in note for note in result.notes)
 
 

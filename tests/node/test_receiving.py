@@ -160,7 +160,7 @@ def test_a_cine_that_cannot_be_measured_gets_a_report_that_says_why(node, archiv
 
 def test_a_later_study_is_compared_with_the_latest_earlier_ok_one(node):
     def result(day, images=slice(None), **values):
-        study = studies.phantom(**{"PatientID": "RETURNING", "StudyDate": day} | values)[images]
+        study = studies.past_the_base(studies.phantom(**{"PatientID": "RETURNING", "StudyDate": day} | values))[images]
         node.send(study)
         return node.finish(study).result.document
 

@@ -96,7 +96,9 @@ def test_a_weight_that_the_pacs_changes_while_a_contour_is_signed_makes_a_draft_
 
 @pytest.mark.parametrize("prior_comes", ["before", "after"])
 def test_a_prior_that_the_reader_never_saw_is_only_in_a_draft_amendment(prior_comes, node):
-    later, earlier = (tiny_exam(PatientID="TWICE", StudyDate=day)[0] for day in ("20210101", "20200101"))
+    later, earlier = (
+        studies.past_the_base(tiny_exam(PatientID="TWICE", StudyDate=day)[0]) for day in ("20210101", "20200101")
+    )
     first = node.take(later)
     if prior_comes == "before":
         node.take(earlier)

@@ -83,7 +83,7 @@ def test_a_correction_that_never_ends_fails_with_a_reason(node):
 
 
 def test_an_old_study_is_measured_and_held_until_it_is_released(node, archive):
-    study = studies.phantom(StudyDate="20200101")
+    study = studies.past_the_base(studies.phantom(StudyDate="20200101"))
     node.send(study)
     job = node.finish(study)
     time.sleep(1.5)

@@ -201,7 +201,9 @@ def test_a_reissue_names_the_change_and_its_author_and_survives_late_images(node
 
 
 def test_a_result_marked_wrong_shows_it_everywhere_is_withdrawn_and_is_not_compared_with(node, api, archive):
-    earlier, later = (studies.phantom(PatientID="TWICE", StudyDate=day) for day in ("20200101", "20210101"))
+    earlier, later = (
+        studies.past_the_base(studies.phantom(PatientID="TWICE", StudyDate=day)) for day in ("20200101", "20210101")
+    )
     node.send(earlier)
     wrong, viewer = node.deliver(earlier), api["viewer"]
     result = viewer.get(f"jobs/{wrong.id}").json()["result"]

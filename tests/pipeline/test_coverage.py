@@ -8,7 +8,10 @@ import pytest
 from pipeline.body import Body
 from pipeline.cine.analysis import quantify
 from pipeline.cine.interpret import interpret
+from pipeline.cine.long_axis.quantify import LongAxisFindings
 from pipeline.cine.models import load_standards
+from pipeline.cine.quality.checks import JUDGED_INCOMPLETE, NOT_WHOLE_FOR_ALL_THAT, doubts_coverage
+from pipeline.cine.quality.ends import UNSEEN, Coverage, Extent, SeenEnds
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.contours import DrawnBy, Phase, Structure
 from tests.support.hearts import MAN, drawn, only_slices, reversed_stack
@@ -153,3 +156,66 @@ def test_an_apex_that_was_left_out_or_never_drawn_asks_for_review():
     assert "left out or erased, up to slice 7." in quality_of(cine, found.leaving_out([6, 7, 8])).reasons[0]
     undrawn = quality_of(cine, as_the_networks_drew(found, np.s_[:, 6:], 0))
     assert undrawn.reasons == ("The contours seem to end before the apex of the heart: look at slice 7.",)
+
+
+SCANNED, WHOLE = Extent(is_as_scanned=True), Extent(is_as_scanned=True, judged=Coverage.WHOLE)
+
+
+def quality_with(extent, cine, segmented, ends=UNSEEN):
+    return quantify(cine, segmented, Body(), STANDARDS, LongAxisFindings(ends=ends), extent).quality
+
+
+@pytest.mark.parametrize(("apex_first", "number"), [(False, 1), (True, 10)])
+def test_a_scanners_stack_that_begins_in_the_lv_asks_about_its_base_and_keeps_its_grades(apex_first, number):
+    cine, found = heart()
+    if apex_first:
+        found = Segmented(reversed_stack(found.contours))
+        cine = replace(cine, geometry=found.contours.geometry, pixels=cine.pixels[:, ::-1])
+    for segmented in (found, found.leaving_out([number - 1])):
+        quality = quality_with(SCANNED, cine, segmented)
+        (reason,) = quality.reasons
+        assert f"edge of the stack, on slice {number} at end-diastole" in reason
+        assert (quality.supports_diagnosis, doubts_coverage(reason)) == (True, True)
+
+
+def test_nothing_is_asked_of_a_base_that_is_seen_or_known_to_be_cut():
+    assert quality_with(SCANNED, *with_two_slices_above_the_base()).reasons == ()
+    assert quality_with(SCANNED, *heart(), SeenEnds(has_valve_plane=True)).reasons == ()
+    assert quality_with(WHOLE, *heart()).reasons == ()
+    cut = quality_with(SCANNED, *heart(NO_BASE))
+    assert cut.reasons == cut.missing != ()
+
+
+@pytest.mark.parametrize("slices", [NO_BASE, NO_APEX])
+def test_a_readers_word_overrules_a_guess_from_the_stack(slices):
+    (guess,) = quality_with(SCANNED, *heart(slices)).missing
+    assert doubts_coverage(guess)
+    assert quality_with(WHOLE, *heart(slices)).reasons == ()
+
+
+def test_a_readers_word_overrules_neither_the_valve_plane_nor_a_missing_slice():
+    by_the_valve = quality_with(WHOLE, *heart(NO_BASE), SeenEnds(missing=("Short.",), has_valve_plane=True))
+    for quality in (by_the_valve, quality_with(WHOLE, *heart([0, 2, 3, 4, 5, 6, 7, 8, 9]))):
+        (reason,) = quality.missing
+        assert not doubts_coverage(reason)
+        assert NOT_WHOLE_FOR_ALL_THAT in quality.notes
+
+
+def test_a_reader_who_finds_the_base_missing_takes_the_grades_away():
+    quality = quality_with(Extent(is_as_scanned=True, judged=Coverage.INCOMPLETE), *heart())
+    assert quality.reasons == quality.missing == (JUDGED_INCOMPLETE,)
+
+
+@pytest.mark.parametrize(
+    ("edv", "esv", "named"), [(1.19, 0.81, []), (1.22, 1, ["LVEDV"]), (0.78, 1.3, ["LVEDV", "LVESV"])]
+)
+def test_a_biplane_volume_over_a_fifth_from_the_stacks_gets_a_note_that_goes_with_it(edv, esv, named, site):
+    cine, found = heart()
+    stack_edv, stack_esv = found.contours.volumes_ml(Structure.LV)
+    values = {"lv_biplane_edv_ml": edv * stack_edv, "lv_biplane_esv_ml": esv * stack_esv}
+    findings = quantify(cine, found, Body(), STANDARDS, LongAxisFindings(values=values))
+    result = interpret(findings, cine, Body(), MAN, site)
+    notes = " ".join(note for note in result.notes if "biplane" in note)
+    assert (result.status, [name for name in ("LVEDV", "LVESV") if name in notes]) == ("ok", named)
+    for left_out in ("biplane", "view_2ch", "view_4ch", "lv_size"):
+        assert "biplane" not in " ".join(result.leaving_out([left_out]).notes)

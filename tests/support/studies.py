@@ -93,6 +93,13 @@ def flat(stack):
     return [image for loop in stack for image in loop]
 
 
+def past_the_base(stack):
+    """The phantom's stack begins inside the LV, which asks for review. This moves its empty last slice to the front."""
+    first, second, *others, last = loops(stack)[0]
+    place = 2 * np.array(first[0].ImagePositionPatient, float) - np.array(second[0].ImagePositionPatient, float)
+    return changed(last, ImagePositionPatient=place.round(4).tolist()) + flat([first, second, *others])
+
+
 def pixels_of(image):
     kind = "<i2" if image.PixelRepresentation else "<u2"
     return np.frombuffer(image.PixelData, kind).reshape(image.Rows, image.Columns)

@@ -15,10 +15,12 @@ from node.exams.exam import SOURCE_FILE
 from node.exams.function.files import FUNCTION
 from pipeline.body import Misfit, check_entered
 from pipeline.cine.motion.summary import NUMBERS, WALL_MOTION, Motion, Scores
+from pipeline.cine.quality.ends import Coverage
 from pipeline.cine.result import CineReport, StackSummary
 from pipeline.errors import Rejection
 
-OF_THE_IMAGES = ("stack", "ed_phase", "es_phase", "left_out_slices")
+COVERAGE = "coverage"
+OF_THE_IMAGES = ("stack", "ed_phase", "es_phase", "left_out_slices", COVERAGE)
 # These hold whichever stack is measured.
 OF_THE_BODY = ("sex", "height_cm", "weight_kg", WALL_MOTION)
 # A correction's key for the words that say what it redrew. A reader who sets it to None takes all of that back.
@@ -32,6 +34,7 @@ class Choices(BaseModel, extra="forbid"):
     ed_phase: PositiveInt | None = None
     es_phase: PositiveInt | None = None
     left_out_slices: list[PositiveInt] | None = None
+    coverage: Coverage | None = None
     sex: Literal["M", "F"] | None = None
     height_cm: FiniteFloat | None = None
     weight_kg: FiniteFloat | None = None
@@ -65,6 +68,7 @@ def in_words(key: str, value: Any) -> str:
             "ed_phase": "went back to the automatic ED",
             "es_phase": "went back to the automatic ES",
             "left_out_slices": "took back the slices that were left out",
+            COVERAGE: "left the coverage to the checks again",
             CONTOURS: "went back to the automatic contours",
             "sex": "went back to the recorded sex",
             "height_cm": "went back to the recorded height",
@@ -78,6 +82,8 @@ def in_words(key: str, value: Any) -> str:
             return f"set {key[:2].upper()} to phase {value}"
         case "left_out_slices":
             return f"left out slice {', '.join(map(str, value))}"
+        case "coverage":
+            return f"judged that the stack {'covers' if value == Coverage.WHOLE else 'does not cover'} the whole heart"
         case "sex":
             return f"entered the sex as {'male' if value == 'M' else 'female'}"
         case "height_cm":

@@ -5,13 +5,15 @@ from typing import Any
 
 from node.exams.canvas import Field, Option
 from node.exams.editor import OnOffer
-from node.exams.function.choices import CONTOURS
+from node.exams.function.choices import CONTOURS, COVERAGE
 from node.exams.function.files import FUNCTION
 from node.exams.function.stack import DrawnStack
 from pipeline.body import Body
+from pipeline.cine.quality.ends import Coverage
 from pipeline.imaging.contours import Phase
 
 SEXES = {"F": "Female", "M": "Male"}
+COVERAGES = {Coverage.WHOLE.value: "The whole heart", Coverage.INCOMPLETE.value: "A part is missing"}
 NO_IMAGES = "Another stack needs the study's images, which have been removed."
 
 
@@ -25,7 +27,7 @@ def stack_fields(stack: DrawnStack, choices: Mapping[str, Any], offer: OnOffer) 
         blank="Automatic",
         row="stack",
         redraws=FUNCTION,
-        clears=("ed_phase", "es_phase", "from_automatic"),
+        clears=("ed_phase", "es_phase", COVERAGE, "from_automatic"),
         locked="" if offer.images_kept else NO_IMAGES,
     )
     phases = tuple(Option(value=number, text=str(number)) for number in range(1, len(stack.cine.series.pixels) + 1))
@@ -41,6 +43,16 @@ def stack_fields(stack: DrawnStack, choices: Mapping[str, Any], offer: OnOffer) 
             row="phases",
             redraws=FUNCTION,
         )
+    yield Field(
+        key=COVERAGE,
+        kind="choice",
+        title="Coverage",
+        options=_options(COVERAGES),
+        blank="As checked",
+        row="phases",
+        redraws=FUNCTION,
+        help="Your word on whether the stack holds the whole heart. The report names you for it.",
+    )
     if offer.changes.keys() & {CONTOURS, "left_out_slices"}:
         yield Field(key="from_automatic", kind="reset", redraws=FUNCTION)
 

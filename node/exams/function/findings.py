@@ -9,7 +9,7 @@ from dicom_io.write.cine.stored import CineSource, StoredCine
 from node.exams.correction import Correction, Standing, joined
 from node.exams.function import kept
 from node.exams.function.borders import corrected, credits_for
-from node.exams.function.choices import CONTOURS, OF_THE_BODY, OF_THE_IMAGES, in_words, scores_in, standing_of
+from node.exams.function.choices import CONTOURS, COVERAGE, OF_THE_BODY, OF_THE_IMAGES, in_words, scores_in, standing_of
 from node.exams.function.drawing import digest_for
 from node.exams.function.files import FUNCTION, NO_STACK_FILE
 from node.exams.function.selection import CineInput, partial_digest
@@ -22,6 +22,7 @@ from pipeline.cine.long_axis.quantify import NO_VIEWS, LongAxisFindings
 from pipeline.cine.models import Standards
 from pipeline.cine.pages.images import ReportImages
 from pipeline.cine.partial import without_stack
+from pipeline.cine.quality.ends import Coverage, Extent
 from pipeline.cine.quality.physiology import impossible_contours
 from pipeline.cine.result import CineReport
 from pipeline.cine.sectioned import SectionedReport
@@ -152,7 +153,9 @@ def _report(
     body = Body.from_recorded(choices.get("height_cm", source.height), choices.get("weight_kg", source.weight))
     sex = choices.get("sex", identity.sex)
     person = Person(sex if sex in ("M", "F") else None, identity.age_years, identity.age_doubt)
-    findings = quantify(cine.series, segmented, body, standards, long_axis)
+    judged = Coverage(choices[COVERAGE]) if COVERAGE in choices else None
+    extent = Extent(is_as_scanned=bool(source.frames), judged=judged)
+    findings = quantify(cine.series, segmented, body, standards, long_axis, extent)
     findings = replace(findings, quality=findings.quality.with_limitations(*source.reasons))
     report = interpret(findings, cine.series, body, person, site, scores_in(choices))
     report.notes = [*source.notes, *report.notes]

@@ -89,6 +89,7 @@ def check_ends(
         ),
         settled=frozenset(each.end for each in ends if each.is_missing or each.is_surely_covered),
         queries=(query_about(segmented, misplaced),) if misplaced else (),
+        has_valve_plane=True,
     )
 
 

@@ -10,7 +10,7 @@ from pipeline.cine.measurement.measure import Measurements
 from pipeline.cine.measurement.phases import find_ed_and_es, smooth
 from pipeline.cine.quality import acquisition, coverage, signals
 from pipeline.cine.quality.defaults import with_defaults
-from pipeline.cine.quality.ends import UNSEEN, End, SeenEnds
+from pipeline.cine.quality.ends import UNKNOWN_EXTENT, UNSEEN, Coverage, End, Extent, SeenEnds
 from pipeline.cine.quality.notes import STROKES_DIFFER
 from pipeline.cine.quality.physiology import broken_physiology, implausible_values, without_impossible
 from pipeline.cine.quality.pools import pool_signals
@@ -55,7 +55,15 @@ SENTENCES = {
     "noise": "The images are noisier than the training images: look at {place}.",
     "blur": "The images are more blurred than the training images: look at {place}.",
 }
-UNCOVERED = set(End)
+OPEN_BASE = (
+    "The LV reaches the edge of the stack, on {place}, and no long-axis view places the valve: "
+    "look whether its base is missing."
+)
+JUDGED_INCOMPLETE = "A reader found that the stack does not cover the whole heart."
+NOT_WHOLE_FOR_ALL_THAT = (
+    "A reader took the stack for whole, which does not overrule the valve plane or a missing slice."
+)
+UNCOVERED = frozenset(End)
 OF_THE_IMAGES = {"low_contrast", "noise", "blur", "shifted_slice"}
 # Images up to this many times the limit get only a note: training hearts spoilt that far keep their EFs.
 HARMLESS_EXCESS = {"noise": 1.5, "blur": 1.05}
@@ -103,21 +111,31 @@ def all_signals(cine: ImageSeries, segmented: Segmented, base_model: Logistic) -
 
 
 def check_quality(
-    cine: ImageSeries, segmented: Segmented, measurements: Measurements, spec: QualitySpec, ends: SeenEnds = UNSEEN
+    cine: ImageSeries,
+    segmented: Segmented,
+    measurements: Measurements,
+    spec: QualitySpec,
+    ends: SeenEnds = UNSEEN,
+    extent: Extent = UNKNOWN_EXTENT,
 ) -> Quality:
     masks, spec = segmented.contours, with_defaults(spec)
     found, raised, remarks = all_signals(cine, segmented, spec.base), {}, []
-    for name in (name for name in SENTENCES if name in found and name not in ends.settled):
+    settled = UNCOVERED if extent.judged else ends.settled
+    for name in (name for name in SENTENCES if name in found and name not in settled):
         query = _query_for(name, found[name])
         if found[name].value > spec.limits[name] * HARMLESS_EXCESS.get(name, 1):
             raised[name] = query
         elif found[name].value > spec.limits[name]:
             remarks.append(query.text)
+    surely_missing = (*ends.missing, *coverage.gaps(segmented), *acquisition.lost_slices(cine, segmented))
+    if surely_missing and extent.judged is Coverage.WHOLE:
+        remarks.append(NOT_WHOLE_FOR_ALL_THAT)
+    is_base_open = extent.is_as_scanned and not (extent.judged or ends.has_valve_plane or End.BASE in raised)
     missing = (
-        *ends.missing,
+        *surely_missing,
+        *([JUDGED_INCOMPLETE] if extent.judged is Coverage.INCOMPLETE else []),
         *(query.text for name, query in raised.items() if name in UNCOVERED),
-        *coverage.holes(segmented),
-        *acquisition.lost_slices(cine, segmented),
+        *coverage.holes(masks),
     )
     impossible = tuple(broken_physiology(measurements))
     implausible = tuple(implausible_values(without_impossible(measurements)))
@@ -130,6 +148,7 @@ def check_quality(
     )
     queries = (
         *ends.queries,
+        *(_open_base(found[End.BASE], masks) if is_base_open else ()),
         *_misplaced_phases(masks, segmented.cycle),
         *_rv_above_lv(segmented),
         *(query for name, query in raised.items() if name not in (*UNCOVERED, *OF_THE_IMAGES)),
@@ -137,6 +156,19 @@ def check_quality(
     notes = (*remarks, *ends.notes, *_notes(measurements), *acquisition.timing_notes(cine, segmented.cycle))
     reasons = (*missing, *impossible, *implausible, *as_reasons(queries), *limitations)
     return Quality(reasons, notes, missing, impossible, implausible, limitations)
+
+
+def doubts_coverage(reason: str) -> bool:
+    """Whether a reader's word on the coverage would answer it."""
+    return any(each.partition("{")[0] in reason for each in (OPEN_BASE, *(SENTENCES[end] for end in End)))
+
+
+def _open_base(cut: signals.Signal, masks: Contours) -> Iterator[Query]:
+    """The stack's own images miss one cut base in four. They give it no chance only if the LV begins further in."""
+    if cut.value > 0:
+        index = cut.slice_index
+        text = OPEN_BASE.format(place=replace(cut, phase=Phase.ED).place)
+        yield Query(text, coverage.share_of_lv_pct(masks, index), (Topic(index, Phase.ED, "stack"),))
 
 
 def _query_for(name: str, signal: signals.Signal) -> Query:

@@ -89,12 +89,15 @@ def share_of_lv_pct(masks: Contours, index: int) -> float:
     return float(in_pct(masks.areas_mm2(Structure.LV)[Phase.ED], masks, Structure.LV)[index])
 
 
-def holes(segmented: Segmented) -> Iterator[str]:
+def gaps(segmented: Segmented) -> Iterator[str]:
     masks = segmented.contours
     heart = np.any([each.labels[Phase.ED].any(axis=(1, 2)) for each in (masks, segmented.automatic or masks)], axis=0)
     for index in masks.geometry.missing_after:
         if heart[index] or heart[index + 1]:
             yield f"A slice is missing between slice {index + 1} and slice {index + 2}, inside the heart."
+
+
+def holes(masks: Contours) -> Iterator[str]:
     for structure in (Structure.LV, Structure.RV):
         areas = masks.areas_mm2(structure)
         for phase in Phase:

@@ -1,4 +1,4 @@
-"""What the long-axis views say of the two ends of the stack."""
+"""What is known of the two ends of the stack, beside what its own images suggest."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -21,6 +21,21 @@ class SeenEnds:
     notes: tuple[str, ...] = ()
     # The ends that the views leave in no doubt, so that the guess is not needed.
     settled: frozenset[End] = frozenset()
+    has_valve_plane: bool = False
 
 
-UNSEEN = SeenEnds()
+class Coverage(StrEnum):
+    """The word of a reader who has looked."""
+
+    WHOLE = "whole"
+    INCOMPLETE = "incomplete"
+
+
+@dataclass(frozen=True)
+class Extent:
+    # A scanner's stack nearly always runs past the ventricle. A research file has often been cut to it.
+    is_as_scanned: bool = False
+    judged: Coverage | None = None
+
+
+UNSEEN, UNKNOWN_EXTENT = SeenEnds(), Extent()
