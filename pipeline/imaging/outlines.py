@@ -42,7 +42,11 @@ def redrawn(before: Region, outlines: Sequence[Ring], pixel_mm: PixelSize) -> Re
     """Where the outline has not moved, the pixels stay. Elsewhere those most covered are taken, up to the area drawn.
 
     Taking each pixel whose centre is inside would miss the area of a small cavity by several per cent.
+    Outlines that are just as `outlines_of` gave them stand for its very region, whatever was there before.
     """
+    centred = _sampled(outlines, before.shape, pixel_mm, samples=1) > 0
+    if outlines_of(centred, pixel_mm) == [list(ring) for ring in outlines]:
+        return centred
     covered = coverage(outlines, before.shape, pixel_mm)
     was_covered = coverage(outlines_of(before, pixel_mm), before.shape, pixel_mm)
     # Rounding the points moves an outline across a sample or two.
@@ -57,6 +61,10 @@ def redrawn(before: Region, outlines: Sequence[Ring], pixel_mm: PixelSize) -> Re
 
 def coverage(outlines: Sequence[Ring], shape: tuple[int, ...], pixel_mm: PixelSize) -> Values:
     """The share of each pixel that the outlines wind around."""
+    return _sampled(outlines, shape, pixel_mm, SAMPLES_PER_SIDE)
+
+
+def _sampled(outlines: Sequence[Ring], shape: tuple[int, ...], pixel_mm: PixelSize, samples: int) -> Values:
     covered = np.zeros(shape)
     rings = [np.array(ring) / pixel_mm[::-1] for ring in outlines]
     if not rings:
@@ -65,10 +73,9 @@ def coverage(outlines: Sequence[Ring], shape: tuple[int, ...], pixel_mm: PixelSi
     left, top = np.clip(np.floor(starts.min(axis=0)), 0, shape[::-1]).astype(int)
     right, bottom = np.clip(np.ceil(starts.max(axis=0)), 0, shape[::-1]).astype(int)
     rows, columns = bottom - top, right - left
-    starts, ends = ((points - (left, top)) * SAMPLES_PER_SIDE - 0.5 for points in (starts, ends))
-    inside = _winding(starts, ends, rows * SAMPLES_PER_SIDE, columns * SAMPLES_PER_SIDE) != 0
-    samples = inside.reshape(rows, SAMPLES_PER_SIDE, columns, SAMPLES_PER_SIDE)
-    covered[top:bottom, left:right] = samples.sum(axis=1, dtype=np.uint8).sum(axis=2) / SAMPLES_PER_SIDE**2
+    starts, ends = ((points - (left, top)) * samples - 0.5 for points in (starts, ends))
+    inside = (_winding(starts, ends, rows * samples, columns * samples) != 0).reshape(rows, samples, columns, samples)
+    covered[top:bottom, left:right] = inside.sum(axis=1, dtype=np.uint8).sum(axis=2) / samples**2
     return covered
 
 
