@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 from node.exams.correction import InvalidChange
 from node.exams.editor import Draft, check_frame
 from node.exams.function.borders import SHAPES, Border, annotated, describe_redrawing
-from node.exams.function.numbers import place_of
+from node.exams.function.reasons import place_of
 from node.exams.function.room import wall_cautions
 from pipeline.cine.phantom import Phantom
 from pipeline.imaging.contours import Contours, Phase, Structure

@@ -40,6 +40,7 @@ class Border(StrEnum):
 
 SHAPES = {border.value: Shape.RING for border in Border}
 VENTRICLES = {"LV": (Border.ENDO, Border.EPI), "RV": (Border.RV,)}
+POOLS = {"LV": Structure.LV, "RV": Structure.RV}
 
 
 def corrected(automatic: Segmented, standing: Standing) -> Segmented:

@@ -1,22 +1,17 @@
-"""The numbers and the reasons of a result, as the reading room shows them."""
+"""The numbers of a result, as the reading room shows them."""
 
-import re
 from typing import Any
 
-from node.exams.editor import Remark
-from node.exams.function.borders import VENTRICLES
 from node.exams.function.bullseye import motion_bullseye
 from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED
 from pipeline.cine.measurement.measure import Measurements
 from pipeline.cine.result import CineReport
-from pipeline.imaging.contours import Contours, Phase
 
 LIVE = (
     *("lv_edv_ml", "lv_esv_ml", "lv_sv_ml", "lv_ef_pct", "lv_mass_g"),
     *("rv_edv_ml", "rv_esv_ml", "rv_sv_ml", "rv_ef_pct"),
 )
 STRAINS = ("lv_gcs_pct", "lv_grs_pct")
-PHASES = {words: phase for phase in Phase for words in (phase.words, phase.name)}
 
 
 def describe_findings(result: CineReport | None, automatic: Measurements) -> dict[str, Any]:
@@ -54,17 +49,3 @@ def number_row(key: str, result: CineReport | None, automatic: Measurements) -> 
     if check := result.range_check(twin or key) or result.range_check(key):
         row["verdict"] = check.verdict
     return row
-
-
-def place_of(reason: str, contours: Contours) -> Remark:
-    """Reasons are sentences, in stored results too, so the image that one names is read from its words."""
-    slice_number = re.search(r"\bslices? (\d+)", reason, re.IGNORECASE)
-    phase_number = re.search(r"\bphase (\d+)", reason)
-    named = re.search(rf"\bat ({'|'.join(PHASES)})\b", reason)
-    phase = contours.phases[PHASES[named[1]]] + 1 if named else None
-    if phase_number and not named:
-        phase = int(phase_number[1])
-    # The first sentence is the one that weighs most.
-    ventricle = re.search(r"\b[LR]V(?=\b|E[DSF])", reason.partition(". ")[0])
-    label = VENTRICLES[ventricle[0]][0].value if ventricle else None
-    return Remark(reason, phase, int(slice_number[1]) if slice_number else None, label=label)

@@ -15,8 +15,10 @@ from node.exams.function.choices import CONTOURS, OF_THE_BODY, check_body, new_c
 from node.exams.function.fields import stack_fields
 from node.exams.function.files import FUNCTION
 from node.exams.function.findings import own_corrections
-from node.exams.function.numbers import describe_findings, place_of
+from node.exams.function.numbers import describe_findings
+from node.exams.function.reasons import place_of
 from node.exams.function.stack import DrawnStack
+from node.exams.gestures import Answer, Gesture
 from node.exams.part import Examination
 from pipeline.cine.result import CineReport
 from pipeline.imaging.annotation import Annotation, CanvasId

@@ -1,5 +1,6 @@
 """Slices whose LV contour, or lack of one, goes against the valve plane, and what that does to the LVEF."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -90,6 +91,14 @@ def _sentences(misplaced: list[Misplaced]) -> Iterator[str]:
                 f"No LV is drawn on {_slices(empty)} at {phase.words}, {'up to ' if empty[1:] else ''}{mm:.0f} mm "
                 "on the ventricular side of the mitral valve plane."
             )
+
+
+def mends_in(reason: str) -> Iterator[tuple[Phase, list[int], bool]]:
+    """Reads `_sentences` back: the phase, the slices counting from 1, and whether the LV belongs on them."""
+    pattern = r"LV is drawn on slices? ([\d, ]+) at ([\w-]+), [\w ]+ mm on the (atrial|ventricular) side"
+    for numbers, words, side in re.findall(pattern, reason):
+        phase = next(each for each in Phase if each.words == words)
+        yield phase, [int(number) for number in numbers.split(",")], side == "ventricular"
 
 
 def _slices(misplaced: list[Misplaced]) -> str:

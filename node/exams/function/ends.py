@@ -1,0 +1,71 @@
+"""The slices at which each ventricle begins and ends, and what each would do to its EF if it went in or out."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from node.exams.ends import Ends, Switch
+from node.exams.function.borders import POOLS
+from node.exams.function.files import FUNCTION
+from pipeline.imaging.arrays import Values
+from pipeline.imaging.contours import Contours, Phase, Structure
+
+BASE, APEX = "Base", "Apex"
+# An end slice's area over that of the next one inwards: the medians of ACDC's training hearts, rounded.
+OUTWARDS = {BASE: 1.0, APEX: 0.4}
+# Points of EF: about the networks' error at other hospitals.
+STANDS_OUT = 5.0
+LEGEND = "Points of EF that each slice would add or take, if it went in or out. Those not yet drawn are estimates."
+
+
+def stack_ends(digest: str, contours: Contours, earlier: Sequence[Contours], is_measured: bool) -> Ends:
+    """`earlier` are those that a slice is taken back from: what other readers left, and then the networks' own."""
+    switches: dict[tuple[str, Phase, int], Switch] = {}
+    for end in (BASE, APEX):
+        for ventricle, pool in POOLS.items():
+            for phase in Phase:
+                for index in _around(end, pool, phase, [contours, *earlier]):
+                    switch = _switch(end, ventricle, phase, index, contours, earlier, is_measured)
+                    switches.setdefault((ventricle, phase, index), switch)
+    return Ends(part=FUNCTION, digest=digest, title="Ends", legend=LEGEND, switches=tuple(switches.values()))
+
+
+def _around(end: str, pool: Structure, phase: Phase, drawings: Sequence[Contours]) -> Iterator[int]:
+    """Those of earlier drawings too, so that a slice stays in view once it has been switched."""
+    is_first = (end == BASE) == drawings[-1].base_first
+    drawn = (np.flatnonzero(each.areas_mm2(pool)[phase]) for each in drawings)
+    lasts = [int(slices[0 if is_first else -1]) for slices in drawn if len(slices)]
+    slices = range(drawings[0].labels.shape[1])
+    return (index for index in slices if any(abs(index - last) <= 1 for last in lasts))
+
+
+def _switch(
+    end: str, ventricle: str, phase: Phase, index: int, contours: Contours, earlier: Sequence[Contours], measured: bool
+) -> Switch:
+    pool = POOLS[ventricle]
+    areas, volumes = contours.areas_mm2(pool)[phase], np.array(contours.volumes_ml(pool))
+    known_mm2 = next(filter(None, (each.areas_mm2(pool)[phase, index] for each in earlier)), 0)
+    change_mm2 = -areas[index] or known_mm2 or _likely_mm2(areas, index, end)
+    switched = volumes + (np.arange(len(Phase)) == phase) * change_mm2 * contours.geometry.slab_mm[index] / 1000
+    doing = "Taking the {} out of" if areas[index] else "Taking the {} into"
+    title = f"{doing.format(ventricle)} slice {index + 1} at {phase.name}"
+    place = {"end": end, "phase": contours.phases[phase] + 1, "slice": index + 1, "group": ventricle}
+    if not (measured and change_mm2 and all(0 < es < ed for ed, es in (volumes, switched))):
+        return Switch.model_validate(place | {"text": "", "title": f"{title}."})
+    now, then = (100 * (1 - es / ed) for ed, es in (volumes, switched))
+    about = "" if areas[index] or known_mm2 else "about "
+    is_inner = 0 < index < len(areas) - 1 and areas[index - 1 : index + 2].all()
+    effect = {
+        "text": f"EF {then - now:+.{0 if abs(then - now) >= 9.95 else 1}f}".replace("-", "\N{MINUS SIGN}"),
+        "title": f"{title} would take the {ventricle}EF from {now:.1f}% to {about}{then:.{0 if about else 1}f}%.",
+        "stands_out": bool(abs(then - now) >= STANDS_OUT and not is_inner),
+    }
+    return Switch.model_validate(place | effect)
+
+
+def _likely_mm2(areas: Values, index: int, end: str) -> float:
+    drawn = np.flatnonzero(areas)
+    if not len(drawn):
+        return 0.0
+    nearest = int(drawn[np.abs(drawn - index).argmin()])
+    return float(areas[nearest] * OUTWARDS[end] ** abs(nearest - index))
