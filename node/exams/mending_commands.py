@@ -1,5 +1,6 @@
 """`cinenode train mending` and `cinenode evaluate mending`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -41,8 +42,12 @@ def evaluate_mending(
     record: parts.Record = False,
 ) -> None:
     """Let a simulated reader click on each case's worst slices, and write the mended masks."""
+    from node.exams.function.clicks import Mending
+    from node.exams.function.simulated import SimulatedRoom
     from pipeline.cine.evaluation.mending import Trial, evaluate_mending
+    from pipeline.inference.selection import Choice
 
-    headline = evaluate_mending(Trial(data, out, clicks, bundle, cine_bundle, backend, record))
+    open_room = partial(SimulatedRoom, Mending.beside_studies(bundle, Choice(backend)))
+    headline = evaluate_mending(Trial(data, out, clicks, bundle, cine_bundle, backend, record), open_room)
     show_table(["Figure", "Value"], headline.items())
     say(f"Each case's masks are in a folder of {out}, and its score is in {out / 'cases.csv'}.")

@@ -12,13 +12,16 @@ from scipy import ndimage
 from typer.testing import CliRunner
 
 from node.exams import commands
-from pipeline.cine.evaluation.mending import faults, read_with_clicks
+from node.exams.function.clicks import Mending
+from node.exams.function.simulated import SimulatedRoom
+from pipeline.cine.evaluation.mending import spend_clicks
+from pipeline.cine.labelled.faults import faults
 from pipeline.cine.labelled.folders import read_labelled_case
 from pipeline.cine.mending.mender import Click, Mender, ventricle_of
 from pipeline.cine.phantom.stack import Phantom
 from pipeline.errors import UserError
 from pipeline.evaluation.overlap import dice
-from pipeline.imaging.contours import Structure, ring_share
+from pipeline.imaging.contours import Contours, Structure, ring_share
 from pipeline.inference.selection import Choice
 from tests.support import needs
 from tests.support.acdc_folders import write_patient
@@ -134,9 +137,9 @@ def test_a_reader_mends_the_missing_base_of_real_hearts_that_the_network_never_s
         for volume in labels:
             volume[(volume == RV).any(axis=(1, 2)).argmax()] = 0
         wrong = len(faults(case, labels))
-        mended, spent = read_with_clicks(case, labels, mender, allowed=wrong)
-        assert spent == wrong
-        before, after = before + wrong, after + len(faults(case, mended))
+        room = SimulatedRoom(Mending(None, Choice("openvino")), case.cine, Contours(case.cine.geometry, labels))
+        assert spend_clicks(case, room, allowed=wrong) == wrong
+        before, after = before + wrong, after + len(faults(case, room.labels))
     assert before > 10
     assert after < 0.3 * before
 

@@ -57,8 +57,8 @@ LABELS = (
     Label(name=Border.RV, title="RV", colour=BLUE, hints=_HINTS, yields_to=(Border.EPI, Border.ENDO)),
 )
 VENTRICLES = (
-    Group(title="LV", labels=(Border.ENDO, Border.EPI), key="L"),
-    Group(title="RV", labels=(Border.RV,), key="R"),
+    Group(title="LV", labels=(Border.ENDO, Border.EPI), key="L", mend_key="Z"),
+    Group(title="RV", labels=(Border.RV,), key="R", mend_key="X"),
 )
 AREAS = {
     Structure.LV: (Border.ENDO, "LV cavity"),
@@ -67,7 +67,9 @@ AREAS = {
 }
 
 
-def stack_canvas(named: CanvasId, series: ImageSeries, automatic: Segmented, start: Contours) -> Canvas:
+def stack_canvas(
+    named: CanvasId, series: ImageSeries, automatic: Segmented, start: Contours, takes_clicks: bool
+) -> Canvas:
     """`start` holds the contours as earlier readers left them."""
     networks, pixel_mm = automatic.contours, start.geometry.pixel_mm
     drawn: list[Annotation] = []
@@ -113,7 +115,7 @@ def stack_canvas(named: CanvasId, series: ImageSeries, automatic: Segmented, sta
         copies_from=1 if networks.base_first else -1,
         legend="Areas: RV · LV, in cm²",
         tracked_for="Strain",
-        groups=VENTRICLES,
+        groups=[each if takes_clicks else each.model_copy(update={"mend_key": ""}) for each in VENTRICLES],
         mended=mended,
         guesses=guesses,
     )

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from dicom_io.study.inventory import Inventory
     from dicom_io.study.segs import Seg
     from node.exams.editor import Draft, Editor
+    from node.exams.function.clicks import Mending
     from node.exams.function.findings import FunctionFindings
     from node.exams.function.selection import CineSelection
     from node.exams.function.stack import DrawnStack, NoStack
@@ -67,6 +68,12 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         from pipeline.cine.models import load_standards
 
         return self.models if "models" in vars(self) else load_standards(self.bundle)
+
+    @property
+    def mending(self) -> "Mending":
+        from node.exams.function.clicks import Mending
+
+        return Mending.beside_studies(self.settings.cine.mending_bundle, self.backend_choice)
 
     @cached_property
     def site(self) -> "Site":
@@ -206,6 +213,7 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         import node.exams.function.room  # noqa: F401
 
         _ = self.standards, self.site
+        self.mending.warm()
 
     def can_open(self, folder: Path) -> bool:
         return any((folder / name).exists() for name in (SERIES_FILE, NO_STACK_FILE))
@@ -228,7 +236,7 @@ class Function(Part["CineSelection", "DrawnStack | NoStack", "FunctionFindings"]
         from node.exams.function.room import StackEditor
 
         if self.series(examination.drawings[self.name]):
-            return StackEditor(examination, draft, reader)
+            return StackEditor(examination, draft, reader, self.mending)
         if draft.choices.keys() & self.choices or any(each.part == self.name for each in draft.annotations):
             raise InvalidChange(NOTHING_TO_CHOOSE)
         return Editor()

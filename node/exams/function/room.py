@@ -8,10 +8,13 @@ from db.terms import NotAllowed
 from node.exams.canvas import Canvas, Field, Overlay
 from node.exams.correction import Correction, InvalidChange, joined
 from node.exams.editor import Draft, Editor, OnOffer, Remark, check_frame
+from node.exams.ends import Ends
 from node.exams.function import borders
 from node.exams.function.borders import SHAPES, Border, corrected
 from node.exams.function.canvas import areas_mm2, stack_canvas, stack_overlay
 from node.exams.function.choices import CONTOURS, OF_THE_BODY, check_body, new_choices, standing_of
+from node.exams.function.clicks import Mending
+from node.exams.function.ends import stack_ends
 from node.exams.function.fields import stack_fields
 from node.exams.function.files import FUNCTION
 from node.exams.function.findings import own_corrections
@@ -27,10 +30,10 @@ from pipeline.report.model import Report
 
 
 class StackEditor(Editor):
-    def __init__(self, examination: Examination, draft: Draft, reader: str) -> None:
+    def __init__(self, examination: Examination, draft: Draft, reader: str, mending: Mending) -> None:
         """The examination already has the draft's choice of stack and phases."""
         stack: DrawnStack = examination.drawings[FUNCTION]
-        self.stack, self.digest = stack, stack.cine.digest
+        self.stack, self.digest, self.mending = stack, stack.cine.digest, mending
         earlier = own_corrections(stack, examination)
         self.standing, self.automatic = standing_of(earlier, self.digest), stack.contoured.segmented.contours
         self.before = corrected(stack.contoured.segmented, self.standing).contours
@@ -111,13 +114,21 @@ class StackEditor(Editor):
     def place_of(self, reason: str) -> Remark | None:
         return place_of(reason, self.after)
 
+    def ends(self, report: Report | None) -> Ends:
+        return stack_ends(self.digest, self.after, (self.start, self.automatic), is_measured=report is not None)
+
+    def answer(self, gesture: Gesture) -> Answer:
+        return self.mending.answer(gesture, self.stack.cine.series, self.after)
+
     @property
     def canvases_key(self) -> object:
         return self.digest, self.start.digest(), self.automatic.digest()
 
     def canvases(self) -> list[Canvas]:
         named, stack = CanvasId(FUNCTION, self.digest), self.stack
-        return [stack_canvas(named, stack.cine.series, stack.contoured.segmented, self.start)]
+        return [
+            stack_canvas(named, stack.cine.series, stack.contoured.segmented, self.start, self.mending.is_installed)
+        ]
 
     def fields(self, offer: OnOffer) -> list[Field]:
         return list(stack_fields(self.stack, self.standing.choices, offer))

@@ -1,42 +1,34 @@
 """`cinenode evaluate mending`: a simulated reader clicks on the worst slices of what the cine bundle drew."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
+from typing import Protocol
 
 import nibabel as nib
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
+from pipeline.bundles import read_manifest
 from pipeline.cine.analysis import segment
 from pipeline.cine.labelled.case import LabelledCase
+from pipeline.cine.labelled.faults import POOLS, Fault, faults
 from pipeline.cine.labelled.folders import read_labelled_cases
-from pipeline.cine.mending.manifest import SHIPPED_BUNDLE
-from pipeline.cine.mending.mender import Click, Mender, ventricle_of
+from pipeline.cine.mending.manifest import SHIPPED_BUNDLE, MendingManifest
+from pipeline.cine.mending.mender import Click, ventricle_of
 from pipeline.cine.models import Models, load_models
 from pipeline.errors import Rejection
-from pipeline.evaluation.overlap import dice
 from pipeline.formats import INFO_FILE, acdc
 from pipeline.formats.nifti_grid import FileGrid
 from pipeline.formats.nifti_labels import write_labels
 from pipeline.formats.text import write_csv
 from pipeline.imaging.arrays import Labels, Values
 from pipeline.imaging.contours import Contours, Phase, Structure
+from pipeline.imaging.series import ImageSeries
 from pipeline.inference.selection import Choice
 
-POOLS = (Structure.RV, Structure.LV)
-# A slice needs mending if a ventricle's Dice there is under the first, and more than the second is wrongly in or out.
-GOOD_DICE, HARMLESS_ML = 0.75, 3.0
 MOST_CLICKS_ON_A_FAULT = 3
-
-
-@dataclass(frozen=True)
-class Fault:
-    phase: Phase
-    index: int
-    pool: Structure
 
 
 @dataclass(frozen=True)
@@ -50,15 +42,25 @@ class Trial:
     record: bool
 
 
-def evaluate_mending(trial: Trial) -> dict[str, object]:
+class Room(Protocol):
+    """The reading room, with one case open."""
+
+    @property
+    def labels(self) -> Labels: ...
+
+    def click(self, phase: Phase, index: int, click: Click) -> None: ...
+
+
+def evaluate_mending(trial: Trial, open_room: Callable[[ImageSeries, Contours], Room]) -> dict[str, object]:
     """Writes each case's masks, and cases.csv."""
     root = trial.data / "testing" if (trial.data / "testing").is_dir() else trial.data
-    cases, choice = read_labelled_cases(root), Choice(trial.backend)
-    mender, models = Mender.load(trial.bundle, choice), load_models(trial.cine_bundle, choice)
+    cases, manifest = read_labelled_cases(root), read_manifest(MendingManifest, trial.bundle or SHIPPED_BUNDLE)
+    models = load_models(trial.cine_bundle, Choice(trial.backend))
     rows = []
     for case in cases:
         before = _automatic(case, models)
-        after, spent = read_with_clicks(case, before, mender, trial.clicks)
+        room = open_room(case.cine, Contours(case.cine.geometry, before))
+        spent, after = spend_clicks(case, room, trial.clicks), room.labels
         (trial.out / case.name).mkdir(parents=True, exist_ok=True)
         grid = _grid(root / case.name, case)
         for phase in Phase:
@@ -66,47 +68,31 @@ def evaluate_mending(trial: Trial) -> dict[str, object]:
         rows.append({"clicks": spent} | _scores(case, before, "before") | _scores(case, after, "after"))
     write_csv(trial.out / "cases.csv", [{"case": case.name} | row for case, row in zip(cases, rows, strict=True)])
     headline: dict[str, object] = {"Cases": len(cases), "Clicks allowed": trial.clicks, "Back end": models.backend}
-    if learnt := sum(case.learnt_by(mender.manifest) or case.learnt_by(models.manifest) for case in cases):
+    if learnt := sum(case.learnt_by(manifest) or case.learnt_by(models.manifest) for case in cases):
         headline["WARNING"] = f"The bundles were trained on {learnt} of these cases, which flatters every figure"
     headline |= _summary(rows)
     if trial.record:
-        mender.manifest.model_copy(update={"accuracy": headline}).write(trial.bundle or SHIPPED_BUNDLE)
+        manifest.model_copy(update={"accuracy": headline}).write(trial.bundle or SHIPPED_BUNDLE)
     return headline
 
 
-def read_with_clicks(case: LabelledCase, labels: Labels, mender: Mender, allowed: int) -> tuple[Labels, int]:
-    """The labels, and the clicks spent. The true masks only place the clicks: a click that does harm is not undone."""
-    labels, pixel_mm = labels.copy(), case.cine.geometry.pixel_mm
-    made: dict[Fault, list[Click]] = defaultdict(list)
-    for spent in range(allowed):
-        fault, click = next(_next_clicks(case, labels, made), (None, None))
-        if fault is None or click is None:
-            return labels, spent
-        made[fault].append(click)
-        place = fault.phase, fault.index
-        labels[place] = mender.mend(case.cine.pixels[fault.phase], fault.index, labels[place], pixel_mm, made[fault])
-    return labels, allowed
+def spend_clicks(case: LabelledCase, room: Room, allowed: int) -> int:
+    """Gives how many. The true masks only place the clicks: a click that does harm is not undone."""
+    made = Counter[Fault]()
+    while made.total() < allowed and (found := next(_next_clicks(case, room.labels, made), None)):
+        fault, click = found
+        made[fault] += 1
+        room.click(fault.phase, fault.index, click)
+    return made.total()
 
 
-def faults(case: LabelledCase, labels: Labels) -> list[Fault]:
-    """Those that move a volume most come first."""
-    geometry, found = case.cine.geometry, {}
-    for phase, index, pool in product(Phase, range(labels.shape[1]), POOLS):
-        ours, theirs = labels[phase, index] == pool, case.masks[phase, index] == pool
-        pixel_ml = geometry.pixel_area_mm2 * geometry.slab_mm[index] / 1000
-        wrong = dice(ours, theirs) < GOOD_DICE and (ours ^ theirs).sum() * pixel_ml > HARMLESS_ML
-        if wrong and case.drawn[phase, index, pool]:
-            found[Fault(phase, index, pool)] = abs(int(ours.sum()) - int(theirs.sum())) * pixel_ml
-    return sorted(found, key=lambda fault: -found[fault])
-
-
-def _next_clicks(case: LabelledCase, labels: Labels, made: dict[Fault, list[Click]]) -> Iterator[tuple[Fault, Click]]:
+def _next_clicks(case: LabelledCase, labels: Labels, made: Counter[Fault]) -> Iterator[tuple[Fault, Click]]:
     """For each fault that is worth another, a click in the middle of its thickest error."""
     for fault in faults(case, labels):
         ours, theirs = labels[fault.phase, fault.index], case.masks[fault.phase, fault.index] == fault.pool
         errors = ((ours == fault.pool) & ~theirs, (ours != fault.pool) & theirs)
         depths = np.array([distance_transform_edt(error, case.cine.geometry.pixel_mm) for error in errors])
-        if len(made[fault]) < MOST_CLICKS_ON_A_FAULT:
+        if made[fault] < MOST_CLICKS_ON_A_FAULT:
             missing, row, column = map(int, np.unravel_index(depths.argmax(), depths.shape))
             if ours[row, column] in (0, *ventricle_of(fault.pool)):
                 yield fault, Click(row, column, fault.pool, inside=bool(missing))
