@@ -44,7 +44,7 @@ def switches_of(contours, automatic=TRUTH, is_measured=True):
 
 
 def points(switch):
-    return float(switch.text.removeprefix("EF ").replace("\N{MINUS SIGN}", "-"))
+    return float(switch.text.replace("\N{MINUS SIGN}", "-"))
 
 
 def ef(contours, group):
@@ -115,7 +115,7 @@ def after_gesture(contours, group, *made, mending=MENDING, phase=5):
 @pytest.mark.parametrize("group", POOLS)
 def test_a_click_or_the_key_draws_a_missing_ventricle_and_nothing_else_changes(group, by_key):
     true, found = TRUTH.labels[Phase.ES, 0] == POOLS[group], without(TRUTH, group, Phase.ES, 0)
-    mended = after_gesture(found, group, *[Click(at=middle_of(true))] * (not by_key))
+    mended = after_gesture(found, group, *[Click(at=middle_of(true), label="epi")] * (not by_key))
     assert dice(mended.labels[Phase.ES, 0] == POOLS[group], true) > 0.8
     assert np.array_equal(without(mended, group, Phase.ES, 0).labels, found.labels)
 

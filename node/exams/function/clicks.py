@@ -100,7 +100,7 @@ def _clicks_in(gesture: Gesture, contours: Contours, image: Image) -> list[Click
         row, column = int(click.at[1] / row_mm), int(click.at[0] / column_mm)
         # "This is not LV" means whichever of its cavity and its wall is drawn there. An earlier one may have left wall.
         is_on_wall = click is gesture.clicks[-1] and contours.labels[image][row, column] == Structure.MYOCARDIUM
-        is_wall = click.label == Border.EPI if click.inside else is_on_wall
+        is_wall = click.label == Border.EPI and contours.areas_mm2(pool)[image] if click.inside else is_on_wall
         return Click(row, column, Structure.MYOCARDIUM if is_wall and pool is Structure.LV else pool, click.inside)
 
     return list(map(on_the_grid, gesture.clicks)) or [click_to_take_in(contours, *image, pool)]

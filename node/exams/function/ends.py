@@ -15,7 +15,7 @@ BASE, APEX = "Base", "Apex"
 OUTWARDS = {BASE: 1.0, APEX: 0.4}
 # Points of EF: about the networks' error at other hospitals.
 STANDS_OUT = 5.0
-LEGEND = "Points of EF that each slice would add or take, if it went in or out. Those not yet drawn are estimates."
+LEGEND = "A filled button is in, a dashed one out. A click switches it, and moves the EF by about its number."
 
 
 def stack_ends(digest: str, contours: Contours, earlier: Sequence[Contours], is_measured: bool) -> Ends:
@@ -56,7 +56,7 @@ def _switch(
     about = "" if areas[index] or known_mm2 else "about "
     is_inner = 0 < index < len(areas) - 1 and areas[index - 1 : index + 2].all()
     effect = {
-        "text": f"EF {then - now:+.{0 if abs(then - now) >= 9.95 else 1}f}".replace("-", "\N{MINUS SIGN}"),
+        "text": f"{then - now:+.{0 if abs(then - now) >= 9.95 else 1}f}".replace("-", "\N{MINUS SIGN}"),
         "title": f"{title} would take the {ventricle}EF from {now:.1f}% to {about}{then:.{0 if about else 1}f}%.",
         "stands_out": bool(abs(then - now) >= STANDS_OUT and not is_inner),
     }
