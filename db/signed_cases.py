@@ -1,17 +1,33 @@
 """Signed results: the cases to learn from, and how well the automatic results agreed with them."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, String, cast, func, select
 from sqlalchemy.orm import Session
 
-from db.models import ResultVersion, SignedCase, Study, now
+from db.models import Job, ResultVersion, SignedCase, Study, now
 from db.results import versions_of
 
 AGREEMENT_SPAN = timedelta(days=366)
+
+
+# Taking two people for one only keeps them on the same side of a split.
+_PATIENT = func.coalesce("id " + func.nullif(ResultVersion.patient_id, ""), cast(ResultVersion.study_id, String))
+
+
+class KeptCase(NamedTuple):
+    result_id: int
+    job_id: int
+    exam: str
+    # Of its images.
+    digest: str
+    # The same for all the cases of one patient, and no more than that.
+    patient: int
+    at: datetime
 
 
 def add(session: Session, signed: ResultVersion, keys: tuple[str, ...]) -> SignedCase:
@@ -38,6 +54,33 @@ def add(session: Session, signed: ResultVersion, keys: tuple[str, ...]) -> Signe
 
 def standing() -> Select[SignedCase]:
     return select(SignedCase).join(ResultVersion).where(ResultVersion.current, ResultVersion.marked_wrong_by.is_(None))
+
+
+def kept(session: Session, exam: str | None = None) -> list[KeptCase]:
+    """Those that can be learnt from, newest first."""
+    job = select(func.min(Job.id)).where(Job.result_id == ResultVersion.id)
+    columns = ResultVersion.id, job.scalar_subquery(), ResultVersion.exam, ResultVersion.digest, _PATIENT, SignedCase.at
+    query = standing().where(SignedCase.kept).with_only_columns(*columns).order_by(ResultVersion.id.desc())
+    rows = session.execute(query.where(ResultVersion.exam == exam) if exam else query)
+    patients: dict[str, int] = {}
+    return [
+        KeptCase(result_id, job_id, of_exam, digest, patients.setdefault(patient, len(patients)), at)
+        for result_id, job_id, of_exam, digest, patient, at in rows
+    ]
+
+
+def count_patients(session: Session, exam: str, since: datetime | None) -> int:
+    query = standing().where(SignedCase.kept, ResultVersion.exam == exam)
+    query = query.where(SignedCase.at > since) if since else query
+    return session.scalar(query.with_only_columns(func.count(_PATIENT.distinct()))) or 0
+
+
+def any_taken_back(session: Session, cases: Collection[KeptCase]) -> bool:
+    """Deleted, or marked as wrong. One that a later signature has replaced was still a reader's work."""
+    left = select(ResultVersion.id, ResultVersion.digest).where(
+        ResultVersion.id.in_(case.result_id for case in cases), ResultVersion.marked_wrong_by.is_(None)
+    )
+    return set(map(tuple, session.execute(left))) != {(case.result_id, case.digest) for case in cases}
 
 
 def agreement(session: Session) -> list[dict[str, Any]]:

@@ -26,6 +26,7 @@ from node.jobs.faults import is_out_of_space
 from node.jobs.returned_segs import ReturnedSegs
 from node.jobs.withdrawals import Withdrawals
 from node.jobs.workers import Scribe, Workers
+from node.learning.learner import Learner
 from node.receiving.intake import Intake
 from node.receiving.listener import Listener
 from node.receiving.pull import Puller
@@ -73,6 +74,8 @@ class Node:
             self.scribe = Scribe(settings, self.exams, self._worker_log_level)
             undo.callback(self.scribe.stop)
             self.readiness = self.workers.readiness
+            self.learner = Learner(settings, self.database)
+            undo.callback(self.learner.close)
             self._undo = undo.pop_all()
         return self
 
@@ -206,6 +209,7 @@ class Node:
         log.info("Stopping: finishing the work in hand")
         watchdog.notify("STOPPING=1")
         self._listener.stop_accepting()
+        self.learner.close()
         self._dispatcher.paused = True
         deadline = time.monotonic() + DRAIN_S
         while time.monotonic() < deadline and (self._listener.end_finished_visits() or self._dispatcher.running):

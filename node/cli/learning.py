@@ -10,6 +10,7 @@ from node.cli.common import change
 from node.console import DEFAULT_CONFIG, ConfigFile, read_settings, say
 from node.exams.command_parts import Labels, Name, Out, check_name, order_of, train_extra, training_progress
 from node.workplaces import workplace
+from pipeline.adapting import DEFAULT_MINUTES, REPORT_FILE
 
 if TYPE_CHECKING:
     from config.settings import Settings
@@ -25,17 +26,13 @@ def export(
 
 
 def _export(settings: "Settings", folder: Path, action: str) -> int:
-    from sqlalchemy import select
-
     from db import signed_cases
-    from db.models import Job, SignedCase
     from node.jobs.learning import export_cases
     from node.storage import open_database
 
     with open_database(settings).read() as session:
         count = export_cases(session, settings, folder)
-        exported = signed_cases.standing().where(SignedCase.kept).with_only_columns(SignedCase.result_id)
-        job_ids = session.scalars(select(Job.id).where(Job.result_id.in_(exported))).all()
+        job_ids = [case.job_id for case in signed_cases.kept(session)]
     with change(settings, action, detail=f"{count} cases", job_ids=job_ids):
         return count
 
@@ -46,7 +43,7 @@ def adapt(
         Path | None,
         typer.Argument(exists=True, file_okay=False, help="Labelled cases. Without them, the node's signed cases."),
     ] = None,
-    minutes: Annotated[float, typer.Option(min=0.001, help="The time for the whole run.")] = 20,
+    minutes: Annotated[float, typer.Option(min=0.001, help="The time for the whole run.")] = DEFAULT_MINUTES,
     bundle: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Start from this bundle, and not from the current one.")
     ] = None,
@@ -78,7 +75,7 @@ def adapt(
             _export(settings, data, "trained on the signed cases")
         (part,) = exam.having(Adapts).values()
         identity = part.adapt(data, out, name, 60 * minutes, report, say, order_of(labels))
-    say(f"The bundle {identity} is in {out / 'bundle'}. Read {out / 'report.html'} before you make it current.")
+    say(f"The bundle {identity} is in {out / 'bundle'}. Read {out / REPORT_FILE} before you make it current.")
     if on_a_node:
-        learning.install_bundle(DataFolder(settings.data_dir), exam.name, out / "bundle", identity)
+        learning.install_bundle(DataFolder(settings.data_dir), exam.name, out / "bundle", identity, out / REPORT_FILE)
         say("The dashboard's Status page now offers it.")

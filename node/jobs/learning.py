@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from sqlalchemy import select
@@ -10,11 +11,13 @@ from sqlalchemy.orm import Session
 
 from config.settings import Settings
 from db import signed_cases
-from db.models import BundleChoice, ResultVersion, SignedCase
+from db.models import BundleChoice, ResultVersion
+from db.signed_cases import KeptCase
 from node.exams.abilities import KeepsCases
 from node.exams.exam import Exam, Exams
 from node.exams.registry import all_exams
 from node.storage import DataFolder, sync, sync_folder
+from node.workplaces import workplace
 from pipeline.errors import UserError
 
 
@@ -33,25 +36,29 @@ def keep_case(session: Session, data: DataFolder, exam: Exam, signed: ResultVers
 
 def export_cases(session: Session, settings: Settings, out: Path) -> int:
     """Gives the number of cases. Their names and their order say nothing of who or when."""
-    target, data, exams = out / "training", DataFolder(settings.data_dir), all_exams(settings)
+    target, data = out / "training", DataFolder(settings.data_dir)
     if target.exists() and any(target.iterdir()):
         raise UserError(
             f"{target} is not empty. Export to a new folder, so that no deleted or replaced case stays in it."
         )
-    results = [case.result for case in session.scalars(signed_cases.standing().where(SignedCase.kept))]
-    results = [result for result in results if data.case(result.id).exists()]
-    if not results:
+    cases = [case for case in signed_cases.kept(session) if data.case(case.result_id).exists()]
+    if not cases:
         raise UserError("There are no signed cases yet. A case is kept when a reader signs its result.")
     # By a digest, which says nothing of who or when, and gives the same order each time.
-    results.sort(key=lambda result: result.digest)
-    patients: dict[object, int] = {}
-    for number, result in enumerate(results, start=1):
-        # Taking two people for one only keeps them on the same side of a split.
-        patient = patients.setdefault(result.patient_id or result.study_id, len(patients) + 1)
-        for part in exams[result.exam].having(KeepsCases).values():
-            part.export_case(data.case(result.id), target / f"case{number:04d}", f"p{patient:04d}")
-    # A part leaves out a case that it cannot give without identity.
-    return len(list(target.glob("case*")))
+    cases.sort(key=lambda case: (case.digest, case.result_id))
+    named = {f"case{number:04d}": case for number, case in enumerate(cases, start=1)}
+    return write_cases(data, all_exams(settings), named, target)
+
+
+def write_cases(data: DataFolder, exams: Exams, named: Mapping[str, KeptCase], target: Path) -> int:
+    """Gives the number written, since a part leaves out a case that it cannot give without identity."""
+    pseudonyms: dict[int, str] = {}
+    for name, case in named.items():
+        patient = pseudonyms.setdefault(case.patient, f"p{len(pseudonyms) + 1:04d}")
+        if (folder := data.case(case.result_id)).exists():
+            for part in exams[case.exam].having(KeepsCases).values():
+                part.export_case(folder, target / name, patient)
+    return sum((target / name).exists() for name in named)
 
 
 def current_exams(session: Session, settings: Settings) -> Exams:
@@ -76,14 +83,14 @@ def installed_bundles(data: DataFolder, exam: str) -> dict[str, Path]:
     return {folder.name: folder for folder in sorted(folders, key=os.path.getmtime)}
 
 
-def install_bundle(data: DataFolder, exam: str, source: Path, identity: str) -> Path:
-    """A copy, so that results never depend on a folder that someone may train in again."""
+def install_bundle(data: DataFolder, exam: str, source: Path, identity: str, report: Path | None = None) -> Path:
+    """A copy, so that results never depend on a folder that someone may train in again. It appears whole, or not."""
     target = data.bundles / exam / re.sub(r"^\.|[^\w.-]", "_", identity)
     if not target.exists():
-        unfinished = target.with_name(f".{target.name}")
-        unfinished.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for path in (path for path in source.iterdir() if path.is_file()):
-            sync(Path(shutil.copyfile(path, unfinished / path.name)))
-        unfinished.rename(target)
+        with workplace(target.parent) as unfinished:
+            for path in (path for path in (*source.iterdir(), report) if path and path.is_file()):
+                shutil.copyfile(path, unfinished / path.name)
+            sync_folder(unfinished)
+            unfinished.rename(target)
         sync(target.parent)
     return target

@@ -22,7 +22,7 @@ from node.exams.correction import InvalidChange
 from node.network import TLS_CIPHERS, listening_socket, server_context
 from node.service import Node
 from node.storage import database_fault
-from node.web import accounts, api, audit, login, pages, reading, reading_api, reading_pages
+from node.web import accounts, api, audit, learning, login, pages, reading, reading_api, reading_pages
 from node.web.access import NotLoggedIn, ViewLog, node_of
 from node.web.bodies import WellFormedBodies
 from node.web.gate import Gate
@@ -47,7 +47,7 @@ def create_app(node: Node) -> FastAPI:
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
     app.state.node, app.state.gate, app.state.views = node, Gate(), ViewLog()
     app.state.outcomes, app.state.presence = {}, Presence()
-    for routes in (api, pages, login, accounts, audit, reading_api, reading_pages):
+    for routes in (api, pages, login, accounts, audit, learning, reading_api, reading_pages):
         app.include_router(routes.router)
     app.mount(pages.STATIC_PATH, StaticFiles(directory=pages.STATIC_FOLDER))
     for kind in (HTTPException, NotAllowed, InvalidChange, NotLoggedIn, RequestValidationError, SQLAlchemyError):
@@ -72,7 +72,8 @@ def create_app(node: Node) -> FastAPI:
         if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > limit:
             return JSONResponse({"detail": f"A request needs a Content-Length of at most {limit}."}, 413)
         response = await respond(request)
-        response.headers.update(HEADERS)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
         if request.url.path.startswith(pages.STATIC_PATH) and response.status_code < 400:
             response.headers["Cache-Control"] = "max-age=31536000, immutable"
         return response

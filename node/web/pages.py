@@ -16,7 +16,7 @@ from jinja2 import Environment, FileSystemLoader
 from db import stoppages
 from db.models import now
 from db.terms import NotAllowed
-from node.web import commands, outcomes, reads
+from node.web import commands, learning_view, outcomes, reads
 from node.web.access import LoggedIn
 from pipeline.about import NOTICE
 
@@ -40,6 +40,7 @@ def _age(moment: datetime) -> str:
 
 _environment = Environment(loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
 _environment.globals |= {"notice": NOTICE, "static": STATIC_PATH, "intended": stoppages.INTENDED}
+_environment.globals["patients_to_learn_from"] = learning_view.patients_to_learn_from
 _environment.filters |= {
     "age": _age,
     "local": lambda moment: f"{moment.astimezone():%Y-%m-%d %H:%M:%S}" if moment else "",

@@ -16,10 +16,10 @@ from db import audit_trail, job_view, overview, signed_cases, stoppages
 from db.models import UNSETTLED, Job, Pull
 from db.stoppages import Stoppage
 from node.jobs import routing
-from node.jobs.learning import installed_bundles
 from node.reading import actions
 from node.service import Node
 from node.storage import GB
+from node.web import learning_view
 from node.web.access import User, ViewLog
 from pipeline.about import VERSION
 
@@ -165,12 +165,6 @@ def status(user: User) -> dict[str, Any]:
         "senders": senders,
         "scanners": scanners,
         "agreement": agreement,
-        "bundles": {name: _bundles(node, name) for name in node.readiness},
+        "learning": learning_view.learning(node),
+        "bundles": {name: learning_view.bundles(node, name) for name in node.readiness},
     }
-
-
-def _bundles(node: Node, exam: str) -> list[dict[str, Any]]:
-    """The config's comes first, and has no name here."""
-    chosen = node.exams[exam].chosen_bundle
-    folders = {"": None, **installed_bundles(node.data, exam)}
-    return [{"name": name, "current": folder == chosen} for name, folder in folders.items()]

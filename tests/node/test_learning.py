@@ -1,24 +1,26 @@
 """From signed results to a bundle of the site's own, and back again."""
 
-import httpx
+from dataclasses import replace
+
 import nibabel as nib
 import numpy as np
 import pytest
 
-from db import accounts, signed_cases
-from db.models import Role
-from node.exams.exam import Exam
-from node.exams.registry import MR
+from config.loading import load_settings
+from db import signed_cases
+from node.cli.learning import adapt
+from node.exams import registry
 from node.jobs import learning
+from node.workplaces import WORK_PREFIX
 from pipeline.cine.labelled.folders import read_training_cases
 from pipeline.errors import UserError
 from tests.support import studies
-from tests.support.dicom_checks import texts
-from tests.support.running_node import RunningNode
+from tests.support.running_node import write_config
 from tests.support.still_node import StillNode
+from tests.support.teachable import FINISH, Teachable, sign_studies
+from tests.support.toy_exam import TOY, toy_exam
 
 pytestmark = pytest.mark.slow
-LOGIN = {"name": "admin", "password": "correct horse battery"}
 
 
 def heart(number, **values):
@@ -68,36 +70,13 @@ def test_signed_cases_have_no_identity_outlive_their_results_files_and_go_with_t
     assert (export(node, tmp_path / "later"), node.data.case(mended.result_id).exists()) == (1, False)
 
 
-def test_a_node_learns_from_its_signed_cases_and_switches_bundles_without_a_restart(archive, tmp_path):
-    node = RunningNode(tmp_path, shipped=True, destinations=[archive.destination()])
-    cine = Exam(MR, node.settings)
-    cine.render = lambda *_: []
-    still = StillNode(node.settings.data_dir, cine)
-    old = [signed(still, heart(number)) for number in range(5)][-1].result.bundle
-    with still.database.write() as session:
-        accounts.add_account(session, LOGIN["name"], Role.ADMINISTRATOR, accounts.hash_password(LOGIN["password"]))
-    still.database.engine.dispose()
-    run = node.command("train", "adapt", "--out", tmp_path / "run", "--minutes", "0.05", "--name", "ours")
-    assert (run.returncode, (tmp_path / "run" / "report.html").exists()) == (0, True), run.stderr
-
-    with node, httpx.Client(base_url=f"{node.url}/api", trust_env=False, timeout=300) as api:
-        api.headers["Authorization"] = f"Bearer {api.post('login', json=LOGIN).json()['token']}"
-        configured, adapted = api.get("status").json()["bundles"]["cine"]
-        assert (configured["current"], adapted["name"][:5]) == (True, "ours-")
-        refused = api.post("bundles/cine", json={"bundle": str(tmp_path)}).json()
-        assert (refused["ok"], "cannot be read" in refused["message"]) == (False, True)
-        assert api.post("bundles/cine", json={"bundle": adapted["name"]}).json()["ok"]
-        node.send(study := studies.phantom())
-        assert node.deliver(study).result.bundle == adapted["name"]
-        assert any(adapted["name"] in text for text in texts(archive.held(study, "SR")[0]))
-        assert old in api.get(f"{node.url}/status").text.partition("Agreement with the readers")[2]
-
-        for bundle, expected in ((None, adapted["name"]), (tmp_path / "changed in the config", None)):
-            settings = node.settings.model_copy(
-                update={"cine": node.settings.cine.model_copy(update={"bundle": bundle})}
-            )
-            with node.database.read() as session:
-                chosen = learning.current_exams(session, settings)["cine"].chosen_bundle
-            assert (chosen and chosen.name) == expected
-        assert api.post("bundles/cine", json={"bundle": ""}).json()["ok"]
-        assert api.get("status").json()["pipelines"]["cine"]["bundle"] == old
+def test_the_command_trains_on_the_signed_cases_and_installs_its_bundle_with_the_report(tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "REGISTERED", [kind := replace(TOY, parts=(Teachable,))])
+    config = write_config(tmp_path)
+    node = StillNode(load_settings(config).data_dir, toy_exam(Teachable))
+    sign_studies(node, 2)
+    (node.data.root / FINISH).touch()
+    adapt(tmp_path / "run", name="ours", config=config)
+    (installed,) = learning.installed_bundles(node.data, kind.name).values()
+    assert (installed.name, (installed / "report.html").read_text()) == ("ours-1", "case0001 case0002")
+    assert not list(node.data.root.rglob(f"{WORK_PREFIX}*"))

@@ -2,7 +2,9 @@
 
 import socket
 from contextlib import contextmanager
+from functools import cached_property
 
+from node.learning.learner import Learner
 from node.web.app import serving
 from tests.support.processes import LOOPBACK
 from tests.support.reading_node import ReadingNode
@@ -11,6 +13,10 @@ from tests.support.still_dashboard import PARTS
 
 class ServedNode(ReadingNode):
     readiness = {}
+
+    @cached_property
+    def learner(self):
+        return Learner(self.settings, self.database)
 
     def health(self):
         return dict.fromkeys(PARTS, True)

@@ -6,19 +6,21 @@ import re
 from starlette.testclient import TestClient
 
 from db.models import Role
+from node.learning.learner import Learner
 from node.web.app import create_app
 from tests.support import studies
 from tests.support.reading import token_for
 from tests.support.still_node import StillNode
-from tests.support.toy_exam import toy_exam
+from tests.support.toy_exam import Brightness, toy_exam
 
 PARTS = ("listener", "scheduler", "workers", "database", "disk")
 TINY = studies.Phantom(phases=2, pixels=32)
 
 
 class StillDashboard(StillNode):
-    def __init__(self, folder, **sections):
-        super().__init__(folder, exam := toy_exam(), **sections)
+    def __init__(self, folder, part=Brightness, **sections):
+        super().__init__(folder, exam := toy_exam(part), **sections)
+        self.learner = Learner(self.settings, self.database)
         self.readiness, self.failing = {exam.name: exam.warm()}, set()
         self.app = create_app(self)
 

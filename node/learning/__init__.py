@@ -1,0 +1,1 @@
+"""Learning from the signed cases, as the dashboard offers it."""
