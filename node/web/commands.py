@@ -113,8 +113,9 @@ def _sign(user: User, job_id: int, asked: dict[str, Any], conclusion: str) -> in
     node = user.node
     with node.database.read() as session:
         job = get_job(session, job_id)
-        # So that a malformed choice is told from one that does not fit.
-        actions.corrections_for(session, node.data, node.exams[job.exam], job, user.name, abridging.others_in(asked))
+        # So that a malformed choice is told from one that does not fit. Further parts judge their dotted ones.
+        choices = {key: value for key, value in abridging.others_in(asked).items() if "." not in key}
+        actions.corrections_for(session, node.data, node.exams[job.exam], job, user.name, choices)
 
     def record(session: Session, _seen: ResultVersion, _following: Job, made: Sequence[Correction]) -> None:
         accounts.audit(session, user.name, user.address, JobAction.SIGN, job_id, described(made))
