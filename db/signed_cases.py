@@ -56,12 +56,17 @@ def standing() -> Select[SignedCase]:
     return select(SignedCase).join(ResultVersion).where(ResultVersion.current, ResultVersion.marked_wrong_by.is_(None))
 
 
+def _drawn_by_bundle() -> Select[SignedCase]:
+    """A partial report, of an exam's further parts alone, names no bundle and has nothing to teach one."""
+    return standing().where(ResultVersion.bundle.is_not(None))
+
+
 def kept(session: Session, exam: str | None = None) -> list[KeptCase]:
-    """Those that can be learnt from, newest first."""
+    """Newest first: those that this exam's bundle can learn from, or else all."""
     job = select(func.min(Job.id)).where(Job.result_id == ResultVersion.id)
     columns = ResultVersion.id, job.scalar_subquery(), ResultVersion.exam, ResultVersion.digest, _PATIENT, SignedCase.at
-    query = standing().where(SignedCase.kept).with_only_columns(*columns).order_by(ResultVersion.id.desc())
-    rows = session.execute(query.where(ResultVersion.exam == exam) if exam else query)
+    query = _drawn_by_bundle().where(ResultVersion.exam == exam) if exam else standing()
+    rows = session.execute(query.where(SignedCase.kept).with_only_columns(*columns).order_by(ResultVersion.id.desc()))
     patients: dict[str, int] = {}
     return [
         KeptCase(result_id, job_id, of_exam, digest, patients.setdefault(patient, len(patients)), at)
@@ -70,7 +75,7 @@ def kept(session: Session, exam: str | None = None) -> list[KeptCase]:
 
 
 def count_patients(session: Session, exam: str, since: datetime | None) -> int:
-    query = standing().where(SignedCase.kept, ResultVersion.exam == exam)
+    query = _drawn_by_bundle().where(SignedCase.kept, ResultVersion.exam == exam)
     query = query.where(SignedCase.at > since) if since else query
     return session.scalar(query.with_only_columns(func.count(_PATIENT.distinct()))) or 0
 
@@ -86,10 +91,11 @@ def any_taken_back(session: Session, cases: Collection[KeptCase]) -> bool:
 def agreement(session: Session) -> list[dict[str, Any]]:
     """By month, newest first, and by scanner and bundle."""
     columns = SignedCase.at, SignedCase.unchanged, SignedCase.differences, SignedCase.margins_held
-    query = standing().join(Study).with_only_columns(*columns, Study.scanner, ResultVersion.bundle, ResultVersion.exam)
+    whose = Study.scanner, ResultVersion.bundle, ResultVersion.exam
+    query = _drawn_by_bundle().join(Study).with_only_columns(*columns, *whose)
     groups = defaultdict(list)
     for case in session.execute(query.where(SignedCase.at > now() - AGREEMENT_SPAN)):
-        groups[f"{case.at.astimezone():%Y-%m}", case.exam, case.scanner, case.bundle or ""].append(case)
+        groups[f"{case.at.astimezone():%Y-%m}", case.exam, case.scanner, case.bundle].append(case)
     return [
         {
             "month": month,
