@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Form, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
 from pydantic import Field
 
 from db.models import Role
@@ -35,7 +36,7 @@ def _start(user: User, minutes: float) -> tuple[bool, str]:
         run = user.node.learner.start(exam, minutes, user.name, record)
     except NotAllowed as refusal:
         return False, str(refusal)
-    return True, f"Learning from {run.cases} signed cases has started. You may leave this page."
+    return True, f"Learning from {run.cases} signed cases has started."
 
 
 def _stop(user: User, run_id: int | None) -> tuple[bool, str]:
@@ -57,7 +58,8 @@ def stop(request: Request, user: LoggedIn, run: Annotated[int, Form()]) -> Respo
 
 
 def _back(request: Request, user: User, ok: bool, message: str) -> Response:
-    return outcomes.redirect(request, user, "/status", ok, message)
+    """The section itself says what has happened, and stays true as the run goes on."""
+    return RedirectResponse("/status#learning", 303) if ok else outcomes.redirect(request, user, "/status", ok, message)
 
 
 @router.post("/api/learning/start")

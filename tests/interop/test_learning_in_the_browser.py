@@ -65,6 +65,7 @@ def test_an_administrator_goes_from_signed_cases_to_a_switched_bundle(browser, s
             expect(report.get_by_role("heading", level=1)).to_contain_text(f"Adapting {old} to this site gave")
             expect(report.get_by_role("img").first).not_to_have_js_property("naturalWidth", 0)
             new = report.get_by_role("heading", level=1).inner_text().split()[-1]
+            report.get_by_role("heading", level=1).scroll_into_view_if_needed()
             screenshot(page, "learning-report")
             expect(page.locator("#node")).to_contain_text(old)
             section.get_by_role("button", name="Make current").click(timeout=300_000)

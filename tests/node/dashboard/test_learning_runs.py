@@ -67,7 +67,7 @@ def working(read_run):
 
 
 def begin(site, admin):
-    assert "has started" in admin.words(admin.submit(START, minutes=20))
+    assert "Stop learning" in admin.words(admin.submit(START, minutes=20))
     return working(lambda: site.learner.run.model_dump())
 
 
