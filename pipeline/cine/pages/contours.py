@@ -25,7 +25,7 @@ FINER, TOLERANCE = 6, 1.5
 def contour_pages(result: CineReport, views: ReportImages) -> Iterator[Page]:
     if not views.labels.any():
         return
-    window = _around_heart(views)
+    window = around_heart(views, TILE_PIXELS)
     crops = np.array([[window.cut(image) for image in volume] for volume in views.images])
     # One grey scale for each slice, so that ED and ES look alike and a dim slice can still be read.
     levels = np.quantile(crops[..., ::4, ::4], [0.005, 0.99], axis=(0, 2, 3)).T
@@ -66,11 +66,11 @@ def _volumes(contours: Contours, phase: Phase, index: int) -> str:
     return f"{' · '.join(drawn)} mL" if drawn else "No contour: not counted"
 
 
-def _around_heart(views: ReportImages) -> Window:
+def around_heart(views: ReportImages, pixels: int) -> Window:
     rows, columns = np.nonzero(views.labels.any(axis=(0, 1)))
     side_mm = 1.25 * max(np.ptp(rows) * views.geometry.pixel_mm[0], np.ptp(columns) * views.geometry.pixel_mm[1], 90)
     centre = (rows.min() + rows.max()) / 2, (columns.min() + columns.max()) / 2
-    return Window.square(centre, views.geometry.pixel_mm, side_mm / TILE_PIXELS, TILE_PIXELS)
+    return Window.square(centre, views.geometry.pixel_mm, side_mm / pixels, pixels)
 
 
 def in_grey(crop: Floats, levels: np.ndarray) -> Pixels:
