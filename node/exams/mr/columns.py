@@ -1,10 +1,23 @@
 """The columns of a table of cine results that are not measurements."""
 
+from statistics import fmean
+
 from pipeline.cine.result import CineReport
 
+ALSO_AT_A_GLANCE = ("qp_qs", "scar_pct", "native_t1_ms", "t2_ms", "t2_star_ms", "ecv_pct")
+# Without an orientation, anterior and inferior may be swapped. That leaves these segments, and these pairs, in place.
+UNSWAPPED = (14, 16)
+WALLS = {"basal_septal": (2, 3), "basal_lateral": (5, 6), "mid_septal": (8, 9), "mid_lateral": (11, 12)}
+# By the end of a segment's key.
+OF_A_SEGMENT = {
+    "ed_mm": ("wall thickness at ED", "mm"),
+    "thickening_pct": ("wall thickening", "%"),
+    "strain_pct": ("circumferential strain", "%"),
+}
+
 LABEL_COLUMNS = (
-    ("height_cm", "As recorded or as a reader entered it. Empty if it was not plausible.", "cm"),
-    ("weight_kg", "As recorded or as a reader entered it. Empty if it was not plausible.", "kg"),
+    ("height_cm", "As recorded, given or corrected. Empty if it was not plausible.", "cm"),
+    ("weight_kg", "As recorded, given or corrected. Empty if it was not plausible.", "kg"),
     ("slices", "The number of slices in the stack", ""),
     ("slice_spacing_mm", "The distance from one slice to the next", "mm"),
     ("phases", "The number of phases in the stack", ""),
@@ -25,6 +38,11 @@ LABEL_COLUMNS = (
     ),
     ("diagnosis", "The classifier's opinion alone: NOR, DCM, HCM, MINF, RV or indeterminate", ""),
     ("protocol", "The decision protocol's opinion alone", ""),
+    *(
+        (f"{wall}_{end}", f"The mean {words} of AHA segments {one} and {other}, which needs no orientation", unit)
+        for wall, (one, other) in WALLS.items()
+        for end, (words, unit) in OF_A_SEGMENT.items()
+    ),
 )
 
 
@@ -45,4 +63,15 @@ def labels(result: CineReport) -> dict[str, object]:
     if result.subject:
         cells |= result.subject.model_dump(include={"sex", "height_cm", "weight_kg"})
         cells["contours_edited"] = bool(result.edited)
+    return cells | _whatever_the_orientation(result.segments)
+
+
+def _whatever_the_orientation(segments: dict[str, float]) -> dict[str, object]:
+    cells: dict[str, object] = {}
+    for end in OF_A_SEGMENT:
+        keys = {number: f"segment_{number:02d}_{end}" for number in range(1, 17)}
+        cells |= {keys[number]: segments.get(keys[number]) for number in UNSWAPPED}
+        for wall, pair in WALLS.items():
+            if all(keys[number] in segments for number in pair):
+                cells[f"{wall}_{end}"] = round(fmean(segments[keys[number]] for number in pair), 2)
     return cells
