@@ -6,6 +6,7 @@ import shutil
 import time
 
 from node.exams.exam import SOURCE_FILE
+from pipeline.report.model import Software
 from tests.support.still_dashboard import one_image
 from tests.support.toy_exam import Brightness
 
@@ -16,6 +17,9 @@ VERDICT = "It agrees <b>better</b>."
 
 class Teachable(Brightness):
     case_files = (SOURCE_FILE,)
+
+    def present(self, findings, report):
+        return super().present(findings, report).model_copy(update={"software": Software(bundle="toy")})
 
     def export_case(self, case, out, patient):
         shutil.copytree(case, out)
