@@ -2,7 +2,7 @@
 
 from pydicom import Dataset
 
-from pipeline.formats.pictures import as_png
+from pipeline.formats.png import as_png
 
 
 def plain_copy(dataset: Dataset) -> bytes:

@@ -1,11 +1,9 @@
-"""Pictures as plain files."""
+"""Reads pictures from plain files."""
 
-import io
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
@@ -14,7 +12,6 @@ from pipeline.errors import Rejection, UserError
 
 MAX_SIDE_PIXELS = 4096
 LOGO_PIXELS = (1200, 400)
-QUICK_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP)
 
 
 def read_grey(path: Path, as_labels: bool = False) -> NDArray[Any]:
@@ -40,15 +37,3 @@ def read_logo(path: Path) -> NDArray[np.uint8]:
         raise UserError(f"The logo {path} cannot be read as a PNG or JPEG picture.") from error
     upright.thumbnail(LOGO_PIXELS)
     return np.asarray(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB"))
-
-
-def as_png(pixels: NDArray[np.uint8], frame_ms: float | None = None) -> bytes:
-    """In colour. With a frame time, `pixels` holds frames and the PNG is animated."""
-    if not frame_ms:
-        # Pillow tries each of the format's filters on every row, which takes twice as long.
-        return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), QUICK_PNG)[1].tobytes()
-    # For an animation, though, it is the quicker of the two.
-    first, *rest = map(Image.fromarray, pixels)
-    buffer = io.BytesIO()
-    first.save(buffer, "PNG", compress_level=1, save_all=True, append_images=rest, duration=frame_ms)
-    return buffer.getvalue()

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image, ImageSequence
 
-from pipeline.formats.pictures import as_png
+from pipeline.formats.png import as_png
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (3, 21, 35, 3), np.uint8)
 
