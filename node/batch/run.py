@@ -1,15 +1,14 @@
 """`cinenode analyze`: many inputs, each to a folder of its own, and a summary."""
 
-import logging
 import os
 import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from config.settings import Settings
@@ -29,7 +28,7 @@ from node.exams.registry import all_exams
 from node.exams.table import CASE, Table
 from node.jobs import worker_process
 from node.jobs.faults import Hindrance
-from node.jobs.workers import WorkerFault, Workers
+from node.jobs.workers import BatchWorkers, WorkerFault, Workers
 from node.workplaces import workplace
 from pipeline.errors import Rejection, UserError
 from pipeline.formats import EXPORT_ADVICE, OTHER_MASK_FORMATS
@@ -37,6 +36,8 @@ from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.report.model import Report, Status
 
 WORKER_BYTES, MOST_WORKERS = 1_500_000_000, 8
+# The rendering of a lone case, in two parts that take about as long.
+SHARES = (frozenset({OutputKind.PAGES}), frozenset(OutputKind) - {OutputKind.PAGES})
 
 
 @dataclass(frozen=True)
@@ -114,19 +115,17 @@ class _Batch:
     ) -> None:
         self._output, self._folders, self._work = output, folders, work
         self._exams, self._ready, self._options = all_exams(settings), cache(ready), options
-        # No networks are loaded until an input needs them.
-        start_workers = partial(Workers, settings, self._exams, warm=(), log_level=logging.WARNING)
-        self._workers = start_workers()
-        # It draws the pictures while the other writes the DICOM objects.
-        self._painter = start_workers() if has_spare_core and options.pictures else None
-        self._painting = ThreadPoolExecutor(1)
+        self.table = Table(self._exams, CASE)
+        self._workers = BatchWorkers(settings, self._exams, settings.analysis.workers)
+        # They load what rendering needs while the case is analysed, and then share it.
+        self._painters = BatchWorkers(settings, self._exams, len(SHARES)) if has_spare_core else None
+        self._painting = ThreadPoolExecutor(len(SHARES))
         # There are as many threads as workers, so each thread warms one.
         self._warmed: set[tuple[int, str]] = set()
         self._method = method_of(settings, options.pictures, bool(options.drawn), options.labels)
-        self.table = Table(self._exams, CASE)
 
     def stop(self) -> None:
-        for workers in filter(None, (self._workers, self._painter)):
+        for workers in filter(None, (self._workers, self._painters)):
             workers.stop()
 
     def write_tables(self, sources: Sequence[Source]) -> None:
@@ -213,8 +212,12 @@ class _Batch:
         ]
 
     def _run(self, exam: Exam, source: "tasks.Input", folder: Path, contours: Path | None) -> Case:
-        if self._painter:
-            self._painting.submit(self._painter.run, exam.name, worker_process.prepare_to_render)
+        kinds = (frozenset() if isinstance(source, Path) else MEASUREMENTS) | (
+            PICTURES if self._options.pictures else set()
+        )
+        if self._painters:
+            for _ in (share for share in SHARES if share & kinds):
+                self._painting.submit(self._painters.run, exam.name, worker_process.prepare_to_render)
         if not contours and (warming := (threading.get_ident(), exam.name)) not in self._warmed:
             self._ready(self._workers.warm(exam, to_render=False))
             self._warmed.add(warming)
@@ -224,25 +227,23 @@ class _Batch:
                 scratch, request = Path(name), Request(contours=contours, labels=self._options.labels)
                 result, identity = self._workers.run(exam.name, tasks.examine, source, scratch, folder, request)
                 if identity:
-                    self._render(exam, scratch, result, folder, as_dicom=not isinstance(source, Path))
+                    self._render(exam, scratch, result, folder, kinds)
         except (UserError, WorkerFault) as fault:
             return self._refuse(exam, folder, fault)
         return self._recorded(exam, result, folder, identity)
 
-    def _render(self, exam: Exam, scratch: Path, result: Report, folder: Path, as_dicom: bool) -> None:
-        def render(workers: Workers, kinds: frozenset[OutputKind]) -> None:
-            if kinds:
-                workers.run(exam.name, tasks.render, scratch, result, kinds, folder, as_dicom)
+    def _render(self, exam: Exam, scratch: Path, result: Report, folder: Path, kinds: frozenset[OutputKind]) -> None:
+        def render(workers: Workers, share: frozenset[OutputKind]) -> None:
+            if share:
+                workers.run(exam.name, tasks.render, scratch, result, share, folder, kinds >= MEASUREMENTS)
 
-        objects = MEASUREMENTS if as_dicom else frozenset()
-        if self._painter is None:
-            render(self._workers, objects | PICTURES if self._options.pictures else objects)
-            return
-        painted = self._painting.submit(render, self._painter, PICTURES)
-        try:
-            render(self._workers, objects)
-        finally:
-            painted.result()
+        if self._painters is None:
+            return render(self._workers, kinds)
+        painted = [self._painting.submit(render, self._painters, share & kinds) for share in SHARES]
+        # Neither may go on writing into a folder that the other's fault has given up.
+        wait(painted)
+        for each in painted:
+            each.result()
 
     def _refuse(self, exam: Exam, folder: Path, fault: Exception) -> Case:
         if isinstance(fault, Hindrance):

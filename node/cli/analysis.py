@@ -1,6 +1,7 @@
 """analyze and demo."""
 
-from contextlib import closing
+import os
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from node.console import complain, progress_bar, read_settings, say, show_table
 from node.exams.command_parts import Labels, order_of
+from node.loading import loading_for_good
 from pipeline.about import NOTICE
 from pipeline.catalogue import MARGINS_EXPLAINED
 from pipeline.errors import UserError
@@ -52,10 +54,13 @@ def analyze(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to segment on.")] = None,
 ) -> None:
     """Measure cases from files. Needs no config and no network."""
-    from config.settings import AnalysisSettings, Settings
-    from node.batch.record import SUMMARY_FILE
-    from node.batch.run import Options, analyze_all
-    from pipeline.inference.selection import default_engine_cache
+    # Our matrices are small, and a process with a pool of threads cannot fork its workers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    with loading_for_good():
+        from config.settings import AnalysisSettings, Settings
+        from node.batch.record import SUMMARY_FILE
+        from node.batch.run import Options, analyze_all
+        from pipeline.inference.selection import default_engine_cache
 
     if labels is not None and contours is None:
         raise UserError("--labels says how the masks of --contours are numbered, and no --contours was given.")
@@ -69,16 +74,22 @@ def analyze(
     cine = settings.cine.model_copy(update={"bundle": bundle} if bundle else {})
     settings = settings.model_copy(update={"analysis": analysis, "cine": cine})
 
+    # It has a thread, so it starts only after the workers have.
+    progress = progress_bar()
+    task = progress.add_task("Analysing", total=len(inputs))
+
     def warn(ready: "Readiness") -> None:
+        progress.start()
         for failure in ready.failures:
             complain(failure)
 
     cases: list[Case] = []
     analysed = analyze_all(settings, inputs, out, warn, Options(contours, pictures, resume, order_of(labels)))
     # Closed at once on Ctrl-C, so that the workers stop and the summary is written.
-    with progress_bar() as progress, closing(analysed):
-        task = progress.add_task("Analysing", total=len(inputs))
-        for number, case in enumerate(analysed, start=1):
+    with ExitStack() as running:
+        running.callback(progress.stop)
+        for number, case in enumerate(running.enter_context(closing(analysed)), start=1):
+            progress.start()
             _announce(case, f"[{number}/{len(inputs)}]")
             if not case.is_skipped:
                 cases.append(case)

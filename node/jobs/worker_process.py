@@ -8,7 +8,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -19,12 +19,15 @@ from node import logs
 from node.exams.abilities import Readiness
 from node.exams.exam import Exam, ExamKind, Exams
 from node.jobs.faults import Hindrance, Spoilt, WorkerFault, is_out_of_space
+from node.loading import loading_for_good
 from pipeline.errors import UserError
 from pipeline.inference import selection
 from pipeline.inference.backend import DeviceFault
 
 OUT_OF_MEMORY_EXIT = 77
-WATCH_EVERY_S = 0.2
+WATCH_EVERY_S, IDLE_S = 0.2, 0.5
+# From glibc's malloc.h.
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 log = logging.getLogger(__name__)
 _exams: Exams = {}
@@ -59,30 +62,19 @@ class Reply:
 def warm(exam: Exam, to_render: bool = True) -> Readiness:
     if to_render:
         prepare_to_render(exam)
-    with _loading_for_good():
+    with loading_for_good():
         return exam.warm()
 
 
 def prepare_to_render(exam: Exam) -> None:
     if exam.name in _ready_to_render:
         return
-    with _loading_for_good():
+    with loading_for_good():
         from dicom_io.write.writer import load_tables
 
         load_tables()
         exam.presentation.prepare()
     _ready_to_render.add(exam.name)
-
-
-@contextlib.contextmanager
-def _loading_for_good() -> Iterator[None]:
-    """The libraries' objects never die, so no collection need walk them, now or later."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def serve(pipe: Connection, settings: Settings, log_level: int, parent: int) -> None:
@@ -96,12 +88,20 @@ def serve(pipe: Connection, settings: Settings, log_level: int, parent: int) -> 
     threading.Thread(target=_watch, args=(settings.analysis.memory_limit_mb, parent), daemon=True).start()
     selection.supervisor.announce = lambda backend: pipe.send(Loading(backend))
     gc.freeze()
+    # Memory that goes back to the kernel between steps costs a fifth of their time to get again.
+    _ask_glibc("mallopt", M_MMAP_THRESHOLD, 32 << 20)
+    _ask_glibc("mallopt", M_TRIM_THRESHOLD, 1 << 30)
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             pipe.send(_carry_out(settings, pipe.recv()))
             gc.collect()
-            # glibc would keep the heap at the size of the largest study for ever.
-            getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)(0)
+            # The heap would otherwise stay at the size of the largest study for ever.
+            if not pipe.poll(IDLE_S):
+                _ask_glibc("malloc_trim", 0)
+
+
+def _ask_glibc(function: str, *arguments: int) -> None:
+    getattr(ctypes.CDLL(None), function, lambda *_: None)(*arguments)
 
 
 def _watch(limit_mb: int, parent: int) -> None:

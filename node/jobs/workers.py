@@ -10,6 +10,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from config.settings import Settings
@@ -22,8 +23,6 @@ from node.jobs.worker_process import OUT_OF_MEMORY_EXIT, Loading, Order
 from pipeline.errors import UserError
 from pipeline.inference.selection import ON_A_GPU, failure
 
-# Forking would copy the node's threads' locks and its database connections.
-CONTEXT: Any = multiprocessing.get_context("spawn")
 # For each back end that is tried. Building TensorRT engines takes minutes.
 WARM_UP_TIMEOUT_S = 1800
 # A GPU that faults again within this time, in a new process, is not used any more.
@@ -35,12 +34,14 @@ log = logging.getLogger(__name__)
 
 
 class _Worker:
-    def __init__(self, settings: Settings, log_level: int) -> None:
+    def __init__(self, settings: Settings, log_level: int, forked: bool = False) -> None:
+        # Forking would copy the node's threads' locks and its database connections.
+        context: Any = multiprocessing.get_context("fork" if forked else "spawn")
         self._memory_limit_mb = settings.analysis.memory_limit_mb
-        self._pipe, its_end = CONTEXT.Pipe()
+        self._pipe, its_end = context.Pipe()
         with its_end:
             arguments = its_end, settings, log_level, os.getpid()
-            self._process = CONTEXT.Process(target=worker_process.serve, args=arguments, daemon=True)
+            self._process = context.Process(target=worker_process.serve, args=arguments, daemon=True)
             self._process.start()
         # The back end that it is loading.
         self.loading: str | None = None
@@ -225,6 +226,22 @@ class Workers:
         self._barred[backend] = failure(backend, why)
         log.error("%s", self._barred[backend])
         return True
+
+
+class BatchWorkers(Workers):
+    """For a command that has no database. No networks are loaded until an input needs them."""
+
+    def __init__(self, settings: Settings, exams: Exams, count: int) -> None:
+        analysis = settings.analysis.model_copy(update={"workers": count})
+        super().__init__(settings.model_copy(update={"analysis": analysis}), exams, (), logging.WARNING)
+
+    def _start(self) -> None:
+        """A copy of this process has its libraries loaded already. That is safe only while it has no other thread."""
+        if len(list(Path("/proc/self/task").iterdir())) > 1:
+            return super()._start()
+        for _ in range(self._settings.analysis.workers):
+            self._living.add(worker := _Worker(self._settings, self._log_level, forked=True))
+            self._idle.put(worker)
 
 
 class Scribe(Workers):
