@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from node.exams.tracking import Tracking
     from pipeline.imaging.label_order import LabelOrder
     from pipeline.imaging.series import ImageSeries
-    from pipeline.report.blocks import Page
+    from pipeline.report.blocks import Page, Picture
     from pipeline.training.loop import OnProgress
 
 
@@ -71,6 +71,12 @@ class TakesFiles(Protocol):
 class Exports(Protocol):
     def export(self, findings: Any, out: Path) -> None:
         """Writes what `cinenode analyze` puts beside the result and its pictures."""
+
+
+@runtime_checkable
+class Glimpses(Protocol):
+    def glimpses(self, folder: Path, report: Any) -> "list[Picture]":
+        """A further part's few small pictures, for the page on which `cinenode analyze` shows a cohort."""
 
 
 @runtime_checkable

@@ -37,6 +37,7 @@ from pipeline.report.transcript import Figure, Passage, Transcript, transcribe
 if TYPE_CHECKING:
     from dicom_io.study.inventory import Inventory
     from dicom_io.write.writer import Output
+    from pipeline.report.blocks import Picture
 
 # Every exam keeps what the headers said in this file, with whose study it is under "identity".
 SOURCE_FILE = "source.json"
@@ -50,6 +51,8 @@ class Presentation:
 
     # The measurements to show first.
     headline: tuple[str, ...] = ()
+    # The further columns of the table that a cohort's page shows, if any case has them.
+    also_at_a_glance: tuple[str, ...] = ()
     # The name, meaning and unit of each column that `labels` fills.
     label_columns: tuple[tuple[str, str, str], ...] = ()
     # For a reader whose study was not measured.
@@ -61,6 +64,18 @@ class Presentation:
     def labels(self, report: Any) -> dict[str, object]:
         """Columns of a table that are not measurements."""
         return {}
+
+    def glimpses(self, folder: Path, report: Any) -> "list[Picture]":
+        """The few small pictures by which a case is checked on a cohort's page."""
+        return []
+
+    def glimpse_key(self) -> dict[str, str]:
+        """The inks of their outlines, by what each stands for."""
+        return {}
+
+    def keeps_contours(self, signed: Any, automatic: Any) -> bool:
+        """Whether a reader left the first part's contours as its networks drew them."""
+        return bool(signed.measurements == automatic.measurements)
 
     def opinions(self, report: Any) -> dict[str, str]:
         """Short statements to show beside the numbers, by their headings."""

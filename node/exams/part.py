@@ -12,6 +12,7 @@ from config.settings import Settings
 from dicom_io.identity import Identity
 from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from node.exams.correction import Correction
+from node.exams.subject import Given
 from pipeline.catalogue import Measurement
 from pipeline.inference.selection import Choice
 from pipeline.report.model import Report
@@ -49,6 +50,7 @@ class Request:
     contours: Path | None = None
     # The order of their labels, if it is not ours.
     labels: "LabelOrder | None" = None
+    subject: Given = field(default_factory=Given)
 
     @property
     def previous_folder(self) -> Path | None:

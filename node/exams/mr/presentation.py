@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dicom_io.write.publication import PICTURES, OutputKind, Publication
 from node.exams.exam import Further, Presentation
-from node.exams.mr.columns import LABEL_COLUMNS, labels
+from node.exams.mr.columns import ALSO_AT_A_GLANCE, LABEL_COLUMNS, labels
 from pipeline.catalogue import LeastChange, Measurement
 from pipeline.cine import transcript
 from pipeline.cine.follow_up import comparison_note, with_further_changes
@@ -25,11 +25,12 @@ from pipeline.report.transcript import Passage
 
 if TYPE_CHECKING:
     from dicom_io.write.writer import Output
+    from pipeline.report.blocks import Picture
 
 
 class MrPresentation(Presentation):
     headline = ("lv_edv_ml", "lv_esv_ml", "lv_ef_pct", "rv_edv_ml", "rv_esv_ml", "rv_ef_pct", "lv_mass_g")
-    label_columns = LABEL_COLUMNS
+    also_at_a_glance, label_columns = ALSO_AT_A_GLANCE, LABEL_COLUMNS
     what_to_send = (
         "Send the short-axis cine stack from the PACS: every slice from the base to the apex, with all its phases, as "
         "the scanner's own images and not as screen captures. Send the two-, three- and four-chamber cines with it."
@@ -43,6 +44,22 @@ class MrPresentation(Presentation):
 
     def labels(self, report: CineReport) -> dict[str, object]:
         return labels(report)
+
+    def glimpses(self, folder: Path, report: CineReport) -> "list[Picture]":
+        from dicom_io.write.cine.stored import StoredCine
+        from pipeline.cine.pages.glimpses import glimpses
+
+        views = StoredCine.load(folder, with_long_axis=False).views
+        return glimpses(views) if views else []
+
+    def glimpse_key(self) -> dict[str, str]:
+        from pipeline.cine.pages.contours import COLOURS, LEGEND
+        from pipeline.report.blocks import as_ink
+
+        return {words: as_ink(COLOURS[structure]) for structure, words in LEGEND.items()}
+
+    def keeps_contours(self, signed: CineReport, automatic: CineReport) -> bool:
+        return signed.stack == automatic.stack and not signed.edited
 
     def opinions(self, report: CineReport) -> dict[str, str]:
         return opinions(report)
