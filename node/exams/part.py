@@ -46,6 +46,8 @@ class Request:
     previous: Previous | None = None
     # Draw afresh, even where the previous result has contours for the same images.
     renew: bool = False
+    # Some of the study's images have been removed for their age, so that the previous result may have more.
+    partly_purged: bool = False
     # A folder of masks, to be measured instead of what the networks would draw.
     contours: Path | None = None
     # The order of their labels, if it is not ours.

@@ -26,7 +26,6 @@ class Assignment:
     revision: int = 0
     # Any image moves this, even one that replaces a file of the same name.
     arrivals: int = 0
-    partly_purged: bool = False
     # The stored result stands in for the images.
     from_result: bool = True
 
@@ -90,9 +89,9 @@ def assignment_for(session: Session, job: Job, data: DataFolder) -> Assignment:
     # Where the patient data is in doubt, or new contours are wanted, any images that there are must be read.
     must_read = bool(files and result and (result.identity_in_doubt or job.renew))
     from_result = bool(previous and previous.folder and job.forced and partly_purged and not must_read)
-    request = Request(corrections_of(session, study.id, job.exam), previous, job.renew)
+    request = Request(corrections_of(session, study.id, job.exam), previous, job.renew, partly_purged)
     superseded = frozenset(study.superseded)
-    return Assignment(request, files, superseded, study.revision, study.arrivals, partly_purged, from_result)
+    return Assignment(request, files, superseded, study.revision, study.arrivals, from_result)
 
 
 def as_stored(exam: Exam, result: ResultVersion) -> Examined:

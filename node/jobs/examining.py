@@ -113,7 +113,7 @@ def _situation(
         asked_for=job.forced,
         renew=job.renew,
         may_wait=patience_ends(run.settings, job) is not None,
-        partly_purged=assignment.partly_purged and not assignment.from_result,
+        partly_purged=assignment.request.partly_purged and not assignment.from_result,
         has_identity=examined.identity is not None,
         rejected=examined.report.status is Status.REJECTED,
         partial=examined.report.partial,

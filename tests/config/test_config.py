@@ -93,7 +93,7 @@ def setting_names(annotation):
 
 
 def test_the_manual_names_every_setting():
-    manual = "".join(
-        (Path(__file__).parents[2] / "docs" / page).read_text() for page in ("configuration.md", "hospital.md")
-    )
+    pages = (Path(__file__).parents[2] / "docs").glob("*.md")
+    with_settings = ("configuration", "hospital", "flow", "scar", "maps")
+    manual = "".join(page.read_text() for page in pages if page.stem in with_settings)
     assert [name for name in setting_names(Settings) if not re.search(rf"`\[*{name}\]*`", manual)] == []
