@@ -21,18 +21,19 @@ export function showCompanion(room, frames) {
   const [image, pane, legend] = [byId("image", HTMLCanvasElement), new Pane(room, frames), new Legend("legend")];
   // Under the stage's captions and buttons.
   image.after(legend.element, pane.element);
-  /** In the large image's millimetres. @type {Point | null} */
-  let pointer = null;
+  /** The image may be zoomed or changed under a pointer that rests. @type {{ element: HTMLCanvasElement, event: PointerEvent } | null} */
+  let over = null;
   for (const element of [image, pane.image]) {
     for (const kind of /** @type {const} */ (["pointermove", "pointerleave"])) {
       element.addEventListener(kind, (event) => {
-        pointer = kind === "pointermove" ? new Lens(element, room.viewport).pointOf(event) : null;
+        over = kind === "pointermove" ? { element, event } : null;
         room.update();
       });
     }
   }
   room.onPaint(() => {
     const { canvas, place } = room;
+    const pointer = over && new Lens(over.element, room.viewport).pointOf(over.event);
     legend.show(canvas.scale, room.window, canvas.scale && pointer && frames.valueAt(canvas, place, pointer));
     pane.show(pointer);
   });
@@ -160,10 +161,11 @@ class Pane {
       companion.dimmed ? { canvas: room.canvas, at: room.place } : undefined,
     );
     const look = [window, room.viewport, room.showsOutlines, room.playing, image.clientWidth, image.clientHeight];
-    if (!this.#needsPaint(picture, companion, room.place, room.preview, room.drawnChanges, pointer, ...look)) return;
+    if (!this.#needsPaint(picture, companion, room.place, room.preview, room.drawnChanges, String(pointer), ...look))
+      return;
 
     const lens = new Lens(image, room.viewport);
-    const brush = lens.begin(canvas, picture, transform);
+    const brush = lens.begin(canvas, picture, { moved: transform, isPlaying: room.playing });
     if (picture && room.showsOutlines && companion.outlines === "own") this.#outline(brush, at);
     const large = lens.brushOn(room.canvas);
     if (picture && room.showsOutlines && companion.outlines === "same") this.#outline(large, room.place);

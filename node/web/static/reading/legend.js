@@ -25,18 +25,18 @@ export class Legend {
     this.element.hidden = !scale;
     if (!scale) return;
     const [low, high] = rangeOf(scale, window);
-    const heightOf = (/** @type {number} */ each) => `${100 * Math.min(Math.max((each - low) / (high - low), 0), 1)}%`;
+    const placeOf = (/** @type {number} */ each) => `${100 * Math.min(Math.max((each - low) / (high - low), 0), 1)}%`;
     if (this.#hasChanged(scale, window)) {
       const ticks = ticksBetween(low, high, MOST_TICKS).map((tick) => {
         const text = make("span", {}, written(tick));
-        text.style.bottom = heightOf(tick);
+        text.style.setProperty("--at", placeOf(tick));
         return text;
       });
-      this.#bar.style.background = `linear-gradient(to top, ${scale.stops.join()})`;
+      this.#bar.style.setProperty("--stops", scale.stops.join());
       this.#bar.replaceChildren(...ticks, this.#needle);
     }
     say(this.#value, value === null ? scale.unit : `${written(value, scale.decimals)} ${scale.unit}`);
     this.#needle.hidden = value === null;
-    if (value !== null) this.#needle.style.bottom = heightOf(value);
+    if (value !== null) this.#needle.style.setProperty("--at", placeOf(value));
   }
 }

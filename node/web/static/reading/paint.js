@@ -15,6 +15,8 @@ const UNCOUNTED_DASHES = [5, 4];
 
 /** Maps millimetres to an element's CSS pixels. */
 export class Lens {
+  #isInColour = false;
+
   /** @param {HTMLCanvasElement} element @param {Room["viewport"]} viewport @param {number} [turn] Clockwise about the centre, in radians. */
   constructor(element, { centre, spanMm }, turn = 0) {
     const { clientWidth: width, clientHeight: height } = element;
@@ -38,11 +40,17 @@ export class Lens {
     return [x, y];
   }
 
-  /** Clears the element and draws the picture. @param {Canvas} canvas @param {HTMLCanvasElement | null} picture @param {DOMMatrix} [moved] From that canvas's millimetres to the lens's. */
-  begin(canvas, picture, moved) {
+  /**
+   * Clears the element and draws the picture.
+   * @param {Canvas} canvas @param {HTMLCanvasElement | null} picture
+   * @param {{ moved?: DOMMatrix, isPlaying?: boolean }} [how] `moved` leads from that canvas's millimetres to the lens's.
+   */
+  begin(canvas, picture, { moved, isPlaying } = {}) {
     freshContext(this.element);
+    this.#isInColour = canvas.scale !== null;
     const brush = this.brushOn(canvas, moved);
-    brush.context.imageSmoothingQuality = "high";
+    // Without a graphics card the finest interpolation costs most of a frame, and in motion nobody sees it.
+    brush.context.imageSmoothingQuality = isPlaying ? "low" : "high";
     if (picture)
       brush.context.drawImage(picture, 0, 0, canvas.columns * canvas.pixel_mm[1], canvas.rows * canvas.pixel_mm[0]);
     return brush;
@@ -53,17 +61,18 @@ export class Lens {
     const context = /** @type {CanvasRenderingContext2D} */ (this.element.getContext("2d"));
     context.setTransform(new DOMMatrix().scale(devicePixelRatio).multiply(this.transform).multiply(moved));
     context.lineJoin = "round";
-    return new Brush(context, this.scale, canvas);
+    return new Brush(context, this.scale, canvas, this.#isInColour);
   }
 }
 
 /** Takes points in millimetres, and widths in CSS pixels. */
 export class Brush {
-  /** @param {CanvasRenderingContext2D} context @param {number} scale @param {Canvas} canvas */
-  constructor(context, scale, canvas) {
+  /** @param {CanvasRenderingContext2D} context @param {number} scale @param {Canvas} canvas @param {boolean} isOnColour */
+  constructor(context, scale, canvas, isOnColour) {
     this.context = context;
     this.scale = scale;
     this.canvas = canvas;
+    this.isOnColour = isOnColour;
   }
 
   /** @param {Path2D} path @param {string} colour @param {number} width @param {number[]} [dashes] */
@@ -152,7 +161,7 @@ export class Brush {
       this.context.clip(outside, "evenodd");
     }
     // A colour scale may hold the label's own colour.
-    if (this.canvas.scale) this.stroke(path, "#000", width + 1.6, dashes);
+    if (this.isOnColour) this.stroke(path, "#000", width + 1.6, dashes);
     this.stroke(path, colour, width, dashes);
     this.context.restore();
   }

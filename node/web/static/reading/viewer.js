@@ -128,7 +128,7 @@ export class Viewer {
   #paint() {
     const [{ room, element }, lens, gesture, pointer] = [this, this.#lens, this.#gesture, this.#pointer];
     const picture = this.frames.pictureAt(room.canvas, room.place);
-    const brush = lens.begin(room.canvas, picture);
+    const brush = lens.begin(room.canvas, picture, { isPlaying: room.playing && room.canvas.phases > 1 });
     const hovering = gesture ? null : pointer;
     const held = hovering && room.tool === "drag" ? pathInReach(room, hovering, lens.scale) : null;
     const pushed = hovering && room.tool === "nudge" ? nearestPath(room, hovering) : null;
