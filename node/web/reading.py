@@ -125,19 +125,18 @@ def _standing(node: Node, session: Session, result: ResultVersion) -> dict[str, 
 
 
 def _carried_over(draft: drafts.DraftRow, result: ResultVersion) -> dict[str, Any]:
-    """Outlines and choices mean nothing on other images. What is drawn on a further series may still fit."""
+    """Outlines and choices mean nothing on other images. What is drawn or chosen for a further part may still fit."""
     same_images, content = draft.result.digest == result.digest, draft.content
     if not same_images:
-        changes = content.get("changes")
-        drawn = changes.get("annotations") if isinstance(changes, dict) else None
+        changes = content["changes"] if isinstance(content.get("changes"), dict) else {}
+        drawn, further = changes.get("annotations"), {key: changes[key] for key in changes if "." in key}
         elsewhere = [
             each
             for each in (drawn if isinstance(drawn, list) else ())
             if isinstance(each, dict) and each.get("digest") not in ("", draft.result.digest)
         ]
-        content = content | {
-            "changes": drafts.words_in(content).get("changes", {}) | ({"annotations": elsewhere} if elsewhere else {})
-        }
+        further |= {"annotations": elsewhere} if elsewhere else {}
+        content = content | {"changes": drafts.words_in(content).get("changes", {}) | further}
     return {"version": draft.result.version, "content": content, "same_images": same_images}
 
 

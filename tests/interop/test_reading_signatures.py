@@ -174,7 +174,7 @@ def test_a_part_that_the_page_has_never_heard_of_is_edited_and_signed(ann, node,
     page, section = ann.page, ann.page.get_by_role("region", name="Halo")
     ann.open(f"/read/{node.take(flat(study := tiny_exam())).id}")
     expect(section).to_contain_text("The halo is large.")
-    page.get_by_role("button", name="Open Halo").click()
+    page.get_by_role("navigation", name="Parts").get_by_role("button", name="Halo").click()
     ann.press("]", "]")
     assert ann.number("halo_cm2") == pytest.approx(math.pi * (RADIUS_MM + 1) ** 2 / 100, abs=0.15)
     ann.press("f")
@@ -190,7 +190,7 @@ def test_a_part_that_the_page_has_never_heard_of_is_edited_and_signed(ann, node,
     assert (number(report, "HALO"), "The halo is small." in texts(report)) == (drawn, True)
 
     ann.open(f"/read/{node.version(study[0]).id}")
-    page.get_by_role("button", name="Open Halo").click()
+    page.get_by_role("navigation", name="Parts").get_by_role("button", name="Halo").click()
     assert ann.number("halo_cm2") == drawn
     ann.press("a")
     assert ann.number("halo_cm2") == pytest.approx(math.pi * RADIUS_MM**2 / 100, abs=0.1)

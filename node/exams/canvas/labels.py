@@ -53,7 +53,7 @@ class Label(Described):
 
     # It has no button until it is drawn, which an `Adder` does. Deleting it makes it spare again.
     spare: bool = False
-    # A drag moves all of it, from inside it too, and Shift pulls its outline: the other way round from the rest.
+    # A drag moves all of it, from inside it too. The other tools reshape it.
     moves_whole: bool = False
 
     # Of a ring: its inside is tinted.

@@ -117,9 +117,6 @@ export const asAutomatic = (changes, canvas, frame, names) =>
     forEach(names, () => null),
   );
 
-/** The labels that the node draws. @param {Canvas} canvas */
-export const automaticLabels = (canvas) => canvas.labels.filter((label) => !label.readers_own);
-
 /** A sketch, with the rings that go along with it. @param {Canvas} canvas @param {Drawing} drawing @param {Drawing} sketch */
 export function withFollowers(canvas, drawing, sketch) {
   const whole = { ...sketch };

@@ -5,6 +5,9 @@ import { asAutomatic, byHand, isOn, labelOf, withAnnotations } from "./annotatio
 /** @import { Changes, Field, Scene } from "./types.js" */
 /** @typedef {Record<string, unknown>} Choices By a field's key. */
 
+/** The key of a choice about one canvas holds the start of its digest. */
+const OF_A_CANVAS = /^\w+\.([0-9a-f]{16})\./;
+
 /** What stands unless the reader chooses otherwise. @param {Changes} changes @param {Field[]} fields @param {Choices} standing @param {string} key */
 function standingChoice(changes, fields, standing, key) {
   const isCleared = fields.some((field) => field.key in changes && field.clears.includes(key));
@@ -52,10 +55,14 @@ function onlyOn(changes, canvases, parts = []) {
     (each) =>
       parts.includes(each.part) || canvases.some((canvas) => isOn(each, canvas) || each.digest === canvas.digest),
   );
-  return withAnnotations(changes, kept);
+  const stands = (/** @type {string} */ key) => {
+    const [, start] = OF_A_CANVAS.exec(key) ?? [];
+    return !start || canvases.some(({ digest }) => digest.startsWith(start));
+  };
+  return withAnnotations(Object.fromEntries(Object.entries(changes).filter(([key]) => stands(key))), kept);
 }
 
-/** A draft of another version, without what it drew on images that have gone. @param {Changes} changes @param {Scene} scene */
+/** A draft of another version, without what it drew or chose on images that have gone. @param {Changes} changes @param {Scene} scene */
 export function carriedOver(changes, { canvases, fields }) {
   const otherImages = fields.filter(({ key, clears }) => key in changes && clears.length > 0);
   return onlyOn(

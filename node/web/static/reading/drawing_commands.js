@@ -1,6 +1,5 @@
 // The tools and the edits that every canvas has, as far as its shapes allow.
 
-import { automaticLabels } from "./annotations.js";
 import { allAutomatic } from "./choices.js";
 import { grown } from "./geometry.js";
 import { movedGroup } from "./groups.js";
@@ -11,7 +10,7 @@ import { ownerOf, takenAway } from "./spares.js";
 
 /** @import { Command } from "./commands.js" */
 /** @import { Room, Tool } from "./room.js" */
-/** @import { Label, Point } from "./types.js" */
+/** @import { Canvas, Label, Point } from "./types.js" */
 /** @import { Viewer } from "./viewer.js" */
 
 const STEP_MM = 0.5;
@@ -128,10 +127,13 @@ function brushing(room) {
   ];
 }
 
+/** A reset also keeps what the reader has added, which needs no saying. @param {Canvas} canvas */
+const keptByReset = (canvas) => canvas.labels.filter((label) => label.readers_own && !ownerOf(canvas, label).spare);
+
 /** It keeps to the tab that is showing. @param {Room} room @returns {Command} */
 export function resetting(room) {
   const { canvases } = room.tab;
-  const kept = titlesOf(canvases.flatMap(({ labels }) => labels.filter((label) => label.readers_own && !label.spare)));
+  const kept = titlesOf(canvases.flatMap(keptByReset));
   const all = `all${room.tabs.length > 1 ? " of this part" : ""}${kept ? ` but ${kept}` : ""}`;
   return {
     keys: ["Shift+A"],
@@ -145,7 +147,7 @@ export function resetting(room) {
       text: "Reset all",
       bare: true,
       // Beside what it would leave alone, its name would mislead.
-      isShown: () => automaticLabels(room.canvas).length === room.canvas.labels.length,
+      isShown: () => keptByReset(room.canvas).length === 0,
     },
     isPossible: () => !room.isLocked && !room.showsEnds,
   };

@@ -1,6 +1,7 @@
 // The frames at which each group ends, with their neighbours. They play, and a click takes a group in or out.
 
 import { isAt, labelOf } from "./annotations.js";
+import { phaseAt, player } from "./clock.js";
 import { make, part, say, watcher } from "./dom.js";
 import { groupOf, isIn, takeInOrOut } from "./mending.js";
 import { Lens } from "./paint.js";
@@ -11,15 +12,14 @@ import { around } from "./room.js";
 /** @import { Command } from "./commands.js" */
 /** @import { Frames } from "./frames.js" */
 /** @import { Room } from "./room.js" */
-/** @import { Canvas, Group, KeyPhase, Switch } from "./types.js" */
+/** @import { Canvas, Group, Switch } from "./types.js" */
 
 /** After each beat, every tile rests this long on its own phase, where its outlines belong. */
-const REST_MS = 900;
-const USUAL_BEAT_MS = 1000;
+const REST_MS = 1000;
+const MARGIN_MM = 8;
 
 export class EndsBoard {
   #plays = !matchMedia("(prefers-reduced-motion: reduce)").matches;
-  /** When the rests and beats began. @type {number | null} */ #since = null;
   /** @type {Tile[]} */ #tiles = [];
   /** By heading. None goes while the board is up, so that nothing moves from under the pointer. @type {Map<string, Set<number>>} */
   #slices = new Map();
@@ -28,11 +28,15 @@ export class EndsBoard {
   constructor(room, frames) {
     this.room = room;
     this.frames = frames;
-    const needsLayout = watcher();
+    const [needsLayout, play] = [watcher(), player((ms) => this.#paint(ms))];
     room.onPaint(() => {
       const { ends } = room;
       const canvas = ends && room.showsEnds && room.canvasOf(ends);
       part("desk").classList.toggle("ends", Boolean(canvas));
+      play(Boolean(canvas));
+      // What the panel proposes can be accepted from here too.
+      const [offers, home] = [part("offers"), part(canvas ? "ends-bar" : "corner")];
+      if (offers.parentElement !== home) home.append(offers);
       if (!canvas) return this.#slices.clear();
       for (const { end, slice } of ends.switches)
         this.#slices.set(end, (this.#slices.get(end) ?? new Set()).add(slice));
@@ -40,7 +44,6 @@ export class EndsBoard {
       if (needsLayout(canvas, JSON.stringify(columns))) this.#layOut(canvas, columns);
       say(part("ends-legend"), room.remark || ends.legend);
       for (const tile of this.#tiles) tile.describe(ends.switches);
-      if (this.#since === null) this.#animate(performance.now());
     });
   }
 
@@ -74,13 +77,15 @@ export class EndsBoard {
 
   /** @param {Canvas} canvas @param {{ end: string, slices: number[] }[]} blocks */
   #layOut(canvas, blocks) {
-    const made = blocks.map(({ end, slices }) => ({
-      end,
-      tiles: canvas.key_phases.flatMap((keyPhase) =>
-        slices.map((slice) => new Tile(this.room, canvas, keyPhase, slice)),
-      ),
-      slices,
-    }));
+    const { room } = this;
+    const made = blocks.map(({ end, slices }) => {
+      const frames = canvas.key_phases.flatMap(({ phase, name }) => slices.map((slice) => ({ phase, slice, name })));
+      const viewport = viewportFor(
+        canvas,
+        frames.map((frame) => room.drawingAt(canvas, frame)),
+      );
+      return { end, slices, tiles: frames.map((frame) => new Tile(room, canvas, frame, viewport)) };
+    });
     this.#tiles = made.flatMap(({ tiles }) => tiles);
     const sections = made.map(({ end, tiles, slices }) => {
       const grid = make("div", {}, ...tiles.map(({ figure }) => figure));
@@ -90,33 +95,40 @@ export class EndsBoard {
     part("ends-blocks").replaceChildren(...sections);
   }
 
-  /** It has a loop of its own, since the rest of the page has nothing new to paint meanwhile. @param {number} now */
-  #animate(now) {
-    const [{ room, frames }, [first]] = [this, this.#tiles];
-    if (!room.showsEnds || !first) {
-      this.#since = null;
-      return;
-    }
-    this.#since ??= now;
-    const { canvas } = first;
-    const hasStills = this.#tiles.every(({ place }) => frames.has(canvas, place));
+  /** @param {number} ms Since the board came up. */
+  #paint(ms) {
+    const [{ frames }, tiles] = [this, this.#tiles];
+    if (tiles.length === 0) return;
+    const { canvas } = tiles[0];
     // One loop at a time, and only after the stills, so that a slow network shows the most telling pixels first.
-    const lacking = hasStills && this.#plays ? this.#tiles.findIndex((tile) => !tile.hasLoop(frames)) : 0;
-    const interval = canvas.frame_interval_ms ?? USUAL_BEAT_MS / canvas.phases;
-    const intoBeat = ((now - this.#since) % (REST_MS + interval * canvas.phases)) - REST_MS;
-    const passed = Math.max(Math.floor(intoBeat / interval), 0);
-    for (const [index, tile] of this.#tiles.entries()) tile.paint(frames, lacking < 0 || index < lacking ? passed : 0);
-    requestAnimationFrame((next) => this.#animate(next));
+    const mayPlay = this.#plays && tiles.every(({ place }) => frames.has(canvas, place));
+    const lacking = mayPlay ? tiles.findIndex((tile) => !tile.hasLoop(frames)) : 0;
+    const beatMs = canvas.phases * (canvas.frame_interval_ms ?? 0) || REST_MS;
+    const intoBeat = Math.max((ms % (REST_MS + beatMs)) - REST_MS, 0);
+    for (const [index, tile] of tiles.entries()) tile.paint(frames, lacking < 0 || index < lacking ? intoBeat : 0);
   }
+}
+
+/** Close on all that is drawn, since one end is far smaller than the other. @param {Canvas} canvas @param {Drawing[]} drawings */
+function viewportFor(canvas, drawings) {
+  const points = drawings.flatMap((drawing) => Object.values(drawing).flat(2));
+  if (points.length === 0) return around(canvas, 1.15);
+  const [x, y] = [0, 1].map((axis) => {
+    const along = points.map((point) => point[axis]);
+    return /** @type {[number, number]} */ ([Math.min(...along) - MARGIN_MM, Math.max(...along) + MARGIN_MM]);
+  });
+  return around({ focus: { x, y } }, 1);
 }
 
 class Tile {
   element = make("canvas", {});
   #needsPaint = watcher();
+  #hasLoop = false;
   /** @type {Drawing} */ #drawing = {};
 
-  /** @param {Room} room @param {Canvas} canvas @param {KeyPhase} keyPhase @param {number} slice */
-  constructor(room, canvas, { phase, name }, slice) {
+  /** @param {Room} room @param {Canvas} canvas @param {{ phase: number, slice: number, name: string }} frame @param {Room["viewport"]} viewport */
+  constructor(room, canvas, { phase, slice, name }, viewport) {
+    this.viewport = viewport;
     this.room = room;
     this.canvas = canvas;
     this.place = { part: canvas.part, digest: canvas.digest, phase, slice };
@@ -129,6 +141,9 @@ class Tile {
     this.switches = canvas.groups.map((group) => this.#switchFor(group, caption));
     const buttons = this.switches.map(({ button }) => button);
     this.figure = make("figure", {}, opener, make("span", {}, caption), make("div", {}, ...buttons));
+    // The panel then shows where its slice lies.
+    this.figure.onpointerenter = () =>
+      room.showsEnds && room.goTo(this.place, { showsEnds: true, remark: room.remark });
   }
 
   /** @param {Group} group @param {string} caption */
@@ -161,16 +176,16 @@ class Tile {
   /** If not, it is asked for. @param {Frames} frames */
   hasLoop(frames) {
     const { canvas, place } = this;
-    return Array.from({ length: canvas.phases }).every((_, index) =>
+    this.#hasLoop ||= Array.from({ length: canvas.phases }).every((_, index) =>
       frames.has(canvas, { ...place, phase: index + 1 }),
     );
+    return this.#hasLoop;
   }
 
-  /** @param {Frames} frames @param {number} passed Phases since its own. */
-  paint(frames, passed) {
+  /** @param {Frames} frames @param {number} ms Since it left its own phase. */
+  paint(frames, ms) {
     const [{ room, canvas, place, element }, drawing] = [this, this.#drawing];
-    const moved = passed % canvas.phases;
-    const frame = { ...place, phase: ((place.phase - 1 + moved) % canvas.phases) + 1 };
+    const frame = { ...place, phase: phaseAt(canvas, ms, place.phase) };
     const look = [
       frames.has(canvas, frame),
       element.clientWidth,
@@ -178,9 +193,9 @@ class Tile {
       room.window,
       room.showsOutlines,
     ];
-    if (!this.#needsPaint(moved, ...look, ...Object.values(drawing))) return;
-    const brush = new Lens(element, around(canvas, 1.15)).begin(canvas, frames.pictureAt(canvas, frame));
-    brush.context.globalAlpha = moved === 0 ? 1 : 0.35;
+    if (!this.#needsPaint(frame.phase, ...look, ...Object.values(drawing))) return;
+    const brush = new Lens(element, this.viewport).begin(canvas, frames.pictureAt(canvas, frame));
+    brush.context.globalAlpha = frame.phase === place.phase ? 1 : 0.35;
     if (room.showsOutlines) brush.annotations(drawing, room.drawnChanges, () => 1.2);
     brush.context.globalAlpha = 1;
   }

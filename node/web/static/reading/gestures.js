@@ -2,7 +2,7 @@
 
 import { labelOf } from "./annotations.js";
 import { measuring } from "./caliper.js";
-import { area, circle, distance, isLoop, nearestRing } from "./geometry.js";
+import { area, circle, distance, isLoop, moved, nearestRing } from "./geometry.js";
 import { movedGroup } from "./groups.js";
 import { click } from "./guide.js";
 import { clickedGroup, mendByClick } from "./mending.js";
@@ -53,14 +53,16 @@ export function nearestPath(room, point) {
 /** @param {Room} room @param {Point} point @param {number} scale */
 export function pathInReach(room, point, scale) {
   const near = nearestPath(room, point);
-  return near && (near.gap * scale <= GRAB_PIXELS ? near : movableAround(room, point));
+  const held = near && near.gap * scale <= GRAB_PIXELS ? near : null;
+  // A small region lies within reach of the outlines around it, and must still be the one that a press inside it takes.
+  return near && (!held || held.label.moves_whole) ? (movableAround(room, point) ?? held) : held;
 }
 
 /** The smallest. @param {Room} room @param {Point} point */
 function movableAround({ canvas, drawing }, point) {
   const around = canvas.labels
     .filter(({ name, moves_whole: moves }) => moves && contains(drawing[name], point))
-    .map((label) => ({ label, paths: drawing[label.name], index: 0, gap: Number.POSITIVE_INFINITY }));
+    .map((label) => ({ label, paths: drawing[label.name], index: 0, gap: 0 }));
   return around.sort((a, b) => Math.abs(area(a.paths[0])) - Math.abs(area(b.paths[0]))).at(0) ?? null;
 }
 
@@ -88,21 +90,22 @@ export function beginGesture(room, tool, start, press, scale) {
   return tool === "circle" ? circling(room, start) : drawing(room, start, press.shiftKey);
 }
 
-/** @param {Room} room @param {Point} start @param {boolean} shifted @param {number} scale @returns {Gesture | null} */
-function dragging(room, start, shifted, scale) {
+/** @param {Room} room @param {Point} start @param {boolean} whole @param {number} scale @returns {Gesture | null} */
+function dragging(room, start, whole, scale) {
   const near = pathInReach(room, start, scale);
   if (!near) return null;
-  const { label, paths, index, gap } = near;
-  const whole = shifted !== label.moves_whole || !Number.isFinite(gap);
+  const { label, paths, index } = near;
   room.choose(label.name);
   return {
     move(point) {
       // A click only chooses the label, however the hand trembles.
       if (!room.sketch && distance(start, point) * scale < TREMBLE_PIXELS) return;
+      const by = /** @type {Point} */ ([point[0] - start[0], point[1] - start[1]]);
+      const own = label.moves_whole
+        ? paths.map((ring) => moved(ring, by))
+        : paths.with(index, SHAPES[label.shape].dragged(paths[index], start, point));
       const sketch =
-        whole && label.shape === "ring"
-          ? movedGroup(room.canvas, room.drawing, label.name, [point[0] - start[0], point[1] - start[1]])
-          : { [label.name]: paths.with(index, SHAPES[label.shape].dragged(paths[index], start, point)) };
+        whole && label.shape === "ring" ? movedGroup(room.canvas, room.drawing, label.name, by) : { [label.name]: own };
       room.update({ sketch });
     },
     end: () => room.put(room.sketch),

@@ -6,6 +6,7 @@ import { fill, make, part } from "./dom.js";
 import { takenOver } from "./taking_over.js";
 
 /** @import { DraftContent, Room } from "./room.js" */
+/** @import { Changes } from "./types.js" */
 /** @import { Signing } from "./signing.js" */
 
 export class Notices {
@@ -129,7 +130,8 @@ export class Notices {
     const { version, same_images: sameImages } = earlier;
     const content = /** @type {DraftContent | null} */ (earlier.content);
     const changes = carriedOver(content?.changes ?? {}, room.scene);
-    const isWhole = sameImages && changes.annotations?.length === content?.changes?.annotations?.length;
+    const sizeOf = (/** @type {Changes} */ each = {}) => Object.keys(each).length + (each.annotations?.length ?? 0);
+    const isWhole = sameImages && sizeOf(changes) === sizeOf(content?.changes);
     /** @type {(label: string, take: boolean) => HTMLElement} */
     const answer = (label, take) => {
       const onclick = () => {

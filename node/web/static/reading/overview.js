@@ -3,6 +3,7 @@
 import { byHand, isAt } from "./annotations.js";
 import { make, part, say, watcher } from "./dom.js";
 import { paintMarks, signsFor } from "./marks.js";
+import { onSlice } from "./overlays.js";
 import { Lens } from "./paint.js";
 import { toneOf } from "./remarks.js";
 import { around } from "./room.js";
@@ -96,16 +97,18 @@ class Thumbnail {
       canvas.key_phases.length === 1 ? room.canvas === canvas && isChosen : room.isShowing(place) && !room.playing;
     button.ariaCurrent = String(isOnShow && !room.showsEnds);
     button.dataset.sameSlice = String(isChosen && !room.showsEnds);
-    const look = [frames.has(canvas, place), innerWidth, innerHeight, room.showsOutlines, room.window];
+    const look = [frames.has(canvas, place), innerWidth, innerHeight, room.showsOutlines, frames.windows.of(canvas)];
     if (!this.#hasNews(room.preview, room.drawnChanges, ...look)) return;
     this.#describe();
     const drawing = room.drawingAt(canvas, place);
-    if (!this.#needsPaint(...look, signsFor(room, canvas), ...Object.values(drawing))) return;
+    // Names would hide a thumbnail, but it dashes what does not count.
+    const tags = onSlice(room.overlayOf(canvas)?.tags, place).map((tag) => ({ ...tag, text: "" }));
+    if (!this.#needsPaint(...look, signsFor(room, canvas), JSON.stringify(tags), ...Object.values(drawing))) return;
     const brush = new Lens(this.element, around(canvas, canvas.has_clip ? 1.7 : 1.2)).begin(
       canvas,
       frames.pictureAt(canvas, place),
     );
-    if (room.showsOutlines) brush.annotations(drawing, room.drawnChanges, () => 1.1);
+    if (room.showsOutlines) brush.annotations(drawing, room.drawnChanges, () => 1.1, tags);
     if (room.showsOutlines) paintMarks(room, brush, false);
   }
 

@@ -57,7 +57,7 @@ export function toolHint(room) {
   return {
     drag:
       label.moves_whole && !label.hints.drag
-        ? "Drag a region to move it. With Shift, pull its outline."
+        ? "Drag a region to move it. With Shift, those that belong to it move too."
         : hintFor(label, "drag"),
     draw: hintFor(label, "draw"),
     nudge: "Press beside a contour and push it. The farther you start, the larger the disc.",

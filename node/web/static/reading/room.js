@@ -160,8 +160,8 @@ export class Room {
     return showsEnds && ends !== null && this.canvasOf(ends) === this.canvasOf(named) && ends.switches.some(isAtIt);
   }
 
-  /** What is not named stays as it is, or as it last was on that canvas. @param {Named} named */
-  goTo(named) {
+  /** What is not named stays as it is, or as it last was on that canvas. @param {Named} named @param {Partial<Room>} [values] */
+  goTo(named, values = {}) {
     const canvas = (named.part && this.canvasOf(named)) || this.canvas;
     const { part, digest, phases, slices } = canvas;
     const [isOther, left] = [!isOn(this.place, canvas), this.tab];
@@ -173,7 +173,7 @@ export class Room {
       if (!["drag", "nudge", "draw", "caliper", "pan", "window"].includes(this.tool)) this.tool = "drag";
     }
     if (left !== this.tab) Object.assign(this, { tool: "drag", playing: false, showsTracking: false });
-    this.update({ ...EMPTY_HAND, showsEnds: false, remark: "" });
+    this.update({ ...EMPTY_HAND, showsEnds: false, remark: "", ...values });
   }
 
   /** Goes to where the reader last was in this canvas's tab. @param {Canvas} canvas */
@@ -254,10 +254,6 @@ export class Room {
   get tab() {
     const { tabs, canvas } = this;
     return tabs.find(({ canvases }) => canvases.includes(canvas)) ?? tabs[0];
-  }
-
-  get hasStack() {
-    return this.tab.panel.length > 0;
   }
 
   get ends() {
@@ -355,7 +351,7 @@ export class Room {
   }
 }
 
-/** A canvas's focus, with some room around it. @param {Canvas} canvas @param {number} margin */
+/** A canvas's focus, with some room around it. @param {Pick<Canvas, "focus">} canvas @param {number} margin */
 export function around({ focus: { x, y } }, margin) {
   const centre = /** @type {Point} */ ([(x[0] + x[1]) / 2, (y[0] + y[1]) / 2]);
   return { centre, spanMm: margin * Math.max(x[1] - x[0], y[1] - y[0]) };
