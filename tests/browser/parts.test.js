@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { allAutomatic } from "../../node/web/static/reading/choices.js";
+import { allAutomatic, carriedOver } from "../../node/web/static/reading/choices.js";
 import { decidingCommands } from "../../node/web/static/reading/deciding.js";
 import { area, circle, rounded } from "../../node/web/static/reading/geometry.js";
 import { beginGesture } from "../../node/web/static/reading/gestures.js";
@@ -122,4 +122,11 @@ test("the brush adds, erases a hole, and is undone a stroke at a time", () => {
   assert.ok(Math.abs(whole - covered() - 16 * Math.PI) < 4);
   undo(room);
   assert.equal(covered(), whole);
+});
+
+test("a choice about images that have gone is dropped with them, and any other stays", () => {
+  const [here, gone] = ["a", "b"].map((digit) => digit.repeat(16));
+  const scene = { canvases: [canvasWith(`${here}ff`, [])], fields: [] };
+  const kept = { [`heat.${here}.accepted`]: "yes", "heat.level": 41 };
+  assert.deepEqual(carriedOver({ ...kept, [`heat.${gone}.accepted`]: "yes" }, scene), kept);
 });

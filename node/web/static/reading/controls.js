@@ -31,6 +31,19 @@ export function bindControls(room, commandsOfCanvas) {
   });
   addEventListener("keydown", (event) => pressKey(room, event, commands));
   returnFocusToImage();
+  ignoreStraySecondClicks();
+}
+
+/** The first half of a double click may bring another control under the pointer, such as Delete in place of a tile. */
+function ignoreStraySecondClicks() {
+  /** @type {string | null | undefined} */ let first;
+  const onClick = (/** @type {MouseEvent} */ event) => {
+    const control = event.target instanceof Element ? event.target.closest("button") : null;
+    const name = control?.ariaLabel ?? control?.textContent;
+    if (event.detail <= 1) first = name;
+    else if (control && name !== first) event.stopPropagation();
+  };
+  addEventListener("click", onClick, true);
 }
 
 /** After a click the keys must work on the image again. A click from the keyboard has no count, and keeps its focus. */

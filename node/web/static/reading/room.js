@@ -187,7 +187,7 @@ export class Room {
     const canvas = this.ends && this.canvasOf(this.ends);
     if (!canvas) return;
     if (!this.tab.canvases.includes(canvas)) this.openTab(canvas);
-    this.update({ ...EMPTY_HAND, showsEnds: true, showsTracking: false, playing: false, remark: "" });
+    this.update({ ...EMPTY_HAND, showsEnds: true, tool: "drag", showsTracking: false, playing: false, remark: "" });
   }
 
   /** @param {Canvas} canvas */
