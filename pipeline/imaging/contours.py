@@ -29,6 +29,12 @@ class Structure(IntEnum):
     MYOCARDIUM = 2
     LV = 3
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> Any:
+        """NumPy would widen the labels to 64 bits to compare them with a member, and take ten times as long."""
+        return getattr(ufunc, method)(
+            *(int(each) if isinstance(each, Structure) else each for each in inputs), **options
+        )
+
 
 class Phase(IntEnum):
     """The places of the two phases that are measured. Contours of further phases come after them."""
@@ -72,7 +78,9 @@ class Contours:
     def areas_mm2(self, structure: Structure) -> Values:
         """By phase, then slice."""
         if structure not in self._areas:
-            self._areas[structure] = (self.labels == structure).sum(axis=(2, 3)) * self.geometry.pixel_area_mm2
+            # Counting along axes is ten times as slow.
+            counts = [[np.count_nonzero(image) for image in volume] for volume in self.labels == structure]
+            self._areas[structure] = np.array(counts) * self.geometry.pixel_area_mm2
         return self._areas[structure]
 
     def volumes_ml(self, structure: Structure) -> tuple[float, float]:

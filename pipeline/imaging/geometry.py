@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from pipeline.imaging.arrays import Values
 ANTERIOR_WALL = np.array([0, -0.3, 1.0])
 # The apex lies to the patient's left, front and feet. The parts are unequal so that no diagonal plane is a tie.
 APEX = np.array([1, -1.01, -0.99])
+# In spacings. A wider one has lost a slice.
+WIDEST_GAP = 1.5
 
 
 def apical_normal(across: Values, down: Values) -> Values:
@@ -117,29 +120,32 @@ class Geometry:
 
     @property
     def gaps_mm(self) -> Values:
-        return np.diff(self.slice_positions_mm)
+        return np.array(self._gaps, float)
+
+    @property
+    def _gaps(self) -> list[float]:
+        """Each volume asks for these, and NumPy is slow on so few."""
+        return [after - before for before, after in pairwise(self.slice_positions_mm)]
 
     @property
     def slice_spacing_mm(self) -> float:
-        if self.placement and not len(self.gaps_mm):
+        gaps = sorted(self._gaps)
+        if self.placement and not gaps:
             return self.placement.thickness_mm
         # The lower median is a gap that really occurs, however many slices are missing.
-        return float(np.sort(self.gaps_mm)[(len(self.gaps_mm) - 1) // 2])
+        return float(gaps[(len(gaps) - 1) // 2])
 
     @property
     def missing_after(self) -> list[int]:
-        """The slices that a gap of over one and a half spacings follows."""
-        return [int(index) for index in np.flatnonzero(self.gaps_mm > 1.5 * self.slice_spacing_mm)]
+        """The slices that too wide a gap follows."""
+        return [int(index) for index in np.flatnonzero(self.gaps_mm > WIDEST_GAP * self.slice_spacing_mm)]
 
     @property
     def slab_mm(self) -> Values:
         """The depth that each slice stands for. It never reaches across a missing slice."""
-        gaps = self.gaps_mm
-        if not len(gaps):
-            return np.array([self.slice_spacing_mm])
-        gaps[self.missing_after] = self.slice_spacing_mm
-        padded = np.pad(gaps, 1, mode="edge")
-        return (padded[:-1] + padded[1:]) / 2
+        spacing = self.slice_spacing_mm
+        gaps = [spacing if gap > WIDEST_GAP * spacing else gap for gap in self._gaps] or [spacing]
+        return np.array([(before + after) / 2 for before, after in pairwise([gaps[0], *gaps, gaps[-1]])])
 
     @property
     def pixel_area_mm2(self) -> float:
