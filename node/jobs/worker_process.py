@@ -77,14 +77,14 @@ def prepare_to_render(exam: Exam) -> None:
     _ready_to_render.add(exam.name)
 
 
-def serve(pipe: Connection, settings: Settings, log_level: int, parent: int) -> None:
+def serve(pipe: Connection, settings: Settings, log_level: int, parent: int, niceness: int) -> None:
     logs.configure(log_level)
     # A signal to the node's whole process group must not end a study that the node means to finish.
     os.setpgid(0, 0)
-    # If memory runs out, the kernel should take a worker and not the listener. Receiving also goes first for the CPU.
+    # If memory runs out, the kernel should take a worker and not the listener.
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("800")
-    os.nice(5)
+    os.nice(niceness)
     threading.Thread(target=_watch, args=(settings.analysis.memory_limit_mb, parent), daemon=True).start()
     selection.supervisor.announce = lambda backend: pipe.send(Loading(backend))
     gc.freeze()

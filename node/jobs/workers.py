@@ -34,13 +34,13 @@ log = logging.getLogger(__name__)
 
 
 class _Worker:
-    def __init__(self, settings: Settings, log_level: int, forked: bool = False) -> None:
+    def __init__(self, settings: Settings, log_level: int, niceness: int, forked: bool = False) -> None:
         # Forking would copy the node's threads' locks and its database connections.
         context: Any = multiprocessing.get_context("fork" if forked else "spawn")
         self._memory_limit_mb = settings.analysis.memory_limit_mb
         self._pipe, its_end = context.Pipe()
         with its_end:
-            arguments = its_end, settings, log_level, os.getpid()
+            arguments = its_end, settings, log_level, os.getpid(), niceness
             self._process = context.Process(target=worker_process.serve, args=arguments, daemon=True)
             self._process.start()
         # The back end that it is loading.
@@ -78,6 +78,9 @@ class _Worker:
 
 
 class Workers:
+    # Receiving, readers and signed reports go first for the processor.
+    niceness = 12
+
     def __init__(self, settings: Settings, exams: Exams, warm: Collection[str], log_level: int = logging.INFO) -> None:
         """Each worker loads the exams named in `warm` as it starts, and any other when it is first needed."""
         self._settings, self._exams, self._warm, self._log_level = settings, exams, list(warm), log_level
@@ -192,7 +195,7 @@ class Workers:
         with self._lock:
             if self._closed:
                 raise WorkerFault("The node is stopping.")
-            self._living.add(worker := _Worker(self._settings, self._log_level))
+            self._living.add(worker := _Worker(self._settings, self._log_level, self.niceness))
         for name in self._warm:
             exam = self._exams[name]
             try:
@@ -240,12 +243,14 @@ class BatchWorkers(Workers):
         if len(list(Path("/proc/self/task").iterdir())) > 1:
             return super()._start()
         for _ in range(self._settings.analysis.workers):
-            self._living.add(worker := _Worker(self._settings, self._log_level, forked=True))
+            self._living.add(worker := _Worker(self._settings, self._log_level, self.niceness, forked=True))
             self._idle.put(worker)
 
 
 class Scribe(Workers):
     """A worker for signed reports alone, so that a signature waits for no analysis. It loads no network."""
+
+    niceness = 0
 
     def __init__(self, settings: Settings, exams: Exams, log_level: int = logging.INFO) -> None:
         self._is_started = False
