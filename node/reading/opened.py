@@ -68,7 +68,8 @@ class Opened:
         exam, corrections = host.exams[result.exam], corrections_in(session, result)
         earlier = session.get(ResultVersion, result.compared_with_id or 0)
         stored, folder = as_stored(exam, result), host.data.results / str(result.folder)
-        if result.outdated:
+        # A further part may have something to compare only once a reader has confirmed it.
+        if result.outdated or (earlier is None and stored.report.partial):
             identity, sender = Identity.model_validate(result.identity), result.study.calling_ae
             earlier = comparisons.earlier_result(
                 session, result.study_id, result.exam, identity, sender, stored.report.partial
