@@ -3,6 +3,7 @@
 import json
 import secrets
 import signal
+import sys
 import threading
 from pathlib import Path
 from typing import Annotated
@@ -72,6 +73,8 @@ def serve(config: ConfigFile = DEFAULT_CONFIG) -> None:
     from node.upkeep import watchdog
 
     logs.configure()
+    # The listener gives the interpreter up a dozen times for each image, and a reader's preview would keep it 5 ms.
+    sys.setswitchinterval(0.0001)
     with Node(settings) as node:
         from node.web.app import bind, serving
 

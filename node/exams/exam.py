@@ -178,10 +178,14 @@ class Exam:
         self.enabled: bool = getattr(section, "enabled", True)
         self.parts = {part.name: part(settings, chosen_bundle or self.configured_bundle) for part in kind.parts}
         self.first = next(iter(self.parts.values()))
+        self._able: dict[object, list[str]] = {}
 
     def having(self, ability: Callable[..., Ability]) -> dict[str, Ability]:
         """The parts that have it, by their names."""
-        return {name: cast(Ability, part) for name, part in self.parts.items() if isinstance(part, cast(type, ability))}
+        if ability not in self._able:
+            # Matching a protocol takes a millisecond, and each edit asks a dozen times.
+            self._able[ability] = [name for name, part in self.parts.items() if isinstance(part, cast(type, ability))]
+        return {name: cast(Ability, self.parts[name]) for name in self._able[ability]}
 
     @cached_property
     def catalogue(self) -> Mapping[str, Measurement]:

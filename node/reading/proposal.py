@@ -1,5 +1,6 @@
 """What a draft comes to. The reader is shown this report, and a signature stores this very report."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +19,9 @@ from node.storage import copy_result, sync_folder
 from pipeline.errors import Rejection
 from pipeline.report.model import Report, Status
 from pipeline.report.unabridged import keep_unabridged
+
+# Threads that measure at once finish no sooner, and each is one more that the listener must wait behind.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,12 @@ def _measured(opened: Opened, draft: Draft) -> Proposal:
     except (InvalidChange, NotAllowed, Rejection) as refusal:
         problem, editors = Remark(str(refusal), field="phases"), _editors(opened, opened.as_it_is(), Draft())
         return Proposal(opened, None, problems=[problem], editors=editors, is_uncontoured=True)
-    editors = _editors(opened, examination, draft)
+    with _ONE_AT_A_TIME:
+        return _edited(opened, examination, corrections, draft)
+
+
+def _edited(opened: Opened, examination: Examination, corrections: Sequence[Correction], draft: Draft) -> Proposal:
+    exam, editors = opened.exam, _editors(opened, examination, draft)
     drawn = [each for editor in editors for each in editor.corrections]
     problems = [each for editor in editors for each in editor.problems]
     editable = exam.having(Editable)
