@@ -19,7 +19,7 @@ class Pattern(StrEnum):
 
 # Cine cannot show tissue, so these describe shape and motion and name no disease.
 _WORDS = {
-    Pattern.NOR: "none of the four abnormal patterns; tissue not assessed",
+    Pattern.NOR: "none of the four abnormal patterns, which say nothing of tissue",
     Pattern.DCM: "dilated LV with low EF",
     Pattern.HCM: "thick-walled LV",
     Pattern.MINF: "low EF with regional dysfunction",

@@ -12,7 +12,7 @@ from pipeline.cine.wording import listed, quoted, quoted_all
 
 SIZES = {Verdict.LOW: "is small", Verdict.NORMAL: "is normal in size", Verdict.HIGH: "is dilated"}
 DIMENSIONS = ("lv_edd_mm", "lv_esd_mm", "wall_septal_mm", "wall_lateral_mm")
-NO_PATTERN = "None of the four abnormal patterns is seen; tissue was not assessed."
+NO_PATTERN = "None of the four abnormal patterns is seen; they say nothing of tissue."
 
 
 def write_narrative(result: CineReport) -> str:
