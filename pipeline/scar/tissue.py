@@ -24,3 +24,9 @@ WALL = (Tissue.HEALTHY, *INFARCT)
 def scar_pct(labels: Labels) -> float:
     """Of the wall, in evenly spaced slices."""
     return 100 * int(np.isin(labels, INFARCT).sum()) / max(int(np.isin(labels, WALL).sum()), 1)
+
+
+def most_scarred(labels: Labels) -> int:
+    """That slice, or with no scar the middle one."""
+    areas = np.isin(labels, INFARCT).sum(axis=(1, 2))
+    return int(areas.argmax()) if areas.any() else len(labels) // 2
