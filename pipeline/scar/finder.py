@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter
 
 from pipeline.bundles import load_lone_network
 from pipeline.cine.segmentation.preprocessing import with_neighbours
@@ -22,6 +23,8 @@ from pipeline.scar.tissue import INFARCT, WALL, Tissue
 PixelSize = tuple[float, float]
 
 SEARCH_PIXEL_MM, SEARCH_ROUNDS = 1.7, 3
+# With no cine to go by: the slices to search, as shares of the stack, and how far apart the squares lie.
+SEARCHED_LEVELS, SEARCH_STEP_MM, VOTE_BLUR_MM = (0.3, 0.5, 0.7), 40.0, 20.0
 # From a child's LV to the widest aneurysm.
 CROP_PIXEL_RANGE_MM = (0.6, 2.6)
 # A slice's LV lies within this of the others', however the patient breathed. What is further off is something else.
@@ -49,6 +52,22 @@ class ScarFinder:
         `centre` is a row and a column within about 30 mm of the LV's middle, for the stack or for each slice.
         """
         return np.stack([_labels(scores, pixel_mm) for scores in self.probabilities(images, pixel_mm, centre)])
+
+    def locate(self, images: Floats, pixel_mm: PixelSize) -> Values:
+        """The LV's row and column, wherever it is. Overlapping squares vote for a cavity with wall around it."""
+        shape, count = images.shape[1:], len(images)
+        around = with_neighbours(count, CONTEXT)[np.unique(np.multiply(SEARCHED_LEVELS, count).astype(int))]
+        places = (
+            np.linspace(0, size - 1, max(round(size * mm / SEARCH_STEP_MM), 2) + 1)[1:-1]
+            for size, mm in zip(shape, pixel_mm, strict=True)
+        )
+        votes = np.zeros((2, *shape), np.float32)
+        for square in _squares(np.array(list(product(*places))), SEARCH_PIXEL_MM, pixel_mm):
+            crops = np.array([[square.cut(image) for image in images[shown]] for shown in around])
+            scores = self.network(standardise_on_heart(crops, MIDDLE_WEIGHTS)).sum(axis=0)
+            votes += square.paste(np.array([scores[Tissue.CAVITY], scores[list(WALL)].sum(axis=0)]), shape)
+        cavity, wall = (gaussian_filter(each, VOTE_BLUR_MM / np.array(pixel_mm)) for each in votes)
+        return np.array(np.unravel_index((cavity * wall).argmax(), shape), float)
 
     def probabilities(self, images: Floats, pixel_mm: PixelSize, centre: ArrayLike) -> Floats:
         """By slice, `Tissue`, row and column. They leave out the background."""

@@ -110,14 +110,14 @@ def by_segment(sheet: Values, degrees: Values) -> Values:
     means = []
     for third, (count, start) in zip(np.split(sheet, 3), LEVELS, strict=True):
         span = 360 / count
-        means += [_mean(third, _sector(degrees, start + span * (index + 0.5), span)) for index in range(count)]
+        means += [_mean(third, sector(degrees, start + span * (index + 0.5), span)) for index in range(count)]
     return np.array(means)
 
 
 def at_diameter_level(sheet: Values, degrees: Values, centre: float) -> float:
     """The mean over 30° around one direction, and over a fifth of the LV's length around the level of the diameters."""
     first, last = (round(DEPTHS * (DIAMETER_DEPTH + margin)) for margin in (-0.1, 0.1))
-    return _mean(sheet[first:last], _sector(degrees, centre, 30))
+    return _mean(sheet[first:last], sector(degrees, centre, 30))
 
 
 def _closed_rings(masks: Contours, phase: Phase) -> Rings:
@@ -194,7 +194,7 @@ def _segment_number(level: int, degrees: float) -> int:
     return 6 * level + int((degrees - start) % 360 * count / 360) % count + 1
 
 
-def _sector(degrees: Values, centre: float, span: float) -> Values:
+def sector(degrees: Values, centre: float, span: float) -> Values:
     """How much of each ray lies in the sector."""
     off_centre = np.abs((degrees - centre + 180) % 360 - 180)
     return np.asarray(np.clip((span / 2 - off_centre) * RAYS / 360 + 0.5, 0, 1))

@@ -48,18 +48,22 @@ def _in_a_row(bullseyes: Sequence[Bullseye]) -> Block:
     return Columns([None] * len(bullseyes), [[each] for each in bullseyes])
 
 
+def motion_wheel(motion: WallMotion) -> Bullseye:
+    segments = [(COLOURS[score], score[0].upper()) if score else None for score in map(motion.segments.get, NUMBERS)]
+    return Bullseye("Wall motion", segments, radius=SMALL)
+
+
+def motion_keys() -> list[Key]:
+    return [Key(f"{state[0].upper()}: {state}", COLOURS[state], width=16) for state in Motion]
+
+
 def _motion(motion: WallMotion, sentence: str, notes: Sequence[Text]) -> Block:
-    scores = map(motion.segments.get, NUMBERS)
-    wheel = Bullseye(
-        "Wall motion", [(COLOURS[score], score[0].upper()) if score else None for score in scores], radius=SMALL
-    )
-    keys = [Key(f"{state[0].upper()}: {state}", COLOURS[state], width=16) for state in Motion]
-    beside: list[Block] = [Text(sentence, 22), Legend(keys, 19, stacked=True)]
+    beside: list[Block] = [Text(sentence, 22), Legend(motion_keys(), 19, stacked=True)]
     if motion.scored:
         beside.append(Text(f"Segments that a reader scored: {', '.join(map(str, motion.scored))}.", 17, "faint"))
     if motion.proposed.keys() - motion.scored.keys():
         beside.append(Text(PROPOSED, 17, "faint"))
-    return Columns([None, None], [[wheel], [*beside, *notes]])
+    return Columns([None, None], [[motion_wheel(motion)], [*beside, *notes]])
 
 
 def bullseye(result: CineReport, title: str, keys: Sequence[str], ends: tuple[float, float], ticks: range) -> Bullseye:

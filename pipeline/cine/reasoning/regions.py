@@ -29,7 +29,7 @@ def _motion(motion: WallMotion) -> str:
     for state, noun in NOUNS.items():
         numbers = [number for number, score in scores.items() if score is state]
         if numbers and state is not usual:
-            clauses.append(f"{noun} of {_parts(numbers, named=bool(motion.segments))}")
+            clauses.append(f"{noun} of {segments_in_words(numbers, named=bool(motion.segments))}")
     exceptions = clauses and f"{', '.join(clauses[:-1])}{', and ' if clauses[1:] else ''}{clauses[-1]}"
     if is_global:
         return f"There is global hypokinesis{f', with {exceptions}' if exceptions else ''}."
@@ -37,7 +37,7 @@ def _motion(motion: WallMotion) -> str:
     return f"There is {exceptions}.{why}"
 
 
-def _parts(numbers: list[int], named: bool) -> str:
+def segments_in_words(numbers: list[int], named: bool = True) -> str:
     segments = [SEGMENTS[number - 1] for number in numbers if number != APEX]
     levels = list(dict.fromkeys(segment.split()[0] for segment in segments))
     walls = segments and [f"the {_walls(segments)}" if named else f"part of the {listed(levels)} wall"]
