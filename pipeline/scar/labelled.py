@@ -4,17 +4,24 @@ import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from PIL import Image
+from pydantic import Field, TypeAdapter, ValidationError
 
 from pipeline.errors import Rejection, UserError
 from pipeline.formats.pictures import read_grey
+from pipeline.formats.text import read_text
 from pipeline.imaging.arrays import Floats, Labels
 from pipeline.scar.tissue import Tissue
 
 # PNG keeps no spacing. This is typical of EMIDEC, so Dice and shares hold, and grams do not.
 NOMINAL_PIXEL_MM = (1.5, 1.5)
 VALIDATION_EVERY = 4
+# Where a signed case has its late enhancement, and the file that gives the size of its pixels.
+CASE_FOLDER, SPACING_FILE = "late_enhancement", "pixel_mm.json"
+_SPACING = TypeAdapter(tuple[Annotated[float, Field(ge=0.1, le=10)], Annotated[float, Field(ge=0.1, le=10)]])
 SLICE_FILE = re.compile(r"(\d+)(_gt)?\.png")
 
 
@@ -32,7 +39,8 @@ class LabelledStack:
 
 
 def read_stacks(root: Path) -> list[LabelledStack]:
-    folders = sorted({path.parent for path in root.glob("*/*.png") if SLICE_FILE.fullmatch(path.name)})
+    paths = (*root.glob("*/*.png"), *root.glob(f"*/{CASE_FOLDER}/*.png"))
+    folders = sorted({path.parent for path in paths if SLICE_FILE.fullmatch(path.name)})
     if not folders:
         raise UserError(f"{root} holds no patient folders: each needs slices such as 03.png and 03_gt.png.")
     return [read_stack(folder) for folder in folders]
@@ -49,7 +57,27 @@ def read_stack(folder: Path) -> LabelledStack:
             f"{folder.name}: The labels must use 0 (background), 1 (cavity), 2 (healthy wall), 3 (scar) and "
             "4 (no-reflow), and no others."
         )
-    return LabelledStack(folder.name, tuple(names), np.array(images, np.float32), np.array(labels, np.uint8))
+    name = folder.parent.name if folder.name == CASE_FOLDER else folder.name
+    return LabelledStack(name, tuple(names), np.array(images, np.float32), np.array(labels, np.uint8), _spacing(folder))
+
+
+def write_stack(images: Floats, labels: Labels, pixel_mm: tuple[float, float], folder: Path) -> None:
+    """In 16 bits, with one scale for the stack."""
+    folder.mkdir(parents=True)
+    greys = ((images - images.min()) * (65535 / max(float(np.ptp(images)), 1e-6))).round().astype(np.uint16)
+    for number, (grey, plane) in enumerate(zip(greys, labels, strict=True), 1):
+        Image.fromarray(grey).save(folder / f"{number:02d}.png")
+        Image.fromarray(plane).save(folder / f"{number:02d}_gt.png")
+    (folder / SPACING_FILE).write_bytes(_SPACING.dump_json(pixel_mm))
+
+
+def _spacing(folder: Path) -> tuple[float, float]:
+    if not (path := folder / SPACING_FILE).exists():
+        return NOMINAL_PIXEL_MM
+    try:
+        return _SPACING.validate_json(read_text(path))
+    except ValidationError:
+        raise UserError(f"{path} must hold the millimetres between rows and between columns, as [1.5, 1.5].") from None
 
 
 def split_by_patient(stacks: list[LabelledStack]) -> tuple[list[LabelledStack], list[LabelledStack]]:

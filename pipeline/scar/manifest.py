@@ -11,3 +11,7 @@ NETWORK = "scar"
 
 class ScarManifest(BundleManifest):
     pipeline: Literal["scar"]
+
+
+def is_shipped() -> bool:
+    return (SHIPPED_BUNDLE / f"{NETWORK}.onnx").exists()
