@@ -15,6 +15,7 @@ from node.exams.function.files import FUNCTION, NO_STACK_FILE
 from node.exams.function.selection import CineInput, partial_digest
 from node.exams.function.stack import DrawnStack, NoStack
 from node.exams.part import Examination, Findings, digest_of
+from node.exams.subject import Given
 from pipeline.body import Body
 from pipeline.cine.analysis import quantify
 from pipeline.cine.interpret import Person, Site, automatic_measurements, interpret
@@ -106,7 +107,8 @@ def _measured(stack: DrawnStack, examination: Examination, standards: Standards,
     if is_moved and (fault := next(impossible_contours(segmented.contours), None)):
         raise Rejection(fault)
     beside: Beside | None = examination.findings("long_axis")
-    report = _report(cine, segmented, standing.choices, beside.measured if beside else NO_VIEWS, standards, site)
+    long_axis, given = beside.measured if beside else NO_VIEWS, examination.request.subject
+    report = _report(cine, segmented, standing.choices, given, long_axis, standards, site)
     report.series = list(stack.series)
     contours = segmented.contours
     placed = {"placement": series.geometry.placement, "times": series.times, "drawn_by": contours.drawn_by}
@@ -145,20 +147,24 @@ def _report(
     cine: CineInput,
     segmented: Segmented,
     choices: dict[str, Any],
+    given: Given,
     long_axis: LongAxisFindings,
     standards: Standards,
     site: Site,
 ) -> CineReport:
     source, identity = cine.source, cine.source.identity
-    body = Body.from_recorded(choices.get("height_cm", source.height), choices.get("weight_kg", source.weight))
-    sex = choices.get("sex", identity.sex)
-    person = Person(sex if sex in ("M", "F") else None, identity.age_years, identity.age_doubt)
+    known = given.values | choices
+    body = Body.from_recorded(known.get("height_cm", source.height), known.get("weight_kg", source.weight))
+    sex, age = known.get("sex", identity.sex), given.age_years or identity.age_years
+    person = Person(sex if sex in ("M", "F") else None, age, None if given.age_years else identity.age_doubt)
+    size = Body.from_recorded(source.height, source.weight)
+    recorded = Given(identity.sex or None, identity.age_years, size.height_cm, size.weight_kg)
     judged = Coverage(choices[COVERAGE]) if COVERAGE in choices else None
     extent = Extent(is_as_scanned=bool(source.frames), judged=judged)
     findings = quantify(cine.series, segmented, body, standards, long_axis, extent)
     findings = replace(findings, quality=findings.quality.with_limitations(*source.reasons))
     report = interpret(findings, cine.series, body, person, site, scores_in(choices))
-    report.notes = [*source.notes, *report.notes]
+    report.notes = [*source.notes, *given.notes(recorded), *report.notes]
     report.automatic_measurements = automatic_measurements(cine.series, segmented)
     return report
 
