@@ -13,11 +13,11 @@ from pipeline.cine.quality.ends import Coverage
 from pipeline.imaging.contours import Phase
 
 SEXES = {"F": "Female", "M": "Male"}
-COVERAGES = {Coverage.WHOLE.value: "The whole heart", Coverage.INCOMPLETE.value: "A part is missing"}
+COVERAGES = {Coverage.WHOLE.value: "The stack holds the whole heart", Coverage.INCOMPLETE.value: "A part is missing"}
 NO_IMAGES = "Another stack needs the study's images, which have been removed."
 
 
-def stack_fields(stack: DrawnStack, choices: Mapping[str, Any], offer: OnOffer) -> Iterator[Field]:
+def stack_fields(stack: DrawnStack, choices: Mapping[str, Any], offer: OnOffer, may_be_cut: bool) -> Iterator[Field]:
     """`choices` are those that the stack was drawn for."""
     yield Field(
         key="stack",
@@ -43,16 +43,17 @@ def stack_fields(stack: DrawnStack, choices: Mapping[str, Any], offer: OnOffer) 
             row="phases",
             redraws=FUNCTION,
         )
-    yield Field(
-        key=COVERAGE,
-        kind="choice",
-        title="Coverage",
-        options=_options(COVERAGES),
-        blank="As checked",
-        row="phases",
-        redraws=FUNCTION,
-        help="Your word on whether the stack holds the whole heart. The report names you for it.",
-    )
+    if may_be_cut or COVERAGE in choices:
+        yield Field(
+            key=COVERAGE,
+            kind="choice",
+            title="Coverage",
+            options=_options(COVERAGES),
+            blank="As the checks find it",
+            row=COVERAGE,
+            redraws=FUNCTION,
+            help="Your word on whether the stack holds the whole heart. The report names you for it.",
+        )
     if offer.changes.keys() & {CONTOURS, "left_out_slices"}:
         yield Field(key="from_automatic", kind="reset", redraws=FUNCTION)
 

@@ -25,7 +25,7 @@ from node.exams.gestures import Answer, Gesture
 from node.exams.part import Examination
 from pipeline.cine.result import CineReport
 from pipeline.imaging.annotation import Annotation, CanvasId
-from pipeline.imaging.contours import Contours, Phase
+from pipeline.imaging.contours import Contours, Phase, Structure
 from pipeline.report.model import Report
 
 
@@ -131,7 +131,8 @@ class StackEditor(Editor):
         ]
 
     def fields(self, offer: OnOffer) -> list[Field]:
-        return list(stack_fields(self.stack, self.standing.choices, offer))
+        at_an_end = (each.areas_mm2(Structure.LV)[Phase.ED, [0, -1]].any() for each in (self.automatic, self.after))
+        return list(stack_fields(self.stack, self.standing.choices, offer, may_be_cut=any(at_an_end)))
 
 
 def wall_cautions(before: Contours, after: Contours) -> Iterator[Remark]:
