@@ -16,13 +16,16 @@ from node.exams.function.canvas import stack_canvas
 from node.exams.function.clicks import Mending
 from node.exams.function.ends import stack_ends
 from node.exams.function.reasons import place_of
-from node.exams.gestures import Click, Gesture
+from node.exams.gestures import Click, Gesture, Step
+from pipeline.body import Body
+from pipeline.cine.analysis import quantify
 from pipeline.cine.long_axis.misplaced import Misplaced, query_about
 from pipeline.cine.measurement.measure import measure_volumes
+from pipeline.cine.models import load_standards
 from pipeline.cine.segmented import Segmented
 from pipeline.evaluation.overlap import dice
 from pipeline.imaging.annotation import CanvasId
-from pipeline.imaging.contours import Phase, Structure
+from pipeline.imaging.contours import DrawnBy, Phase, Structure
 from pipeline.imaging.outlines import outlines_of, redrawn
 from pipeline.inference.selection import Choice
 from tests.support.hearts import drawn, reversed_stack
@@ -59,7 +62,16 @@ def test_both_ends_of_both_ventricles_are_shown_at_both_phases_with_their_neighb
             base, *_, apex = np.flatnonzero(stack.areas_mm2(pool)[phase])[:: 1 if stack.base_first else -1]
             wanted = {end + step: name for name, end in (("Base", base), ("Apex", apex)) for step in (-1, 0, 1)}
             shown = {at[2]: each.end for at, each in switches.items() if at[:2] == (group, phase)}
-            assert shown == {index: name for index, name in wanted.items() if 0 <= index < 10}
+            assert shown.items() >= {index: name for index, name in wanted.items() if 0 <= index < 10}.items()
+            assert all(stack.areas_mm2(pool)[phase, index] for index in shown.keys() - wanted)
+    assert {4, 5} - {index for _, _, index in switches}
+
+
+def test_a_speck_beyond_a_gap_does_not_hide_where_the_ventricle_ends():
+    labels = TRUTH.labels * ~((TRUTH.labels == RV) & (np.arange(10) > 4)[:, None, None])
+    labels[Phase.ED, 9, 20:23, 20:23] = RV
+    found = replace(TRUTH, labels=labels)
+    assert {("RV", Phase.ED, index) for index in (3, 4, 5, 8, 9)} <= switches_of(found, found).keys()
 
 
 def test_each_switch_says_what_it_does_to_the_ef_and_stays_in_view_to_be_switched_back():
@@ -96,6 +108,13 @@ def test_the_valve_planes_reason_offers_every_step_that_it_asks_for():
         (5, 2, False),
     ]
     assert place_of("No LV is drawn on slice 5 at end-diastole, inside the ventricle.", TRUTH).mend is None
+
+
+def test_an_rv_above_the_lv_can_be_taken_out_from_its_reason():
+    found = replace(without(TRUTH, "LV", Phase.ED, 0), drawn_by=DrawnBy.BUNDLE)
+    reasons = quantify(CINE, Segmented(found), Body(), load_standards(None)).quality.reasons
+    (mend,) = filter(None, (place_of(reason, found).mend for reason in reasons))
+    assert mend.steps == (Step(phase=1, slice=1, group="RV", take_in=False),)
 
 
 def middle_of(region):

@@ -1,6 +1,7 @@
 """The slices at which each ventricle begins and ends, and what each would do to its EF if it went in or out."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -20,23 +21,40 @@ LEGEND = "A filled button is in, a dashed one out. A click switches it, and move
 
 def stack_ends(digest: str, contours: Contours, earlier: Sequence[Contours], is_measured: bool) -> Ends:
     """`earlier` are those that a slice is taken back from: what other readers left, and then the networks' own."""
-    switches: dict[tuple[str, Phase, int], Switch] = {}
-    for end in (BASE, APEX):
-        for ventricle, pool in POOLS.items():
-            for phase in Phase:
-                for index in _around(end, pool, phase, [contours, *earlier]):
-                    switch = _switch(end, ventricle, phase, index, contours, earlier, is_measured)
-                    switches.setdefault((ventricle, phase, index), switch)
-    return Ends(part=FUNCTION, digest=digest, title="Ends", legend=LEGEND, switches=tuple(switches.values()))
+    frames = list(product(POOLS, Phase))
+    near = [
+        (end, ventricle, phase, index)
+        for end in (BASE, APEX)
+        for ventricle, phase in frames
+        for index in _around(end, POOLS[ventricle], phase, [contours, *earlier])
+    ]
+    # Whatever else is drawn on a slice that is shown can be taken out there too.
+    beside = [
+        (end, ventricle, phase, index)
+        for end, index in dict.fromkeys((each[0], each[3]) for each in near)
+        for ventricle, phase in frames
+        if any(each.areas_mm2(POOLS[ventricle])[phase, index] for each in (contours, *earlier))
+    ]
+    places: dict[tuple[str, Phase, int], str] = {}
+    for end, ventricle, phase, index in near + beside:
+        places.setdefault((ventricle, phase, index), end)
+    switches = tuple(_switch(end, *place, contours, earlier, is_measured) for place, end in places.items())
+    return Ends(part=FUNCTION, digest=digest, title="Ends", legend=LEGEND, switches=switches)
 
 
 def _around(end: str, pool: Structure, phase: Phase, drawings: Sequence[Contours]) -> Iterator[int]:
     """Those of earlier drawings too, so that a slice stays in view once it has been switched."""
-    is_first = (end == BASE) == drawings[-1].base_first
-    drawn = (np.flatnonzero(each.areas_mm2(pool)[phase]) for each in drawings)
-    lasts = [int(slices[0 if is_first else -1]) for slices in drawn if len(slices)]
+    side = 0 if (end == BASE) == drawings[-1].base_first else -1
+    lasts = [last for each in drawings for last in _last_slices(each.areas_mm2(pool)[phase], side)]
     slices = range(drawings[0].labels.shape[1])
     return (index for index in slices if any(abs(index - last) <= 1 for last in lasts))
+
+
+def _last_slices(areas: Values, side: int) -> list[int]:
+    """That of all that is drawn, and that of the ventricle itself, in case there are specks beyond a gap."""
+    drawn = np.flatnonzero(areas)
+    largest = max(np.split(drawn, np.flatnonzero(np.diff(drawn) > 1) + 1), key=lambda run: areas[run].sum())
+    return [int(run[side]) for run in (drawn, largest) if len(run)]
 
 
 def _switch(

@@ -27,7 +27,7 @@ def place_of(reason: str, contours: Contours) -> Remark:
     # The first sentence is the one that weighs most.
     ventricle = re.search(r"\b[LR]V(?=\b|E[DSF])", reason.partition(". ")[0])
     label = VENTRICLES[ventricle[0]][0].value if ventricle else None
-    mend = IS_WHOLE if doubts_coverage(reason) else _by_the_valve(reason, contours)
+    mend = IS_WHOLE if doubts_coverage(reason) else _by_the_valve(reason, contours) or _rv_out(reason, contours)
     return Remark(reason, phase, int(slice_number[1]) if slice_number else None, label=label, mend=mend)
 
 
@@ -38,3 +38,11 @@ def _by_the_valve(reason: str, contours: Contours) -> Mend | None:
         slices = f"slice{'s' if numbers[1:] else ''} {', '.join(map(str, numbers))}"
         words.append(f"{'into' if take_in else 'out of'} {slices} at {phase.name}")
     return Mend(words=f"Take the LV {listed(words)}", steps=tuple(steps)) if steps else None
+
+
+def _rv_out(reason: str, contours: Contours) -> Mend | None:
+    if not (found := re.search(r"on slice (\d+) at ([\w-]+), which lies above the LV", reason)):
+        return None
+    number, phase = int(found[1]), PHASES[found[2]]
+    step = Step(phase=contours.phases[phase] + 1, slice=number, group="RV", take_in=False)
+    return Mend(words=f"Take the RV out of slice {number} at {phase.name}", steps=(step,))
