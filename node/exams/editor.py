@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
@@ -101,7 +100,7 @@ def _misshapen(paths: Sequence[Sequence[Point]], shape: Shape) -> str | None:
         return "A point has one pair of coordinates" if any(len(path) > 1 for path in paths) else None
     if any(len(path) < 3 for path in paths):
         return f"A {shape} needs three points or more"
-    length = sum(math.dist(*pair) for path in paths for pair in pairwise([*path, path[0]]))
+    length = sum(sum(map(math.dist, path, (*path[1:], path[0]))) for path in paths)
     return f"It may be at most {MAX_LENGTH_MM} mm long" if length > MAX_LENGTH_MM else None
 
 

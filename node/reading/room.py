@@ -31,15 +31,16 @@ def for_page(
 ) -> Preview:
     report = proposal.examined.report if proposal.examined else None
     editors = () if proposal.is_uncontoured else proposal.editors
-    draft = Draft.read(changes)
-    spelt_out = draft.model_dump(mode="json", exclude={"drawn", "traced"}, exclude_unset=True)
+    short_forms, spelt_out = {"drawn", "traced"}, None
+    if changes.keys() & short_forms:
+        spelt_out = Draft.read(changes).model_dump(mode="json", exclude=short_forms, exclude_unset=True)
     return _preview(
         proposal,
         impression,
         scene=_scene(proposal, changes, offer, known_scene),
         overlays=[each for editor in editors for each in editor.overlays(report)],
         ends=next(filter(None, (editor.ends(report) for editor in editors)), None),
-        spelt_out=spelt_out if changes.keys() & {"drawn", "traced"} else None,
+        spelt_out=spelt_out,
     )
 
 
