@@ -47,7 +47,8 @@ function hint(room) {
   const { canvas, label, tool } = room;
   if (!room.hasScene)
     return room.isMeasured ? "These are the contours from before your last choice." : "The networks are contouring…";
-  if (room.playing) return "";
+  if (room.playing && canvas.phases > 1)
+    return room.isLocked || canvas.read_only ? "" : "Press Space to stop, and to draw.";
   if (tool === "caliper") return toolHint(room);
   if (room.showsTracking && canvas.tracked_for)
     return "Press Space. Each dot should keep to its own piece of the wall.";

@@ -194,8 +194,9 @@ class Tile {
       room.showsOutlines,
     ];
     if (!this.#needsPaint(frame.phase, ...look, ...Object.values(drawing))) return;
-    const brush = new Lens(element, this.viewport).begin(canvas, frames.pictureAt(canvas, frame));
-    brush.context.globalAlpha = frame.phase === place.phase ? 1 : 0.35;
+    const isPlaying = frame.phase !== place.phase;
+    const brush = new Lens(element, this.viewport).begin(canvas, frames.pictureAt(canvas, frame), { isPlaying });
+    brush.context.globalAlpha = isPlaying ? 0.35 : 1;
     if (room.showsOutlines) brush.annotations(drawing, room.drawnChanges, () => 1.2);
     brush.context.globalAlpha = 1;
   }

@@ -82,7 +82,8 @@ async function open() {
   const ownWork = [...preview.problems, ...lastDrawn].find((each) => each.slice || each.part);
   const pointedOut = preview.ends ? preview.reasons : [...preview.undecided, ...preview.reasons];
   showFirst(room, ownWork ?? pointedOut.find(({ slice, label }) => slice || label) ?? {});
-  if (!ownWork) room.showEnds();
+  if (!ownWork && preview.ends) room.showEnds();
+  else if (!ownWork) room.openTab(room.canvas);
   part("room").inert = false;
   viewer.element.focus();
 }

@@ -82,7 +82,10 @@ function adding(room, adder) {
   return {
     keys: [adder.key],
     label: adder.title,
-    run: () => room.update({ tool: isOn() ? "drag" : "add", adder, playing: false, remark: "" }),
+    run() {
+      if (room.playing) room.goTo({ phase: room.canvas.first_phase }, { playing: false });
+      room.update({ tool: isOn() ? "drag" : "add", adder, remark: "" });
+    },
     button: { slot: "mends", text: adder.title },
     isOn,
     isPossible: () => !room.isLocked && firstFree(room.derived(room.canvas), room.changes, adder) !== undefined,

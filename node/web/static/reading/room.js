@@ -181,6 +181,9 @@ export class Room {
     const { part, digest, first_phase: phase } = canvas;
     const own = this.tabs.find(({ canvases }) => canvases.includes(canvas))?.canvases ?? [];
     this.goTo(this.#visited.find((each) => own.some((other) => isOn(each, other))) ?? { part, digest, phase });
+    // Two images in step are read in motion.
+    if (this.canvas.phases > 1 && this.canvas.companions.some((each) => each.phase === null))
+      this.update({ playing: true });
   }
 
   showEnds() {
@@ -341,7 +344,7 @@ export class Room {
   }
 
   get canDraw() {
-    const isInView = !this.playing && !this.showsEnds && this.isOnDrawnPhase;
+    const isInView = !(this.playing && this.canvas.phases > 1) && !this.showsEnds && this.isOnDrawnPhase;
     return !this.isLocked && this.hasScene && isInView && !this.canvas.read_only;
   }
 

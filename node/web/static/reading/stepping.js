@@ -68,7 +68,7 @@ export function moving(room) {
       label: `Step through the ${tab.side[0].slices > 1 ? "slices" : "images at the side"}`,
       run: (key) => stepSlice(room, DIRECTIONS[key][1]),
     },
-    ...(canvas.phases > 1 ? inTime : []),
+    ...(canvas.phases > 1 || canvas.companions.some(({ phase }) => phase !== null) ? inTime : []),
     ...(tab.panel.length > 0 ? aboutThePanel(room) : []),
     ...tabCommands(room),
   ];
