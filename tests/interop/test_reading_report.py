@@ -46,7 +46,7 @@ def test_a_normal_study_takes_two_keys_and_the_next_is_one_that_no_colleague_has
     first, taken, free = (node.take(tiny_exam(PatientID=name)[0]) for name in "ABC")
     with Reader(browser, node, "bob") as bob:
         bob.open(f"/read/{taken.id}")
-        ann.open(f"/read/{first.id}")
+        ann.open(f"/read/{first.id}", on_the_ends=True)
         expect(ann.impression).to_be_empty()
         expect(ann.page.locator("#sign")).to_be_disabled()
         ann.press("u", "Control+Enter")

@@ -59,7 +59,7 @@ export function allCommands(room, viewer, signing, earlier, ofEnds) {
   /** @type {[string, Command[]][]} */
   const headed = [
     ["Look", [...ofEnds, ...moving(room), ...looking(room), ...caliperCommands(room)]],
-    ["Judge", [...deciding, ...(canvas.has_clip ? [] : [mendCommand(room)]), ...proposalCommands(room), ...tracking]],
+    ["Judge", [...deciding, mendCommand(room), ...proposalCommands(room), ...tracking]],
     canvas.read_only
       ? ["Undo", undoing(room)]
       : ["Draw", [...drawing(room, viewer), ...undoing(room), resetting(room)]],

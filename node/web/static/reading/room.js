@@ -179,7 +179,7 @@ export class Room {
   /** Goes to where the reader last was in this canvas's tab. @param {Canvas} canvas */
   openTab(canvas) {
     const { part, digest, first_phase: phase } = canvas;
-    const own = this.tabs.find(({ canvases }) => canvases.includes(canvas))?.canvases ?? [];
+    const own = this.tabs.find(({ side }) => side.some((each) => isOn(each, canvas)))?.canvases ?? [canvas];
     this.goTo(this.#visited.find((each) => own.some((other) => isOn(each, other))) ?? { part, digest, phase });
     // Two images in step are read in motion.
     if (this.canvas.phases > 1 && this.canvas.companions.some((each) => each.phase === null))

@@ -1,6 +1,6 @@
 // The tabs over the thumbnails. Each says whether anything in it waits for the reader.
 
-import { fill, make, part } from "./dom.js";
+import { fill, make, part, watcher } from "./dom.js";
 import { stepped } from "./tabs.js";
 
 /** @import { Command } from "./commands.js" */
@@ -10,8 +10,10 @@ import { stepped } from "./tabs.js";
 
 /** @param {Room} room */
 export function showTabs(room) {
+  const hasChanged = watcher();
   room.onPaint(() => {
     const { tabs, ends, showsEnds } = room;
+    if (!hasChanged(room.tab, room.preview, showsEnds)) return;
     const ofEnds = ends ? [button(ends.title, "Shift+E", showsEnds, () => room.showEnds())] : [];
     const all = [...ofEnds, ...tabs.map((tab) => buttonOf(room, tab))];
     fill(part("tabs"), all.length > 1 ? all : []);
