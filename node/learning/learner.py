@@ -1,12 +1,14 @@
 """Runs one adaptation at a time, in a process of its own. It installs the new bundle, and never makes it current."""
 
 import logging
+import multiprocessing
 import os
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -17,7 +19,6 @@ from db.models import now
 from db.signed_cases import KeptCase
 from db.terms import NotAllowed
 from node.exams.exam import Exam
-from node.jobs import workers
 from node.jobs.faults import is_out_of_space
 from node.jobs.learning import install_bundle
 from node.learning import prospects
@@ -28,6 +29,8 @@ from node.workplaces import workplace
 from pipeline.adapting import REPORT_FILE
 from pipeline.errors import UserError
 
+# Forking would copy the node's threads' locks and its database connections.
+CONTEXT: Any = multiprocessing.get_context("spawn")
 NICENESS = 19
 WATCH_EVERY_S = 0.5
 NO_ROOM = "The disk has less than retention.min_free_gb free, and studies need that room."
@@ -112,8 +115,8 @@ class Learner:
         name = f"adapted-{run.started_at.astimezone():%Y-%m-%d}"
         with workplace(self._data.root) as work:
             lesson = Lesson(self._settings, exam.kind, exam.chosen_bundle, cases, name, 60 * run.minutes, work)
-            pipe, its_end = workers.CONTEXT.Pipe(duplex=False)
-            process = workers.CONTEXT.Process(target=learn, args=(its_end, lesson), daemon=True)
+            pipe, its_end = CONTEXT.Pipe(duplex=False)
+            process = CONTEXT.Process(target=learn, args=(its_end, lesson), daemon=True)
             with its_end:
                 process.start()
             try:

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from db.models import Role
-from node.jobs import learning, workers
+from node.jobs import learning
 from node.learning import learner, prospects
 from node.learning.run import Run
 from node.web import learning_view
@@ -28,7 +28,7 @@ START, STOP = "/status/learning/start", "/status/learning/stop"
 
 def hurry():
     """Beside other tests, a process of the lowest priority would hardly run."""
-    learner.NICENESS, learner.WATCH_EVERY_S = 1, 0.02
+    learner.NICENESS, learner.WATCH_EVERY_S, learner.CONTEXT = 1, 0.02, multiprocessing.get_context("fork")
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def folder(tmp_path, request):
 
 @pytest.fixture
 def site(five_signed, folder, monkeypatch):
-    monkeypatch.setattr(workers, "CONTEXT", multiprocessing.get_context("fork"))
+    monkeypatch.setattr(learner, "CONTEXT", multiprocessing.get_context("fork"))
     monkeypatch.setattr(learner, "NICENESS", 1)
     monkeypatch.setattr(learner, "WATCH_EVERY_S", 0.02)
     node = StillDashboard(shutil.copytree(five_signed[0], folder / "data"), Teachable)
