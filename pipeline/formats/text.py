@@ -1,6 +1,7 @@
 """Text files that people write, and that they open in spreadsheets."""
 
 import csv
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -20,9 +21,13 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
 
 
 def read_text(path: Path) -> str:
+    """In UTF-8, or as Notepad and Excel save it on Windows. Every line ends in a line feed."""
+    from charset_normalizer import from_bytes
+
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = from_bytes(path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    if text is None or "\0" in str(text):
+        raise UserError(f"{path} is not text. Save it as plain text or CSV, in UTF-8.")
+    return re.sub(r"\r\n?", "\n", str(text))
