@@ -1,7 +1,7 @@
 """Signed results: the cases to learn from, and how well the automatic results agreed with them."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime, timedelta
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -30,19 +30,30 @@ class KeptCase(NamedTuple):
     at: datetime
 
 
-def add(session: Session, signed: ResultVersion, keys: tuple[str, ...]) -> SignedCase:
-    """Compares it with what the same bundle made of the same images, before anyone corrected that."""
-    alike = versions_of(signed.study_id, signed.exam).where(
-        ResultVersion.digest == signed.digest, ResultVersion.bundle == signed.bundle
+def automatic_version(version: ResultVersion, versions: Iterable[ResultVersion]) -> ResultVersion | None:
+    """What the same bundle last made of the same images before anyone corrected that, among its study's versions."""
+    alike = (
+        each
+        for each in versions
+        if (each.exam, each.digest, each.bundle) == (version.exam, version.digest, version.bundle)
+        and each.version <= version.version
+        and not (each.applied or each.signed_by)
     )
-    automatic = next((each for each in session.scalars(alike).all() if not each.applied), None)
+    return max(alike, key=lambda each: each.version, default=None)
+
+
+def add(
+    session: Session, signed: ResultVersion, keys: tuple[str, ...], keeps: Callable[[ResultVersion], bool]
+) -> SignedCase:
+    """`keeps` says whether it has the contours of that automatic version."""
+    automatic = automatic_version(signed, session.scalars(versions_of(signed.study_id, signed.exam)))
     values = signed.document["measurements"]
     found = automatic.document if automatic else {}
     before, margins = found.get("measurements", {}), found.get("margins", {})
     case = SignedCase(
         result=signed,
         at=datetime.fromisoformat(signed.document["signature"]["at"]),
-        unchanged=automatic is not None and automatic.contours == signed.contours,
+        unchanged=automatic is not None and keeps(automatic),
         differences={key: before[key] - values[key] for key in keys if key in before and key in values},
         margins_held={
             key: low <= values[key] <= high for key, (low, high) in margins.items() if key in keys and key in values

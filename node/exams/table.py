@@ -7,6 +7,9 @@ from dicom_io.identity import Identity
 from node.exams.exam import Exam, Exams
 from pipeline.report.model import Report
 
+# Ends the name of the column beside each measurement's.
+AUTOMATIC = "_automatic"
+
 
 @dataclass(frozen=True)
 class Column:
@@ -30,9 +33,10 @@ _BEFORE_LABELS = (
     Column("study_uid", "Study Instance UID"),
     Column("study_date", "The date of the study, as YYYY-MM-DD"),
     Column("scanner", "Manufacturer and model"),
-    Column("sex", "M, F or O, after any correction by a reader"),
+    Column("sex", "M, F or O, as recorded, given or corrected"),
     Column("age_years", "On the day of the study. Empty where the recorded age and the dates disagree.", "years"),
     Column("bundle", "The models that were used"),
+    Column("software_version", "The version of cinenode that made the result"),
     Column("signed_by", "The reader who signed the result"),
 )
 _AFTER_MEASUREMENTS = (
@@ -54,14 +58,24 @@ class Table:
         self.columns = {column.name: column for column in every}
 
     def row(
-        self, exam: Exam, result: Report, identity: Identity | None, first: Mapping[str, object]
+        self,
+        exam: Exam,
+        result: Report,
+        identity: Identity | None,
+        first: Mapping[str, object],
+        automatic: Mapping[str, float],
     ) -> dict[str, object]:
-        """`first` holds the values of the table's first columns, and overrules any other."""
+        """`first` holds the values of the table's first columns, and overrules any other.
+
+        `automatic` holds the measurements as they were before anyone changed anything, where that is known.
+        """
         cells: dict[str, object] = {
             "status": result.status,
             "analysis": exam.name,
             "bundle": result.software.bundle,
+            "software_version": result.software.version,
             **result.measurements,
+            **{key + AUTOMATIC: automatic.get(key) for key in result.measurements},
             "reasons": " ".join(result.reasons),
             "notes": " ".join(result.notes),
             "narrative": result.narrative,
@@ -88,6 +102,7 @@ def _measurement_columns(exam: Exam) -> Iterator[Column]:
     for key, definition in exam.catalogue.items():
         unit = definition.unit.symbol
         yield Column(key, f"{definition.name}: {definition.formula}", unit)
+        yield Column(key + AUTOMATIC, f"{definition.short} before any correction, if the row has a {key}", unit)
         if key in with_margins:
             for end in ("low", "high"):
                 meaning = f"The {end} end of the range in which an expert's {definition.short} falls nine times in ten"

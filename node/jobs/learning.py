@@ -24,7 +24,12 @@ from pipeline.errors import UserError
 def keep_case(session: Session, data: DataFolder, exam: Exam, signed: ResultVersion) -> None:
     if not (case_files := {name for part in exam.having(KeepsCases).values() for name in part.case_files}):
         return
-    signed_cases.add(session, signed, exam.presentation.headline)
+
+    def keeps(automatic: ResultVersion) -> bool:
+        reports = (exam.report_type.model_validate(each.document) for each in (signed, automatic))
+        return exam.presentation.keeps_contours(*reports)
+
+    signed_cases.add(session, signed, exam.presentation.headline, keeps)
     # A crash may have left a folder for an id that was never committed.
     shutil.rmtree(folder := data.case(signed.id), ignore_errors=True)
     folder.mkdir(mode=0o700)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from sqlalchemy.orm import selectinload
 
 from db import overview
 from db.models import Job, ResultVersion
+from db.signed_cases import automatic_version
 from dicom_io.identity import Identity
 from node.exams.exam import Exam
 from node.exams.table import STUDY, Table
@@ -39,8 +41,13 @@ def measurements_csv(user: User, search: overview.Search) -> Iterator[str]:
             loaded = batch.options(selectinload(ResultVersion.measurements), selectinload(ResultVersion.study))
             with user.node.database.read() as session:
                 versions = session.scalars(loaded.order_by(ResultVersion.id)).all()
+                changed = [each.study_id for each in versions if each.applied or each.signed_by]
+                of_study = defaultdict(list)
+                for each in session.scalars(select(ResultVersion).where(ResultVersion.study_id.in_(changed))):
+                    of_study[each.study_id].append(each)
             for version in versions:
-                yield line(row_of(table, user.node.exams[version.exam], version).values())
+                automatic = automatic_version(version, of_study[version.study_id] or [version])
+                yield line(row_of(table, user.node.exams[version.exam], version, automatic).values())
 
     return lines()
 
@@ -50,7 +57,7 @@ def dictionary_csv(user: User) -> str:
     return BYTE_ORDER_MARK + line(rows[0]) + "".join(line(row.values()) for row in rows)
 
 
-def row_of(table: Table, exam: Exam, version: ResultVersion) -> dict[str, object]:
+def row_of(table: Table, exam: Exam, version: ResultVersion, automatic: ResultVersion | None) -> dict[str, object]:
     values = {measured.key: measured.value for measured in version.measurements}
     result = exam.report_type.model_validate(version.document | {"measurements": values})
     stored = {
@@ -65,7 +72,8 @@ def row_of(table: Table, exam: Exam, version: ResultVersion) -> dict[str, object
         "study_date": version.study_date,
         "scanner": version.study.scanner,
     }
-    return table.row(exam, result, Identity.model_validate(version.identity) if version.identity else None, stored)
+    identity = Identity.model_validate(version.identity) if version.identity else None
+    return table.row(exam, result, identity, stored, automatic.document.get("measurements", {}) if automatic else {})
 
 
 def download(name: str, lines: Iterator[str]) -> StreamingResponse:

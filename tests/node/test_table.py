@@ -36,7 +36,7 @@ def test_both_tables_share_their_columns_and_keep_those_of_the_first_release():
 
 def test_the_dictionary_explains_every_column_and_no_value_lacks_one(result):
     dictionary = {entry["column"]: entry for entry in SUMMARY.dictionary()}
-    assert list(dictionary) == list(SUMMARY.row(CINE, result, None, {}))
+    assert list(dictionary) == list(SUMMARY.row(CINE, result, None, {}, {}))
     assert all(entry["meaning"] for entry in dictionary.values())
     assert dictionary["lv_edv_ml_low"]["unit"] == "mL"
     assert {*CINE.presentation.labels(result), *(f"{key}_high" for key in result.margins)} <= set(dictionary)
@@ -45,7 +45,7 @@ def test_the_dictionary_explains_every_column_and_no_value_lacks_one(result):
 def test_a_row_holds_the_study_the_margins_and_the_pattern_that_is_put_forward(result):
     identity = Identity.of(studies.phantom(StudyDate="20260102", Manufacturer="Maker", ManufacturerModelName="M1")[0])
     torn = result.model_copy(update={"protocol": result.protocol.model_copy(update={"label": Pattern.MINF})})
-    row = SUMMARY.row(CINE, torn, identity, {"case": "a"})
+    row = SUMMARY.row(CINE, torn, identity, {"case": "a"}, {})
     assert (row["lv_ef_pct_low"], row["lv_ef_pct_high"]) == result.margins["lv_ef_pct"]
     wanted = {
         "pattern": "indeterminate",
@@ -58,8 +58,18 @@ def test_a_row_holds_the_study_the_margins_and_the_pattern_that_is_put_forward(r
         "volumes_complete": True,
     }
     assert {name: row[name] for name in wanted} == wanted
-    refused = SUMMARY.row(ANALYSES["angio"], AngioReport.rejected("No run."), None, {"case": "b"})
+    refused = SUMMARY.row(ANALYSES["angio"], AngioReport.rejected("No run."), None, {"case": "b"}, {})
     assert (refused["status"], refused["reasons"], refused["volumes_complete"]) == ("rejected", "No run.", None)
+
+
+def test_an_unoriented_result_gives_only_the_segments_that_a_mirror_leaves_in_place(result):
+    thickness = {f"segment_{number:02d}_ed_mm": float(number) for number in range(1, 17)}
+    unoriented = result.model_copy(update={"measurements": {}, "unoriented_segments": thickness})
+    row = SUMMARY.row(CINE, unoriented, None, {}, {})
+    assert {name: value for name, value in row.items() if name.endswith("_ed_mm") and value} == {
+        **{"basal_septal_ed_mm": 2.5, "basal_lateral_ed_mm": 5.5, "mid_septal_ed_mm": 8.5, "mid_lateral_ed_mm": 11.5},
+        **{"segment_14_ed_mm": 14, "segment_16_ed_mm": 16},
+    }
 
 
 def test_the_dashboard_takes_values_from_the_database_and_lets_a_mark_overrule(result):
@@ -72,7 +82,7 @@ def test_the_dashboard_takes_values_from_the_database_and_lets_a_mark_overrule(r
         identity={},
         measurements=[MeasuredValue(key="lv_ef_pct", value=12.5)],
     )
-    row = row_of(DASHBOARD, CINE, version)
+    row = row_of(DASHBOARD, CINE, version, None)
     assert [row[name] for name in ("status", "lv_ef_pct", "rv_ef_pct", "signed_by", "conclusion", "study_uid")] == [
         *("wrong", 12.5, None, "ann", "Dilated.", "1.2")
     ]
