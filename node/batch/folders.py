@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from node.batch.inputs import Source
-from node.batch.record import TABLES, Record, read_record
+from node.batch.record import PAGE_FILE, TABLES, Record, read_record
 from pipeline.errors import Rejection, UserError
 
 # A folder named after a UID or a date has dots that start no extension.
@@ -30,7 +30,7 @@ class CaseFolders:
         self._out, self._places = out, {source.place: source for source in sources}
         self._lock = threading.Lock()
         self._chosen: dict[Source, Path] = {}
-        self._taken = set(TABLES)
+        self._taken = {*TABLES, PAGE_FILE}
         # In order, so that the names do not depend on which case ends first.
         for source in sources:
             self.of(source)
@@ -65,7 +65,7 @@ class CaseFolders:
 
     def _best(self, source: Source, parent: Path, taken: set[str]) -> Path:
         """The folder that is most surely its own. Failing that, the first free one of NAME, NAME-2 and so on."""
-        stem, present = _name_of(source.path), {path.name.casefold(): path for path in parent.glob("*")}
+        stem, present = name_of(source.path), {path.name.casefold(): path for path in parent.glob("*")}
         numbered = re.compile(rf"{re.escape(stem.casefold())}(-[2-9]|-[1-9]\d+)?")
         best, found = Claim.FREE, None
         for name in sorted(filter(numbered.fullmatch, present.keys() - taken), key=lambda name: (len(name), name)):
@@ -97,6 +97,6 @@ def _is_of_another_study(record: Record, source: Source) -> bool:
     return bool(record.studies) and source.studies is not None and record.studies.isdisjoint(source.studies)
 
 
-def _name_of(source: Path) -> str:
+def name_of(source: Path) -> str:
     name = Path(source.absolute().name if source.name not in ("", "..") else source.resolve().name).name
     return (name if source.is_dir() else EXTENSION.sub("", name)) or "case"

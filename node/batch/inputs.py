@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pipeline
 from config.settings import Settings
-from node.batch.record import RECORD_FILE, TABLES, file_digest
+from node.batch.record import PAGE_FILE, RECORD_FILE, TABLE_DIGESTS_FILE, TABLES, file_digest
 from node.batch.tasks import whole_input
 from node.exams.part import digest_of
 from node.workplaces import WORK_PREFIX
 
 # The sections of the config that can change a result.
-SECTIONS = {"cine", "angio", "llm", "results"}
+SECTIONS = {"cine", "flow", "scar", "maps", "angio", "llm", "results"}
 
 
 @dataclass(eq=False)
@@ -63,5 +63,7 @@ def _files(path: Path) -> Iterator[Path]:
     for folder, below, names in os.walk(path):
         kept = (name for name in below if not Path(folder, name, RECORD_FILE).exists())
         below[:] = sorted(name for name in kept if not name.startswith(WORK_PREFIX))
-        found = (Path(folder, name) for name in sorted(names) if name not in TABLES and not name.endswith(".pyc"))
+        # A CD has an index.html of its own.
+        ours = (*TABLES, PAGE_FILE) if TABLE_DIGESTS_FILE in names else TABLES
+        found = (Path(folder, name) for name in sorted(names) if name not in ours and not name.endswith(".pyc"))
         yield from filter(Path.is_file, found)

@@ -7,7 +7,7 @@ again. Whatever else `analyze` wrote is set aside, and what it did not write sta
 import fcntl
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from itertools import count
@@ -23,7 +23,6 @@ from node.batch.record import (
     read_record,
 )
 from pipeline.errors import UserError
-from pipeline.formats.text import write_csv
 from pipeline.report.model import PREVIOUS_RESULT_FILE, RESULT_FILE
 
 
@@ -42,18 +41,17 @@ class OutputFolder:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield file
 
-    def write_table(self, name: str, rows: Sequence[Mapping[str, object]], work: Path, digests: IO[str]) -> Path | None:
-        """Returns the new name of a table that was there, if someone else wrote or changed that."""
-        path, aside = self.root / name, None
-        write_csv(work / name, rows)
-        _sync(work / name)
+    def put(self, made: Path, digests: IO[str]) -> Path | None:
+        """Moves in a table or the page. Returns the new name of one that was there, if someone wrote or changed it."""
+        path, aside = self.root / made.name, None
+        _sync(made)
         digests.seek(0)
-        known, new = digests.read().split(), file_digest(work / name)
+        known, new = digests.read().split(), file_digest(made)
         if new not in known:
             print(new, file=digests, flush=True)
         if os.path.lexists(path) and file_digest(path) not in (*known, new):
             path.rename(aside := _unused(self.root, f"{path.stem}-earlier", path.suffix))
-        (work / name).replace(path)
+        made.replace(path)
         return aside
 
 

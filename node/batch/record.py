@@ -14,6 +14,7 @@ from pipeline.report.model import PREVIOUS_RESULT_FILE, RESULT_FILE, Software, S
 RECORD_FILE = ".cinenode.json"
 SUMMARY_FILE, DICTIONARY_FILE, TABLE_DIGESTS_FILE = "summary.csv", "summary-dictionary.csv", ".cinenode-tables"
 TABLES = (SUMMARY_FILE, DICTIONARY_FILE, TABLE_DIGESTS_FILE)
+PAGE_FILE = "index.html"
 # What `--contours` reads.
 MASK_FILES = "mask_e[ds].nii.gz"
 # What versions that kept no record wrote, beside their masks and DICOM objects.
@@ -36,6 +37,11 @@ class Record(BaseModel):
     analysis: str | None = None
     # Of the summary. The result alone lacks the study's date and scanner.
     row: dict[str, Any] = {}
+    # For the cohort's page. The row has the reasons only as one text.
+    reasons: list[str] = []
+    details: list[str] = []
+    # What the networks measured. It outlasts any number of runs that measure edited masks in place.
+    automatic: dict[str, float] = {}
 
     @property
     def is_measured(self) -> bool:

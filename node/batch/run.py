@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -16,16 +16,19 @@ from dicom_io.identity import Identity
 from dicom_io.study.inventory import Inventory
 from dicom_io.write.publication import MEASUREMENTS, PICTURES, OutputKind
 from node.batch import tasks
+from node.batch.cohort.page import page_template
 from node.batch.folders import CaseFolders
 from node.batch.inputs import Source, method_of, stamp_of
 from node.batch.output import InTheWay, OutputFolder, move_in
-from node.batch.record import DICTIONARY_FILE, MASK_FILES, SUMMARY_FILE, Record, read_record
+from node.batch.record import MASK_FILES, Record, read_record
+from node.batch.subjects import Subjects
+from node.batch.summary import Summary
 from node.console import say
 from node.exams.abilities import Readiness
 from node.exams.exam import Exam
-from node.exams.part import Request
+from node.exams.part import Request, digest_of
 from node.exams.registry import all_exams
-from node.exams.table import CASE, Table
+from node.exams.subject import Given
 from node.jobs import worker_process
 from node.jobs.faults import Hindrance
 from node.jobs.workers import BatchWorkers, WorkerFault, Workers
@@ -38,6 +41,7 @@ from pipeline.report.model import Report, Status
 WORKER_BYTES, MOST_WORKERS = 1_500_000_000, 8
 # The rendering of a lone case, in two parts that take about as long.
 SHARES = (frozenset({OutputKind.PAGES}), frozenset(OutputKind) - {OutputKind.PAGES})
+STOPPED = "The last run was stopped before it finished this case."
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Options:
     pictures: bool = True
     resume: bool = False
     labels: LabelOrder = OUR_ORDER
+    subjects: Subjects | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Case:
     result: Report
     # Of the summary.
     row: dict[str, object]
+    automatic: dict[str, float] = field(default_factory=dict)
     from_earlier_run: bool = False
     # Where the files of an earlier result went, if they were not simply made again.
     set_aside: Path | None = None
@@ -72,11 +78,17 @@ def analyze_all(
         raise UserError(f"--contours needs a folder that holds a folder of masks for each case, and {drawn} is none.")
     sources, output = [Source(path) for path in inputs], OutputFolder(out)
     folders, settings = CaseFolders(sources, out), sized_for(len(inputs), settings)
+    if options.subjects:
+        for line in options.subjects.check([(each.path, folders.of(each).name) for each in sources]):
+            say(line)
     with workplace(out) as work:
         batch = _Batch(settings, ready, options, len(inputs) == 1 and _cores() > 1, output, folders, work)
         threads = ThreadPoolExecutor(settings.analysis.workers)
         try:
-            yield from threads.map(batch.analyze, sources)
+            cases = threads.map(batch.analyze, sources)
+            # While the workers start, and not once they have finished.
+            page_template()
+            yield from cases
         except Hindrance as fault:
             raise UserError(f"{fault} The cases that were finished are kept, and --resume does the rest.") from fault
         finally:
@@ -84,7 +96,7 @@ def analyze_all(
             batch.stop()
             # A case that is being moved in is finished.
             threads.shutdown()
-            batch.write_tables(sources)
+            batch.summarise(sources)
 
 
 def sized_for(cases: int, settings: Settings) -> Settings:
@@ -115,7 +127,7 @@ class _Batch:
     ) -> None:
         self._output, self._folders, self._work = output, folders, work
         self._exams, self._ready, self._options = all_exams(settings), cache(ready), options
-        self.table = Table(self._exams, CASE)
+        self._summary = Summary(self._exams, output, work)
         self._workers = BatchWorkers(settings, self._exams, settings.analysis.workers)
         # They load what rendering needs while the case is analysed, and then share it.
         self._painters = BatchWorkers(settings, self._exams, len(SHARES)) if has_spare_core else None
@@ -123,31 +135,30 @@ class _Batch:
         # There are as many threads as workers, so each thread warms one.
         self._warmed: set[tuple[int, str]] = set()
         self._method = method_of(settings, options.pictures, bool(options.drawn), options.labels)
+        # For each input that has had its turn: why its folder was left as it was, if it was.
+        self._troubles: dict[Source, str | None] = {}
 
     def stop(self) -> None:
         for workers in filter(None, (self._workers, self._painters)):
             workers.stop()
 
-    def write_tables(self, sources: Sequence[Source]) -> None:
-        """Of every case in the output folder, this run's first. So they are whole however a run ends."""
-        with self._output.locked() as digests:
-            folders = dict.fromkeys([*map(self._folders.of, sources), *sorted(self._output.root.iterdir())])
-            records = ((folder, read_record(folder)) for folder in folders)
-            rows = [self._row_of(record, folder) for folder, record in records if record and record.row]
-            for name, table in {SUMMARY_FILE: rows, DICTIONARY_FILE: self.table.dictionary()}.items():
-                if rows and (aside := self._output.write_table(name, table, self._work, digests)):
-                    say(f"The {name} that was there is now {aside}.")
-
-    def _row_of(self, record: Record, folder: Path) -> dict[str, object]:
-        return {name: record.row.get(name) for name in self.table.columns} | {"case": folder.name}
+    def summarise(self, sources: Sequence[Source]) -> None:
+        folders = {source: self._folders.of(source) for source in sources}
+        troubles = {folder: why for source, folder in folders.items() if (why := self._troubles.get(source, STOPPED))}
+        self._summary.write(list(folders.values()), troubles)
 
     def analyze(self, source: Source) -> Case:
+        case = self._kept_or_made(source)
+        self._troubles[source] = case.result.reasons[0] if case.is_skipped else None
+        return case
+
+    def _kept_or_made(self, source: Source) -> Case:
         folder = self._folders.of(source)
         with suppress(Rejection):
             if self._options.resume and (old := read_record(folder)) and old.is_finished(folder, self._basis(source)):
                 exam = self._exams[str(old.analysis)]
                 result = exam.report_type.read(folder)
-                return Case(folder.name, exam, result, self._row_of(old, folder), from_earlier_run=True)
+                return Case(folder.name, exam, result, self._summary.row_of(old, folder), from_earlier_run=True)
         with tempfile.TemporaryDirectory(dir=self._work) as name, tempfile.TemporaryDirectory(dir=self._work) as zipped:
             made = Path(name)
             return self._stored(source, made, *self._cases_of(source, made, Path(zipped)))
@@ -155,9 +166,14 @@ class _Batch:
     def _contours(self, source: Source) -> Path | None:
         return self._options.drawn and self._folders.masks_of(source, self._options.drawn)
 
+    def _subject(self, source: Source) -> Given:
+        subjects = self._options.subjects
+        return subjects.of(source.path, self._folders.of(source).name) if subjects else Given()
+
     def _basis(self, source: Source) -> str:
         contours = self._contours(source)
-        return self._method + source.stamp + stamp_of(*sorted(contours.glob(MASK_FILES) if contours else ()))
+        masks = stamp_of(*sorted(contours.glob(MASK_FILES) if contours else ()))
+        return self._method + source.stamp + masks + digest_of([self._subject(source)])
 
     def _stored(self, source: Source, made: Path, basis: str | None, cases: Sequence[Case]) -> Case:
         case, drawn = cases[0], self._options.drawn
@@ -171,10 +187,13 @@ class _Batch:
             made_from=basis if is_finished else None,
             analysis=case.exam.name,
             row=case.row,
+            automatic=case.automatic,
+            reasons=case.result.reasons,
+            details=case.exam.presentation.details(case.result),
         )
         with self._output.locked():
             folder = self._folders.of(source)
-            case = replace(case, name=folder.name, row=self._row_of(new, folder))
+            case = replace(case, name=folder.name, row=self._summary.row_of(new, folder))
             if (case.is_unread or new.content is None) and (old := read_record(folder)) and old.is_measured:
                 return self._skipped(case, f"{case.result.reasons[0]} The earlier result in {folder} stands.")
             in_place = drawn is not None and (drawn / folder.name).resolve() == folder.resolve()
@@ -201,36 +220,37 @@ class _Batch:
                 chosen = [each for each in self._exams.values() if each.applies_to(inventory)] or [first]
             source.studies = _studies_of(inventory)
             contours, basis = self._contours(source), self._basis(source)
+            request = Request(contours=contours, labels=self._options.labels, subject=self._subject(source))
             if contours and not (chosen := [each for each in chosen if each.kind.takes_contours]):
                 raise Rejection("Only a cine can be measured from masks, and this input is none.")
         except (UserError, WorkerFault) as fault:
-            return None, [self._refuse(first, made, fault)]
+            return None, [self._refuse(first, made, fault, Request())]
         # A study that suits several exams has the first one's results in its folder, and the others' below it.
         folders = [made, *(made / exam.name for exam in chosen[1:])]
         return basis, [
-            self._run(exam, inventory or path, into, contours) for exam, into in zip(chosen, folders, strict=True)
+            self._run(exam, inventory or path, into, request) for exam, into in zip(chosen, folders, strict=True)
         ]
 
-    def _run(self, exam: Exam, source: "tasks.Input", folder: Path, contours: Path | None) -> Case:
+    def _run(self, exam: Exam, source: "tasks.Input", folder: Path, request: Request) -> Case:
         kinds = (frozenset() if isinstance(source, Path) else MEASUREMENTS) | (
             PICTURES if self._options.pictures else set()
         )
         if self._painters:
             for _ in (share for share in SHARES if share & kinds):
                 self._painting.submit(self._painters.run, exam.name, worker_process.prepare_to_render)
-        if not contours and (warming := (threading.get_ident(), exam.name)) not in self._warmed:
+        if not request.contours and (warming := (threading.get_ident(), exam.name)) not in self._warmed:
             self._ready(self._workers.warm(exam, to_render=False))
             self._warmed.add(warming)
         folder.mkdir(exist_ok=True)
         try:
             with tempfile.TemporaryDirectory(dir=self._work) as name:
-                scratch, request = Path(name), Request(contours=contours, labels=self._options.labels)
+                scratch = Path(name)
                 result, identity = self._workers.run(exam.name, tasks.examine, source, scratch, folder, request)
                 if identity:
                     self._render(exam, scratch, result, folder, kinds)
         except (UserError, WorkerFault) as fault:
-            return self._refuse(exam, folder, fault)
-        return self._recorded(exam, result, folder, identity)
+            return self._refuse(exam, folder, fault, request)
+        return self._recorded(exam, result, folder, identity, request)
 
     def _render(self, exam: Exam, scratch: Path, result: Report, folder: Path, kinds: frozenset[OutputKind]) -> None:
         def render(workers: Workers, share: frozenset[OutputKind]) -> None:
@@ -245,18 +265,31 @@ class _Batch:
         for each in painted:
             each.result()
 
-    def _refuse(self, exam: Exam, folder: Path, fault: Exception) -> Case:
+    def _refuse(self, exam: Exam, folder: Path, fault: Exception, request: Request) -> Case:
         if isinstance(fault, Hindrance):
             raise fault
         # What was made before the fault must not stand beside the refusal.
         shutil.rmtree(folder)
         folder.mkdir()
-        case = self._recorded(exam, exam.report_type.rejected(str(fault)), folder)
+        case = self._recorded(exam, exam.report_type.rejected(str(fault)), folder, None, request)
         return replace(case, is_unread=not isinstance(fault, Rejection))
 
-    def _recorded(self, exam: Exam, result: Report, folder: Path, identity: Identity | None = None) -> Case:
+    def _recorded(self, exam: Exam, result: Report, folder: Path, identity: Identity | None, request: Request) -> Case:
         result.write(folder)
-        return Case(folder.name, exam, result, self.table.row(exam, result, identity, {}))
+        automatic = _automatic_beside(request.contours) if request.contours else result.measurements
+        given = {key: value for key, value in request.subject.values.items() if key in ("sex", "age_years")}
+        return Case(
+            folder.name, exam, result, self._summary.table.row(exam, result, identity, given, automatic), automatic
+        )
+
+
+def _automatic_beside(masks: Path) -> dict[str, float]:
+    """What the networks measured, if they wrote the masks that someone has since edited."""
+    if (record := read_record(masks)) is None:
+        return {}
+    # An earlier version kept them only in the row.
+    unedited = record.row if record.row.get("contours_edited") is False else {}
+    return record.automatic or {key: value for key, value in unedited.items() if isinstance(value, float)}
 
 
 def _studies_of(inventory: Inventory | None) -> frozenset[str] | None:

@@ -1,5 +1,6 @@
 """What a worker does for one input of `cinenode analyze`."""
 
+import logging
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,8 @@ from dicom_io.identity import Identity
 from dicom_io.study.inventory import Inventory, take_inventory
 from dicom_io.study.wrappers import unwrapped
 from dicom_io.write.publication import PICTURES, OutputKind, Publication
+from node.batch.cohort.glimpses import write_glimpses
+from node.exams.abilities import Glimpses
 from node.exams.exam import Exam
 from node.exams.part import Request
 from node.jobs.worker_process import prepare_to_render
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
 
 # A study, or a file in a format of an exam's own.
 Input = Inventory | Path
+
+log = logging.getLogger(__name__)
 
 
 def whole_input(source: Path) -> Path:
@@ -36,7 +41,19 @@ def inventory_of_input(_: Exam, source: Path) -> Inventory:
 
 def examine(exam: Exam, source: Input, scratch: Path, out: Path, request: Request) -> tuple[Report, Identity | None]:
     examined = exam.examine(source, request, scratch, out)
+    if examined.identity:
+        _glimpse(exam, scratch, examined.report, out)
     return exam.ask_llm(examined.report)[0], examined.identity
+
+
+def _glimpse(exam: Exam, scratch: Path, result: Report, out: Path) -> None:
+    pictures = exam.presentation.glimpses(scratch, result)
+    for name, part in exam.having(Glimpses).items():
+        try:
+            pictures += part.glimpses(scratch, result)
+        except Exception:  # No fault in a further part may cost the exam its first.
+            log.exception("The part %s could not be pictured", name)
+    write_glimpses(pictures, out)
 
 
 def render(exam: Exam, scratch: Path, result: Report, kinds: Collection[OutputKind], out: Path, as_dicom: bool) -> None:

@@ -26,7 +26,7 @@ def analyze(
             help="Each is one case: DICOM, an ACDC folder, a 4D NIfTI file, or an angiogram as PNG or JPEG."
         ),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each case, and summary.csv.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each case, summary.csv and index.html.")],
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use this config's models, ranges, protocol and LLM.")
     ] = None,
@@ -41,6 +41,12 @@ def analyze(
         ),
     ] = None,
     labels: Labels = None,
+    subjects: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.csv", help="A table with case, and any of sex, age, height, weight and haematocrit."
+        ),
+    ] = None,
     backend: Annotated[
         str | None, typer.Option(help="auto, tensorrt, cuda, openvino, openvino-float or pytorch.")
     ] = None,
@@ -58,8 +64,9 @@ def analyze(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with loading_for_good():
         from config.settings import AnalysisSettings, Settings
-        from node.batch.record import SUMMARY_FILE
+        from node.batch.record import PAGE_FILE, SUMMARY_FILE
         from node.batch.run import Options, analyze_all
+        from node.batch.subjects import Subjects
         from pipeline.inference.selection import default_engine_cache
 
     if labels is not None and contours is None:
@@ -84,7 +91,8 @@ def analyze(
             complain(failure)
 
     cases: list[Case] = []
-    analysed = analyze_all(settings, inputs, out, warn, Options(contours, pictures, resume, order_of(labels)))
+    options = Options(contours, pictures, resume, order_of(labels), Subjects(subjects) if subjects else None)
+    analysed = analyze_all(settings, inputs, out, warn, options)
     # Closed at once on Ctrl-C, so that the workers stop and the summary is written.
     with ExitStack() as running:
         running.callback(progress.stop)
@@ -99,7 +107,7 @@ def analyze(
     software = (case.result.software for case in cases if case.result.software.bundle)
     for line in dict.fromkeys(f"Bundle {each.bundle}, with {each.backend or 'no network'}" for each in software):
         say(line)
-    say(f"Results are in {out}, with {SUMMARY_FILE}. {NOTICE}")
+    say(f"Results are in {out}, with {SUMMARY_FILE}. Open {out / PAGE_FILE} to look through them. {NOTICE}")
     if skipped := len(inputs) - len(cases):
         raise UserError(f"{skipped} of {len(inputs)} cases were left as they were, for the reasons above.")
 

@@ -1,6 +1,7 @@
 """What a researcher says of whoever was scanned. It stands in place of the headers, and is no reader's correction."""
 
 from dataclasses import dataclass, fields
+from typing import Any
 
 from node.exams.correction import joined
 
@@ -26,7 +27,7 @@ class Given:
     haematocrit: float | None = None
 
     @property
-    def values(self) -> dict[str, str | float]:
+    def values(self) -> dict[str, Any]:
         return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) is not None}
 
     def notes(self, recorded: "Given") -> list[str]:

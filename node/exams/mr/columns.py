@@ -4,7 +4,16 @@ from statistics import fmean
 
 from pipeline.cine.result import CineReport
 
-ALSO_AT_A_GLANCE = ("qp_qs", "scar_pct", "native_t1_ms", "t2_ms", "t2_star_ms", "ecv_pct")
+ALSO_AT_A_GLANCE = (
+    "aorta_net_ml",
+    "aorta_regurgitant_pct",
+    "qp_qs",
+    "scar_pct",
+    "native_t1_ms",
+    "t2_ms",
+    "t2_star_ms",
+    "ecv_pct",
+)
 # Without an orientation, anterior and inferior may be swapped. That leaves these segments, and these pairs, in place.
 UNSWAPPED = (14, 16)
 WALLS = {"basal_septal": (2, 3), "basal_lateral": (5, 6), "mid_septal": (8, 9), "mid_lateral": (11, 12)}
