@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.cine.phantom import tissue
 from pipeline.cine.phantom.heart import SLICE_MM, Heart, Points
+from pipeline.imaging.annotation import Region
 from pipeline.imaging.arrays import Floats, Labels, Values
 from pipeline.imaging.contours import Contours, Structure
 from pipeline.imaging.geometry import Geometry, Placement
@@ -96,12 +97,14 @@ class Phantom(Heart):
         image = tissue.with_heart(chest, tissues, self.blood_at_wall(phase), self.pixel_mm)
         if self.markings:
             image = tissue.with_marked_wall(image, self, points, phase, self.markings)
-        if 0.25 < self.depth(points.z, 0) < 0.7:
-            reach = 0.62 * np.sqrt((tissues == Structure.LV).sum() / np.pi) * self.pixel_mm
-            for angle in np.array([-0.6, 1.1]) + self.turn_radians(points.z, phase):
-                # A papillary muscle, which counts as cavity.
-                image[np.hypot(points.x - reach * np.cos(angle), points.y - reach * np.sin(angle)) < 3.2] = 0.3
+        image[self.papillary_muscles(points, phase, (tissues == Structure.LV).sum() * self.pixel_mm**2)] = 0.3
         return image
+
+    def papillary_muscles(self, points: Points, phase: int, cavity_mm2: float) -> Region:
+        """Of one slice. They count as cavity."""
+        reach, angles = 0.62 * np.sqrt(cavity_mm2 / np.pi), np.array([-0.6, 1.1]) + self.turn_radians(points.z, phase)
+        first, second = (np.hypot(points.x - reach * np.cos(at), points.y - reach * np.sin(at)) < 3.2 for at in angles)
+        return np.asarray((first | second) & (0.25 < self.depth(points.z, 0) < 0.7))
 
 
 # What the demo sends: a heart that shortens and twists, with a wall that can be tracked.

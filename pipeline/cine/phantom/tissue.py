@@ -11,7 +11,7 @@ from pipeline.cine.phantom.heart import Field, Heart, Points
 from pipeline.imaging.arrays import Floats, Labels
 from pipeline.imaging.contours import Structure
 
-AIR, LUNG, MUSCLE, LIVER, BLOOD, FAT = 0.0, 0.04, 0.2, 0.27, 0.8, 0.9
+AIR, LUNG, MUSCLE, LIVER, STOMACH, BLOOD, FAT = 0.0, 0.04, 0.2, 0.27, 0.45, 0.8, 0.9
 # The borders look as they do where ACDC's experts draw them. Trabeculae, which count as cavity, dim the blood along
 # the wall, and pack closer in systole. Outside the wall, fat and water cancel in a dark line.
 TRABECULAE_MM, DARK_LINE_MM = 3.5, 2.0
@@ -27,21 +27,25 @@ def texture(random: np.random.Generator, size: int, grain: float) -> Floats:
     return cast(Floats, field / field.std())
 
 
+def _oval(x: Field, y: Field, centre_x: float, centre_y: float, half_width: float, half_height: float) -> Field:
+    return np.asarray(((x - centre_x) / half_width) ** 2 + ((y - centre_y) / half_height) ** 2 < 1)
+
+
+def organs(x: Field, y: Field) -> list[tuple[float, Field]]:
+    """Each with its brightness, and over those before it."""
+    fat, muscle, lungs = (_oval(x, y, 8, 30, 122 - inset, 135 - inset) for inset in (0, 9, 22))
+    liver, stomach = lungs & _oval(x, y, -20, 112, 115, 70), lungs & _oval(x, y, 58, 88, 30, 24)
+    return [(FAT, fat), (MUSCLE, muscle), (LUNG, lungs), (LIVER, liver), (STOMACH, stomach)]
+
+
 def chest(x: Field, y: Field, random: np.random.Generator, under_apex: bool = False) -> Floats:
     """Takes the image's columns and rows, in millimetres from the middle of the heart."""
-
-    def oval(centre_x: float, centre_y: float, half_width: float, half_height: float) -> np.ndarray:
-        return np.asarray(((x - centre_x) / half_width) ** 2 + ((y - centre_y) / half_height) ** 2 < 1)
-
     image = np.full((y.size, x.size), AIR, np.float32)
-    for inset, tissue in ((0, FAT), (9, MUSCLE), (22, LUNG)):
-        image[oval(8, 30, 122 - inset, 135 - inset)] = tissue
-    inside = oval(8, 30, 100, 113)
-    image[inside & (texture(random, x.size, 1.2) > 2.3)] = 0.4  # vessels of the lung
-    image[inside & oval(-20, 112, 115, 70)] = LIVER
-    image[inside & oval(58, 88, 30, 24)] = 0.45  # stomach
+    for tissue, region in organs(x, y):
+        image[region] = tissue
+    image[(image == np.float32(LUNG)) & (texture(random, x.size, 1.2) > 2.3)] = 0.4  # vessels of the lung
     if under_apex:
-        image[oval(-8, 30, 50, 12)] = 0.6  # fat
+        image[_oval(x, y, -8, 30, 50, 12)] = 0.6  # fat
     return image * (1 + 0.1 * texture(random, x.size, 3.0))
 
 
