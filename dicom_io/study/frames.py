@@ -88,7 +88,8 @@ class Frame:
 def frames_of(path: Path, header: Dataset) -> list[Frame]:
     """Of an MR image. An object that is at fault as a whole gives one frame, which says why."""
     fault = pixel_size_fault(header) or compression_fault(header)
-    if not values.text(header, "PhotometricInterpretation").startswith("MONOCHROME"):
+    photometric = values.text(header, "PhotometricInterpretation")
+    if not photometric.startswith("MONOCHROME") and not (photometric == "PALETTE COLOR" and _is_map(path, header)):
         fault = fault or "it is not a greyscale image"
     per_frame = values.value(header, "PerFrameFunctionalGroupsSequence")
     if fault or not per_frame or values.text(header, "SOPClassUID") == uid.MRImageStorage:
@@ -97,6 +98,11 @@ def frames_of(path: Path, header: Dataset) -> list[Frame]:
         return [_frame(path, 0, header, "its frame descriptions do not match its number of frames")]
     shared = flattened(header, *(values.value(header, "SharedFunctionalGroupsSequence") or []))
     return [_frame(path, index, flattened(shared, groups), None) for index, groups in enumerate(per_frame)]
+
+
+def _is_map(path: Path, header: Dataset) -> bool:
+    """A palette colours a map's values and leaves them as they are."""
+    return _frame(path, 0, header, None).signal.quantity is not None
 
 
 def _frame(path: Path, index: int, header: Dataset, fault: str | None) -> Frame:

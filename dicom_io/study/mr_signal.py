@@ -11,6 +11,7 @@ from dicom_io import values
 from dicom_io.study import private_tags
 from dicom_io.study.private_tags import PrivateTags
 from dicom_io.study.venc import Venc, venc_of
+from pipeline.maps.kinds import Quantity
 
 
 class Component(StrEnum):
@@ -23,13 +24,6 @@ class Component(StrEnum):
     DIFFERENCE = "complex difference"
 
 
-class Quantity(StrEnum):
-    T1 = "t1"
-    T2 = "t2"
-    T2_STAR = "t2_star"
-    ECV = "ecv"
-
-
 COMPONENTS = {
     **dict.fromkeys(("P", "PHASE", "PHASE MAP", "VELOCITY", "VELOCITY MAP"), Component.PHASE),
     **dict.fromkeys(("R", "REAL", "CR"), Component.REAL),
@@ -38,6 +32,14 @@ COMPONENTS = {
 # GE's flag is 2 for the magnitude, and these for the velocity along each axis.
 GE_VELOCITIES = (3, 4, 5)
 MAP = re.compile(r"(?<![A-Z0-9])(T1|T2|T2[ _]?STAR|T2\*|ECV)[ _]?MAP(?![A-Z])", re.I)
+# Siemens adds what a series holds to the protocol's name, as in "T1Map_LongT1_MOCO_T1".
+MAP_BY_ENDING = re.compile(r"(?:MOCO_(T1|T2)|_(T2S))(?:_ND)?$", re.I)
+# What a fit gives beside its map, and may file under the map's own type.
+BESIDE_A_MAP = re.compile(
+    r"(?<![A-Z0-9])(T1[ _]?STAR|T1\*|R[12]\*?|R2[ _]?STAR|R[ _]?SQ(UARED?)?|S\.?D|STD|ERR(OR)?S?|RESIDUALS?"
+    r"|CONF(IDENCE)?|FIT[ _]?PARAM\w*|[ABMS]0?MAP|[MS]0)(?:[ _]?MAP)?(?![A-Z0-9])",
+    re.I,
+)
 FLOW_SEQUENCE = re.compile(r"_v\d+|\*?pc\dd", re.I)
 GRADIENT_ECHO_SEQUENCE = re.compile(r"(fl|fi)\dd", re.I)
 EFFECTIVE_INVERSION = re.compile(r"TIeff\D{0,3}(\d+\.?\d*)", re.I)
@@ -46,6 +48,8 @@ T2_PREPARATION = re.compile(r"T2 prep\D{0,15}(\d+\.?\d*)", re.I)
 UNITS = {
     **{"cm/s": (1.0, "cm/s"), "cm/sec": (1.0, "cm/s"), "mm/s": (0.1, "cm/s"), "m/s": (100.0, "cm/s")},
     **{"ms": (1.0, "ms"), "s": (1000.0, "ms")},
+    **dict.fromkeys(("msec", "millisecond", "milliseconds"), (1.0, "ms")),
+    **dict.fromkeys(("sec", "second", "seconds"), (1000.0, "ms")),
 }
 
 
@@ -73,9 +77,17 @@ class Signal:
     inversions_ms: tuple[float | None, ...]
     # Or the length of a T2 preparation, which does the same work.
     echo_ms: float | None
+    t2_prepared: bool
     spin_echo: bool
+    gradient_echo: bool
+    repetition_ms: float | None
+    motion_corrected: bool
     # Of a map that the scanner made.
     quantity: Quantity | None
+    # It holds another of a fit's parameters, or the fit's error.
+    beside_a_map: bool
+    # Its own comment calls it the map, as a picture of that map's does not.
+    commented_as_map: bool
     # To values that can be compared from one series to the next.
     scale: Scale
 
@@ -86,14 +98,20 @@ class Signal:
 
 def signal_of(header: Dataset, kinds: Sequence[str], sequence: str, description: str, rescale: Scale) -> Signal:
     """`kinds` are the values of its Image Type or Frame Type."""
-    private, comment = PrivateTags(header), values.text(header, "ImageComments") or values.text(header, "FrameComments")
+    private, comment = PrivateTags(header), " ".join(values.text(header, f"{of}Comments") for of in ("Frame", "Image"))
     venc, scanning = venc_of(header, private, sequence), values.texts(header, "ScanningSequence")
     component, inversions = _component(header, private, kinds, description, venc), _inversions(header, private, comment)
     preparation_ms = _number_in(comment, T2_PREPARATION)
-    # The images that a map is fitted to carry its name too.
-    is_source = any(inversions) or preparation_ms is not None or "MOCO" in kinds
-    is_computed = not is_source and (component is not Component.MAGNITUDE or "DERIVED" in kinds[:1])
+    echo_ms, beside_a_map = values.first_number(header, "EffectiveEchoTime", "EchoTime"), False
+    # The images that a map is fitted to carry its name too, and so does their phase, which is signed or has an echo.
+    is_source = any(inversions) or preparation_ms is not None or "MOCO" in kinds or rescale.intercept < 0
+    is_computed = not is_source and ("DERIVED" in kinds[:1] if component is Component.MAGNITUDE else not echo_ms)
     quantity = _quantity("\\".join(kinds)) or (_quantity(f"{comment} {description}") if is_computed else None)
+    if not quantity and MAP.search(description) and (ending := MAP_BY_ENDING.search(description)):
+        quantity = Quantity(ending[1].lower()) if ending[1] else Quantity.T2_STAR
+    if quantity and BESIDE_A_MAP.search(f"{' '.join(kinds[2:])} {comment} {description}"):
+        quantity, beside_a_map = None, True
+    says_gradient_echo = "GR" in scanning or bool(GRADIENT_ECHO_SEQUENCE.search(sequence))
     says_spin_echo = {"SE", "M_IR", "R_IR"} & {*scanning, *kinds} or values.text(header, "EchoPulseSequence") == "SPIN"
     return Signal(
         component=component,
@@ -103,12 +121,16 @@ def signal_of(header: Dataset, kinds: Sequence[str], sequence: str, description:
         ),
         inversion_recovery=any(inversions) or "IR" in scanning or values.text(header, "InversionRecovery") == "YES",
         inversions_ms=inversions,
-        echo_ms=values.first_number(header, "EffectiveEchoTime", "EchoTime")
-        if preparation_ms is None
-        else preparation_ms,
+        echo_ms=echo_ms if preparation_ms is None else preparation_ms,
+        t2_prepared=preparation_ms is not None or values.text(header, "T2Preparation") == "YES",
         # Some balanced gradient echoes call themselves spin echoes.
-        spin_echo=bool(says_spin_echo) and "GR" not in scanning and not GRADIENT_ECHO_SEQUENCE.search(sequence),
+        spin_echo=bool(says_spin_echo) and not says_gradient_echo,
+        gradient_echo=says_gradient_echo or values.text(header, "EchoPulseSequence") == "GRADIENT",
+        repetition_ms=values.number(header, "RepetitionTime"),
+        motion_corrected="MOCO" in kinds or "MOCO" in description.upper(),
         quantity=quantity,
+        beside_a_map=beside_a_map,
+        commented_as_map=bool(MAP.search(comment)),
         scale=_real_world(header)
         or _scale(header, private, rescale, venc if component is Component.PHASE else None, quantity),
     )
@@ -119,7 +141,7 @@ def _component(
 ) -> Component:
     # An enhanced frame's type may be its whole object's, so its own component comes first.
     stated = values.text(header, "ComplexImageComponent")
-    if venc and stated == "MAGNITUDE":
+    if stated == "MAGNITUDE" and (venc or values.text(header, "PhaseContrast") == "YES"):
         return Component.MAGNITUDE
     found = next((COMPONENTS[word] for word in (stated, *kinds[2:]) if word in COMPONENTS), Component.MAGNITUDE)
     if venc and private.number(private_tags.GE_FLOW_IMAGE) in GE_VELOCITIES:
@@ -177,9 +199,8 @@ def _scale(
     if venc and venc.rescaled_cm_s:
         return rescale.times(venc.rescaled_cm_s, "cm/s")
     if venc or quantity:
-        # The unit of a T2 map is not assumed: some are in tenths of a millisecond.
-        assumed = rescale.times(1, "ms") if quantity is Quantity.T1 else rescale
-        return _in_unit(rescale, values.text(header, "RescaleType")) or assumed
+        # A map's unit is never assumed here: some are in tenths of a millisecond.
+        return _in_unit(rescale, values.text(header, "RescaleType")) or rescale
     # Philips scales each series by itself, and only this attribute undoes that.
     if divisor := private.number(private_tags.PHILIPS_SCALE):
         return Scale(1 / divisor, rescale.intercept / (rescale.slope * divisor))

@@ -56,13 +56,14 @@ def _kind(frame: Frame) -> tuple[object, ...]:
     if signal.phase_contrast:
         # The magnitude and the velocity belong together, and only the second may state the VENC.
         return (frame.fault,)
-    return frame.fault, frame.untimed, frame.tagged, signal.component, signal.quantity, signal.inversion_recovery
+    shows = signal.component, signal.quantity, signal.beside_a_map
+    return frame.fault, frame.untimed, frame.tagged, *shows, signal.inversion_recovery
 
 
 def role_of(frames: Sequence[Frame]) -> AcquisitionRole:
     """Of frames that were acquired together. Those with a fault have none but OTHER."""
     first, signal = frames[0], frames[0].signal
-    if first.fault:
+    if first.fault or signal.beside_a_map:
         return AcquisitionRole.OTHER
     if signal.phase_contrast:
         # Signed inversion recovery and a T1 sequence's phase look like velocities, so nothing but a VENC counts.
@@ -129,6 +130,8 @@ def why_no_cine(role: AcquisitionRole, frame: Frame) -> str:
         return "it is a TI scout" if role is AcquisitionRole.TI_SCOUT else "it is late enhancement"
     if signal.phase_contrast:
         return frame.fault or "it is a flow measurement whose headers give no velocity encoding (VENC)"
+    if signal.beside_a_map:
+        return frame.fault or "it holds a parameter or the error of a map's fit, and not the map"
     if signal.component is not Component.MAGNITUDE:
         return frame.fault or f"it holds {signal.component} images, not magnitude images"
     return "it is tagged" if frame.tagged else frame.fault or frame.untimed or ""
@@ -137,4 +140,5 @@ def why_no_cine(role: AcquisitionRole, frame: Frame) -> str:
 def might_be_cine(frame: Frame) -> bool:
     """Whether only a flaw in its header keeps it out of a stack."""
     signal = frame.signal
-    return signal.component is Component.MAGNITUDE and not (signal.phase_contrast or signal.quantity or frame.tagged)
+    is_other = signal.phase_contrast or signal.quantity or signal.beside_a_map or frame.tagged
+    return signal.component is Component.MAGNITUDE and not is_other
