@@ -9,6 +9,7 @@ import { commentOn, leftOut, withComment, withTaken } from "./words.js";
 /** @import { Changes, OfferedSection, Preview } from "./types.js" */
 
 const MOST_CHARACTERS = 2000;
+const AWAITING = "It counts once you confirm it.";
 const TIED = "It goes with something else that is left out.";
 
 /** @param {Room} room */
@@ -128,6 +129,7 @@ class Section {
     this.offered = offered;
     const { room, comment } = this;
     const [out, answered] = [leftOut(room.changes, room.scene), room.preview.report?.left_out ?? []];
+    const isUndecided = room.preview.undecided.some(({ part }) => part === offered.part);
     const rows = offered.findings.map(({ key, text, left_out: isOut }) => {
       const tick = this.#ticks.get(key) ?? new Tick("li", (isIn) => this.#take(key, isIn));
       this.#ticks.set(key, tick);
@@ -135,14 +137,23 @@ class Section {
       const verdict = mark && verdictIn(room, mark);
       const isTied = !mark && isOut && !answered.includes(key) && !answered.includes(offered.key);
       const isIn = verdict ? verdict === "accepted" : !(isTied || out.includes(key) || out.includes(offered.key));
-      tick.show(text, isIn, room.isLocked || isTied, isTied ? TIED : "");
-      tick.box.indeterminate = verdict === "undecided";
+      tick.show(text, isIn, room.isLocked || isTied, isTied ? (isUndecided ? AWAITING : TIED) : "");
+      tick.box.indeterminate = verdict === "undecided" || (isTied && isUndecided && !out.includes(offered.key));
       return tick;
     });
     const hasNumbers = offered.numbers.length > 0;
-    const isIn = !out.includes(offered.key) && (hasNumbers || rows.some(({ box }) => box.checked));
-    const isFixed = room.isLocked || (!hasNumbers && rows.every(({ box }) => box.disabled));
-    this.tick.show(offered.title, isIn, isFixed, "");
+    const counts = hasNumbers || rows.some(({ box }) => box.checked);
+    // A reader who will not confirm its findings must be able to leave it out.
+    const awaits = rows.some(({ box }) => box.indeterminate && box.disabled);
+    const isIn = !out.includes(offered.key) && (counts || awaits);
+    const isEmpty = !hasNumbers && !awaits && rows.every(({ box }) => box.disabled);
+    this.tick.show(
+      offered.title,
+      isIn,
+      room.isLocked || (isEmpty && !(rows.length > 0 && out.includes(offered.key))),
+      "",
+    );
+    this.tick.box.indeterminate = isIn && !counts;
     this.element.classList.toggle("out", !isIn);
     if (this.#hasOtherFindings(...rows)) this.#findings.replaceChildren(...rows.map(({ element }) => element));
     if (this.#hasOtherFigures(...figures)) this.#figures.replaceChildren(...figures);
