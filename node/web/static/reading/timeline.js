@@ -24,8 +24,9 @@ export function showTimeline(room, frames) {
   room.onPaint(() => {
     const { canvas, place, preview } = room;
     Object.assign(slider, { max: canvas.phases, value: place.phase, hidden: canvas.phases === 1 });
-    if (needsPaint(canvas, preview, dark.matches, curves.clientWidth)) paintCurves(room, curves);
+    if (needsPaint(canvas, preview, dark.matches, curves.clientWidth, curves.clientHeight)) paintCurves(room, curves);
   });
+  new ResizeObserver(() => room.update()).observe(curves);
   dark.addEventListener("change", () => room.update());
   playWhenAsked(room, frames);
 }
@@ -47,12 +48,13 @@ function playWhenAsked(room, frames) {
 function paintCurves(room, element) {
   const [context, { phases, key_phases: keyPhases }] = [freshContext(element), room.canvas];
   const [width, height] = [element.clientWidth, element.clientHeight];
-  if (phases === 1) return;
   // A canvas with no curves of its own shows those of the one that crosses it, which may have more phases or fewer.
   const [own, crossed] = [room.canvas, room.canvas.crossings].map(
     (each) => (each && room.overlayOf(each)?.curves) ?? [],
   );
   const curves = own.length > 0 ? own : crossed;
+  element.classList.toggle("bare", curves.length === 0);
+  if (phases === 1) return;
   const xOf = (/** @type {number} */ phase, of = phases) => INSET + ((phase - 1) / (of - 1 || 1)) * (width - 2 * INSET);
   const all = curves.flatMap(({ values }) => values);
   const [least, most] = [Math.min(...all), Math.max(...all)];
