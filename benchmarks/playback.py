@@ -79,12 +79,12 @@ def play_each_tab(reader):
     for name in [each.get_attribute("aria-label") for each in page.locator("#tabs button").all()]:
         page.locator("#tabs").get_by_role("button", name=name, exact=True).click()
         reader.settle()
-        plays_unasked = page.locator("#ends").is_visible()
-        if not plays_unasked:
-            reader.press("Space")
+        play = page.get_by_role("button", name="Play", exact=True, pressed=False)
+        if play.is_visible():
+            play.click()
         players, cores = watched(page)
         if players:
-            report(name, players, cores, rests=plays_unasked)
+            report(name, players, cores, rests=page.locator("#ends").is_visible())
         else:
             print(f"{name:10} has nothing that plays")
 
