@@ -12,7 +12,9 @@ from node.exams.table import CASE, STUDY, Table
 from node.web.export import row_of
 from pipeline.angio.result import AngioReport
 from pipeline.cine.patterns import Pattern
+from pipeline.mr.report import MrReport
 from pipeline.report.model import Signature
+from pipeline.scar.summary import Scar
 from tests.support import studies
 from tests.support.hearts import result_for
 
@@ -23,7 +25,7 @@ CINE = ANALYSES["cine"]
 
 @pytest.fixture(scope="module")
 def result(models):
-    return result_for("DCM", models)
+    return MrReport(**dict(result_for("DCM", models)))
 
 
 def test_both_tables_share_their_columns_and_keep_those_of_the_first_release():
@@ -70,6 +72,19 @@ def test_an_unoriented_result_gives_only_the_segments_that_a_mirror_leaves_in_pl
         **{"basal_septal_ed_mm": 2.5, "basal_lateral_ed_mm": 5.5, "mid_septal_ed_mm": 8.5, "mid_lateral_ed_mm": 11.5},
         **{"segment_14_ed_mm": 14, "segment_16_ed_mm": 16},
     }
+
+
+@pytest.mark.parametrize(
+    ("scar", "share", "expected"),
+    [
+        (Scar(), 12.0, ("candidate", 12.0)),
+        (Scar(), 0.0, ("candidate", None)),
+        (Scar(candidate=False, confirmed="none"), 0.0, ("none", None)),
+    ],
+)
+def test_scar_is_a_candidate_until_it_is_signed_and_no_candidate_is_no_zero(result, scar, share, expected):
+    row = SUMMARY.row(CINE, result.model_copy(update={"scar": scar, "measurements": {"scar_pct": share}}), None, {}, {})
+    assert (row["scar_verdict"], row["candidate_scar_pct"], row["scar_method"]) == (*expected, "network")
 
 
 def test_the_dashboard_takes_values_from_the_database_and_lets_a_mark_overrule(result):

@@ -1,14 +1,15 @@
-"""The columns of a table of cine results that are not measurements."""
+"""The columns of a table of MR results that are not measurements."""
 
 from statistics import fmean
 
 from pipeline.cine.result import CineReport
+from pipeline.scar.report import WithScar
 
 ALSO_AT_A_GLANCE = (
     "aorta_net_ml",
     "aorta_regurgitant_pct",
     "qp_qs",
-    "scar_pct",
+    "candidate_scar_pct",
     "native_t1_ms",
     "t2_ms",
     "t2_star_ms",
@@ -47,6 +48,13 @@ LABEL_COLUMNS = (
     ),
     ("diagnosis", "The classifier's opinion alone: NOR, DCM, HCM, MINF, RV or indeterminate", ""),
     ("protocol", "The decision protocol's opinion alone", ""),
+    ("scar_verdict", "What a reader signed of late enhancement: none, or its pattern. Until then, candidate.", ""),
+    ("scar_method", "What decided which of the wall is scar: network, fwhm, or 2sd to 6sd", ""),
+    (
+        "candidate_scar_pct",
+        "scar_pct, until it is signed. Empty with no candidate, which does not clear the heart.",
+        "%",
+    ),
     *(
         (f"{wall}_{end}", f"The mean {words} of AHA segments {one} and {other}, which needs no orientation", unit)
         for wall, (one, other) in WALLS.items()
@@ -69,6 +77,9 @@ def labels(result: CineReport) -> dict[str, object]:
         cells |= result.valve_plane.model_dump(include={"base_missing_mm", "apex_missing_mm", "lv_ef_by_plane_pct"})
     if result.strain:
         cells |= {"strain_slices": len(result.strain.slices), "strain_withheld": result.strain.reason}
+    if isinstance(result, WithScar) and (scar := result.scar):
+        cells |= {"scar_verdict": "candidate" if scar.candidate else scar.confirmed, "scar_method": scar.method}
+        cells["candidate_scar_pct"] = (scar.candidate and result.measurements.get("scar_pct")) or None
     if result.subject:
         cells |= result.subject.model_dump(include={"sex", "height_cm", "weight_kg"})
         cells["contours_edited"] = bool(result.edited)
