@@ -23,6 +23,8 @@ from node.jobs.worker_process import OUT_OF_MEMORY_EXIT, Loading, Order
 from pipeline.errors import UserError
 from pipeline.inference.selection import ON_A_GPU, failure
 
+# Forking would copy the node's threads' locks and its database connections.
+START_METHOD = "spawn"
 # For each back end that is tried. Building TensorRT engines takes minutes.
 WARM_UP_TIMEOUT_S = 1800
 # A GPU that faults again within this time, in a new process, is not used any more.
@@ -35,8 +37,7 @@ log = logging.getLogger(__name__)
 
 class _Worker:
     def __init__(self, settings: Settings, log_level: int, niceness: int, forked: bool = False) -> None:
-        # Forking would copy the node's threads' locks and its database connections.
-        context: Any = multiprocessing.get_context("fork" if forked else "spawn")
+        context: Any = multiprocessing.get_context("fork" if forked else START_METHOD)
         self._memory_limit_mb = settings.analysis.memory_limit_mb
         self._pipe, its_end = context.Pipe()
         with its_end:

@@ -26,7 +26,7 @@ def _serve(config, log, exams, prepare):
     os.dup2(output, 1)
     os.dup2(output, 2)
     registry.REGISTERED = exams or registry.REGISTERED
-    workers.CONTEXT = multiprocessing.get_context("fork")
+    workers.START_METHOD = "fork"
     if prepare:
         prepare()
     sys.argv = ["cinenode", "serve", "--config", str(config)]
