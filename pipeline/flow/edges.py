@@ -99,5 +99,7 @@ def _cheapest(cost: Values, step_cost: float) -> np.ndarray:
         totals.append(padded.copy())
     path, rows = [total.argmin(axis=1)], np.arange(count)[:, None]
     for before in totals[lead:-1][::-1]:
-        path.append(path[-1] + moves[(before[rows, path[-1][:, None] + LONGEST_STEP + moves] + move_costs).argmin(axis=1)])
+        path.append(
+            path[-1] + moves[(before[rows, path[-1][:, None] + LONGEST_STEP + moves] + move_costs).argmin(axis=1)]
+        )
     return np.array(path[::-1][:RAYS]).T

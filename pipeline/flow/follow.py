@@ -72,7 +72,10 @@ def _shifts(around: Surroundings, still: Track, frame: int) -> Values:
 def _rim(around: Surroundings, centre: Values, radii: Values) -> Floats:
     """Weights that give the mean just inside this outline, less the mean just outside."""
     rows, columns = np.indices(around.brightness.shape[1:]) + 0.5
-    x, y = columns * around.pixel_mm[1] + around.corner[0] - centre[0], rows * around.pixel_mm[0] + around.corner[1] - centre[1]
+    x, y = (
+        columns * around.pixel_mm[1] + around.corner[0] - centre[0],
+        rows * around.pixel_mm[0] + around.corner[1] - centre[1],
+    )
     depth = np.interp(np.arctan2(y, x) * RAYS / (2 * np.pi), range(RAYS), radii, period=RAYS) - np.hypot(x, y)
     weights = depth * np.exp(-np.square(depth / RIM_MM))
     inner, outer = np.maximum(weights, 0), np.maximum(-weights, 0)
