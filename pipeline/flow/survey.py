@@ -11,8 +11,7 @@ from pipeline.flow.plane import FlowPlane
 from pipeline.flow.vessels import Name
 from pipeline.imaging.annotation import Point
 
-# In one plane, with those that a reader adds.
-MOST_VESSELS, MOST_FOUND = 8, 4
+MOST_FOUND = 4
 Outline = tuple[Point, ...]
 
 

@@ -11,3 +11,6 @@ class Name(StrEnum):
 
 WORDS = {Name.AORTA: "ascending aorta", Name.PULMONARY: "pulmonary trunk", Name.DESCENDING: "descending aorta"}
 SHORT = {Name.AORTA: "Aorta", Name.PULMONARY: "Pulmonary", Name.DESCENDING: "Descending"}
+
+# Of the vessels of one plane: those that were found, and then those that a reader adds.
+LABELS = tuple(f"vessel_{number}" for number in range(1, 9))
