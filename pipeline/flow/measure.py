@@ -30,6 +30,8 @@ class Traced:
     centre: Values
     elongation: float
     has_background: bool
+    # A reader has moved it off what the node found.
+    has_strayed: bool
 
 
 def trace(
@@ -44,7 +46,8 @@ def trace(
     outlines = carried(plane, before, drawn) if drawn else tuple((ring,) for ring in before or ())
     curve = curve_through(plane, outlines, background)
     shape = Track.of(max((np.array([ring]) for ring in outlines[curve.systole]), key=lambda ring: areas_mm2(ring)[0]))
-    return Traced(outlines, curve, shape.centres[0], elongation(shape.radii[0]), background is not None)
+    has_strayed = bool(found and drawn and not Track.of(np.array([found[curve.systole]])).holds(0, shape.centres[0]))
+    return Traced(outlines, curve, shape.centres[0], elongation(shape.radii[0]), background is not None, has_strayed)
 
 
 def vessel_flow(

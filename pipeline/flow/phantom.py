@@ -169,3 +169,10 @@ ATRIUM = Tube(None, (8, 24), 19, 45, 55, elongation=1.15, forward_during=(0.05, 
 
 AORTIC_PLANE = FlowPhantom((VENA_CAVA, DESCENDING, AORTA), (0.985, 0, 0.174, 0, 1, 0), (-5, 10, 75))
 PULMONARY_PLANE = FlowPhantom((ATRIUM, SLANTED_AORTA, TRUNK), (1, 0, 0, 0, 0.6, -0.8), (0, 15, 40), seed=1)
+# What the demo's planes should measure.
+TRUTH = {
+    "aorta_net_ml": AORTA.forward_ml - AORTA.backward_ml,
+    "aorta_regurgitant_pct": 100 * AORTA.backward_ml / AORTA.forward_ml,
+    "pulmonary_net_ml": TRUNK.forward_ml - TRUNK.backward_ml,
+    "qp_qs": (TRUNK.forward_ml - TRUNK.backward_ml) / (AORTA.forward_ml - AORTA.backward_ml),
+}
