@@ -8,7 +8,7 @@ from config.types import Amount, Positive, Section
 
 
 class Grades(Section):
-    """The greatest regurgitant fractions that are mild, moderate, and moderate to severe. With none, nothing is graded."""
+    """The greatest regurgitant fractions that are mild, moderate, and moderate to severe. None grades nothing."""
 
     limits_pct: tuple[Amount, ...]
     # The report names it beside each grade.

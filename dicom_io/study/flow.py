@@ -101,7 +101,7 @@ def _velocity_loops(frames: list[Frame]) -> tuple[list[Loop], list[PassedOver]]:
 
 
 def _one_direction(loops: Sequence[Loop], passed_over: list[PassedOver]) -> list[Loop]:
-    """Where GE encodes several directions at once, that of the patient's axis nearest the normal is through the plane."""
+    """Of several directions that GE encodes at once, the axis nearest the normal is through the plane."""
 
     def axis(loop: Loop) -> int | None:
         return loop.first.signal.venc.axis if loop.first.signal.venc else None
@@ -134,7 +134,7 @@ def pairs_of(one: Loop, other: Loop) -> Iterator[tuple[Frame, Frame]]:
 
 
 def _beside(velocity: Loop, velocities: Sequence[Loop], others: Sequence[Loop]) -> list[Loop]:
-    """A repeat may have the very same trigger times, so each image goes with the velocity that it was written next to."""
+    """A repeat may have the very same trigger times, so each image goes with the velocity written next to it."""
     rivals = [loop for loop in velocities if _same_beats(velocity, loop)]
     here = sorted([*rivals, *(loop for loop in others if _same_beats(velocity, loop))], key=lambda loop: loop.order)
     if here[0] in rivals:

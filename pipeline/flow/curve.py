@@ -74,7 +74,7 @@ def curve_through(plane: FlowPlane, outlines: Sequence[Sequence[Ring]], backgrou
 
 
 def _peak(forward: np.ndarray, offset: np.ndarray) -> tuple[float, float]:
-    """The fastest median of a pixel and its four neighbours, which one noisy pixel cannot raise, and the offset there."""
+    """The fastest median of five neighbouring pixels, which one noisy pixel cannot raise, and the offset there."""
     fastest = np.argsort(np.square(np.maximum(forward, 0)).sum(axis=(1, 2)))[-8:]
     medians = ndimage.median_filter(forward[fastest], footprint=ndimage.generate_binary_structure(2, 1)[None])
     place = np.unravel_index(medians.argmax(), medians.shape)

@@ -72,7 +72,7 @@ class Surroundings:
 
 
 def refined(around: Surroundings, expected: Track, search: Search, inner: Track | None = None) -> tuple[Track, Values]:
-    """Also gives the steepness of the edge on each ray, per millimetre. `inner` is surely lumen, if `expected` is not."""
+    """Also gives each ray's fall in brightness per millimetre. `inner` is surely lumen, if `expected` is not."""
     radii = expected.radii[..., None] * np.exp(search.offsets)
     bright, moving = (around.along_rays(each, expected.centres, radii) for each in around.lumen_like(inner or expected))
     steps = np.gradient(radii, axis=-1)

@@ -1,6 +1,7 @@
 """Undoes aliasing. Velocities are shares of the VENC, so one that has wrapped is off by a multiple of two."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
@@ -46,7 +47,7 @@ def _through_time(shares: Floats) -> Floats:
     options = shares[:, None] + TURNS[:, None, None]
     turning = (TURN_COST * np.abs(TURNS))[:, None, None]
     totals = [np.where(turning > 0, np.float32(np.inf), np.zeros_like(options[0]))]
-    for before, now in zip(options[:-1], options[1:], strict=True):
+    for before, now in pairwise(options):
         totals.append((totals[-1] + np.square(now[:, None] - before)).min(axis=1) + turning)
     whole, following = np.empty_like(shares), shares[0]
     for frame in reversed(range(len(shares))):

@@ -59,11 +59,11 @@ def graded(valve: str, fraction_pct: float, grading: Grading | None) -> tuple[st
 
 
 def vessel_sentences(vessel: VesselFlow, grade: str) -> Iterator[str]:
-    values = {field: whole(vessel, f"{field}_ml") for field in ("net", "forward", "backward")}
+    net, forward, back, peak = (whole(vessel, each) for each in ("net_ml", "forward_ml", "backward_ml", "peak_cm_s"))
     leak = f" ({whole(vessel, 'regurgitant_pct')})" if vessel.vessel in OWN_VALVES else ""
     yield (
-        f"{capitalised(vessel_words(vessel))}: net {values['net']} at {vessel.heart_rate_bpm:.0f} bpm, "
-        f"of {values['forward']} forward and {values['backward']} back{leak}, and a peak of {whole(vessel, 'peak_cm_s')}."
+        f"{capitalised(vessel_words(vessel))}: net {net} at {vessel.heart_rate_bpm:.0f} bpm, "
+        f"of {forward} forward and {back} back{leak}, with a peak of {peak}."
     )
     yield grade
     if vessel.unwrapped_frames:

@@ -1,4 +1,4 @@
-"""What a reader can choose for a plane and its vessels. Each key starts with `flow.` and the start of the plane's digest."""
+"""What a reader can choose for a plane and its vessels. Each key holds the start of the plane's digest."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

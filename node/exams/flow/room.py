@@ -25,7 +25,7 @@ from pipeline.flow.wording import number_of, vessel_words
 from pipeline.imaging.annotation import Annotation, Shape
 from pipeline.report.model import Report
 
-SHAPES = {label: Shape.RING for label in LABELS} | {label + SEED: Shape.POINT for label in LABELS}
+SHAPES = dict.fromkeys(LABELS, Shape.RING) | {label + SEED: Shape.POINT for label in LABELS}
 LEAST_AREA_MM2, WIDEST_MM = 4.0, 150.0
 
 
@@ -125,14 +125,10 @@ def _checked(annotation: Annotation, now: PlaneNow) -> Annotation:
     points = np.concatenate(annotation.paths)
     if not ((points > 0) & (points < plane.size_mm)).all(axis=1).any():
         raise InvalidChange(f"{label}: That is outside the image.")
-    if not label.endswith(SEED):
-        if (
-            np.ptp(points, axis=0).max() > WIDEST_MM
-            or max(areas_mm2(np.array(ring)) for ring in annotation.paths) < LEAST_AREA_MM2
-        ):
-            raise InvalidChange(
-                f"{label}: An outline encloses {LEAST_AREA_MM2:g} mm² or more, and is at most {WIDEST_MM:g} mm wide."
-            )
+    is_small = max(areas_mm2(np.array(ring)) for ring in annotation.paths) < LEAST_AREA_MM2
+    if not label.endswith(SEED) and (is_small or np.ptp(points, axis=0).max() > WIDEST_MM):
+        limits = f"encloses {LEAST_AREA_MM2:g} mm² or more, and is at most {WIDEST_MM:g} mm wide"
+        raise InvalidChange(f"{label}: An outline {limits}.")
     return annotation
 
 
