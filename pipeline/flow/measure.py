@@ -51,7 +51,7 @@ def trace(
 
 
 def vessel_flow(
-    plane: FlowPlane, traced: Traced, venc_cm_s: float, corrects: bool, limits: Limits, **particulars: Any
+    plane: FlowPlane, traced: Traced, venc_cm_s: float, corrects: bool, limits: Limits, /, **particulars: Any
 ) -> VesselFlow:
     """`particulars` say which vessel it is."""
     curve, beat, corrected = traced.curve, plane.beat, corrects and traced.has_background
