@@ -4,7 +4,7 @@ Patient coordinates run to the left, the back and the head. Scanners differ in w
 directions of vessels against one another are used.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,9 +16,12 @@ from pipeline.imaging.arrays import Values
 
 # Where the two lie side by side, the pulmonary trunk is to the left of the aorta, and a little in front and above.
 TOWARDS_TRUNK = np.array([0.88, -0.4, 0.25])
-SIDE_BY_SIDE_COSINE, NEIGHBOUR_GAP_MM = 0.4, 25.0
+# What lies straight behind an artery may be the left atrium, so the aorta's place is judged more narrowly.
+TRUNK_COSINE, AORTA_COSINE, NEIGHBOUR_GAP_MM = 0.4, 0.55, 25.0
+# In the trunk's plane the left atrium is behind and below it, and may pulse as an artery does.
+TOWARDS_ATRIUM, ATRIUM_COSINE = np.array([0, 0.7, -0.7]), 0.75
 # Of the greatest forward volume in the plane: what a vessel needs to be a great artery, and to be a rival for a name.
-GREAT_SHARE, RIVAL_SHARE = 0.55, 0.3
+GREAT_SHARE, RIVAL_SHARE, RIVAL_WIDTH = 0.55, 0.3, 0.5
 # A plane that was set across a vessel shows it no longer than this.
 ROUND = 1.5
 # How far the descending aorta lies behind the ascending, and at most to either side of it.
@@ -32,7 +35,7 @@ def names_of(plane: FlowPlane, vessels: Sequence[Vessel]) -> dict[Vessel, Name]:
     if not vessels:
         return {}
     greatest = max(vessels, key=lambda each: each.forward)
-    rivals = [each for each in vessels if each.pulses and each.forward >= RIVAL_SHARE * greatest.forward]
+    rivals = [each for each in vessels if _is_rival(each, greatest)]
     rising = [each for each in rivals if each.curve.sign == greatest.curve.sign]
     great = [each for each in rising if each.is_artery and each.forward >= GREAT_SHARE * greatest.forward]
     scene = _Scene(plane, rising, [each for each in great if each.elongation <= ROUND])
@@ -41,6 +44,15 @@ def names_of(plane: FlowPlane, vessels: Sequence[Vessel]) -> dict[Vessel, Name]:
         return {trunk: Name.PULMONARY}
     falling = [each for each in rivals if each.curve.sign != greatest.curve.sign]
     return scene.aortas(falling)
+
+
+def _is_rival(vessel: Vessel, greatest: Vessel) -> bool:
+    """With a large shunt, an aorta carries a small share of the trunk's flow. A branch along the plane is no rival."""
+    if vessel.is_artery:
+        return (
+            vessel.diameter_mm >= RIVAL_WIDTH * greatest.diameter_mm or vessel.forward >= RIVAL_SHARE * greatest.forward
+        )
+    return vessel.pulses and vessel.forward >= GREAT_SHARE * greatest.forward
 
 
 class _Scene:
@@ -54,7 +66,7 @@ class _Scene:
         """It rises backwards. Its left branch runs level, and the ventricles' axis leans to the right."""
         if not (self.back > 0.2 and self.up > 0.15 and -0.4 < self.left < 0.55):
             return None
-        if not (trunk := self._furthest(TOWARDS_TRUNK)) or not self._in_systole(trunk):
+        if not (trunk := self._first(self._leads_as_trunk)) or not self._in_systole(trunk):
             return None
         aortas = [each for each in self.rising if each is not trunk and self._adjoins(trunk, each)]
         if self.back < 0.4:
@@ -67,7 +79,7 @@ class _Scene:
         """It rises straight or, from its root, to the right."""
         if not (self.up > 0.55 and self.back < 0.4 and self.left < 0.45):
             return {}
-        if not (aorta := self._furthest(-TOWARDS_TRUNK)):
+        if not (aorta := self._first(self._leads_as_aorta)):
             return {}
         behind = [each for each in falling if self._lies_behind(each, aorta)]
         if len(behind) == 1:
@@ -75,16 +87,25 @@ class _Scene:
         beside_trunk = any(each is not aorta and self._adjoins(aorta, each) for each in self.rising)
         # Alone in a plane that leans back, it could be the trunk.
         in_front = self.back < 0.2 and aorta.diameter_mm >= ADULT_MM and self._depth(aorta) < FRONT_SHARE
-        return {aorta: Name.AORTA} if not falling and self._in_systole(aorta) and (beside_trunk or in_front) else {}
+        is_unopposed = not behind and not any(self._lies_behind(aorta, each) for each in falling)
+        is_settled = is_unopposed and self._in_systole(aorta) and (beside_trunk or in_front)
+        return {aorta: Name.AORTA} if is_settled else {}
 
-    def _furthest(self, direction: Values) -> Vessel | None:
-        """The candidate that lies that way from every rival beside it, if just one does."""
+    def _leads_as_trunk(self, vessel: Vessel, rival: Vessel) -> bool:
+        is_atrium = self._cosine(vessel, rival, TOWARDS_ATRIUM) > ATRIUM_COSINE and rival.forward < 0.8 * vessel.forward
+        return is_atrium or self._cosine(rival, vessel, TOWARDS_TRUNK) > TRUNK_COSINE
 
-        def leads(vessel: Vessel) -> bool:
-            steps = (self._step(each, vessel) for each in self.rising if each is not vessel)
-            return all(step @ direction > SIDE_BY_SIDE_COSINE * np.linalg.norm(step) for step in steps)
+    def _leads_as_aorta(self, vessel: Vessel, rival: Vessel) -> bool:
+        return self._cosine(vessel, rival, TOWARDS_TRUNK) > AORTA_COSINE
 
-        return next(filter(leads, self.candidates), None)
+    def _first(self, leads: Callable[[Vessel, Vessel], bool]) -> Vessel | None:
+        """The candidate that leads every rival."""
+        leaders = [one for one in self.candidates if all(leads(one, each) for each in self.rising if each is not one)]
+        return leaders[0] if len(leaders) == 1 else None
+
+    def _cosine(self, start: Vessel, end: Vessel, direction: Values) -> float:
+        step = self._step(start, end)
+        return float(step @ direction / np.linalg.norm(step))
 
     def _in_systole(self, vessel: Vessel) -> bool:
         """A pulse late in the beat may be a ventricle's filling."""

@@ -70,7 +70,7 @@ def test_a_real_plane_gives_the_same_when_it_is_folded_and_aliased(real):
 
 ROUND_AORTA = replace(SLANTED_AORTA, elongation=1.0, radius_mm=17)
 OVAL_TRUNK = replace(TRUNK, elongation=1.25, radius_mm=13, angle_degrees=60)
-PULSING_ATRIUM = replace(ATRIUM, backward_ml=5, forward_ml=50, forward_during=(0.04, 0.45))
+PULSING_ATRIUM = replace(ATRIUM, backward_ml=5, forward_ml=50, place_mm=(22, 15), forward_during=(0.04, 0.45))
 # A plane's normal, its vessels, and the names that they may get.
 SCENES = {
     "the aorta is the roundest in the trunk's plane": (
@@ -81,6 +81,14 @@ SCENES = {
     "the atrium pulses like an artery": ((0, 0.8, 0.6), (PULSING_ATRIUM, SLANTED_AORTA, TRUNK), {"pulmonary": TRUNK}),
     "the root, beside the outflow tract": ((-0.5, -0.2, 0.8), (ROUND_AORTA, OVAL_TRUNK), {"aorta": ROUND_AORTA}),
     "halfway between the two": ((0, 0.3, 0.95), (ROUND_AORTA, TRUNK), {"aorta": ROUND_AORTA}),
+    "a large shunt, in the aorta's plane": (
+        (0, 0, 1),
+        (
+            replace(ROUND_AORTA, forward_ml=35, backward_ml=1, radius_mm=13),
+            replace(TRUNK, forward_ml=130, radius_mm=18),
+        ),
+        {},
+    ),
     "at the diaphragm": ((0, 0, 1), (DESCENDING,), {}),
     "the right pulmonary artery": ((1, 0.1, 0), (TRUNK,), {}),
     "the left pulmonary artery": ((0.45, 0.85, 0.1), (TRUNK,), {}),
