@@ -139,7 +139,10 @@ def test_late_flow_amends_a_signed_cine_and_the_mitral_number_follows_both(node)
     assert values["mitral_regurgitant_ml"] == round(stroke_ml - values["aorta_forward_ml"], 1)
     assert values["mitral_regurgitant_pct"] == pytest.approx(30, abs=3)
 
-    mended = node.preview(job, left_out_slices=[3])["report"]["measurements"]
+    ring = np.array(node.preview(job)["sheet"]["images"][0][3]["start"]["endo"][0])
+    smaller = {"phase": job.result.document["stack"]["ed_phase"], "slice": 4, "border": "endo"}
+    smaller["outlines"] = [(0.85 * ring + 0.15 * ring.mean(axis=0)).tolist()]
+    mended = node.preview(job, drawn=[smaller])["report"]["measurements"]
     assert mended["mitral_regurgitant_ml"] == round(mended["lv_sv_ml"] - values["aorta_forward_ml"], 1)
     assert mended["lv_sv_ml"] < stroke_ml
     without_lv = node.preview(job, left_out=["lv_function"])["report"]
@@ -153,15 +156,16 @@ def test_late_flow_amends_a_signed_cine_and_the_mitral_number_follows_both(node)
     assert sites_of(sr, "122645").keys() == {"Pulmonary trunk", "Descending aorta", "Blood Vessel"}
     assert not [each for each in texts(sr) if "Qp:Qs" in each or "Mitral reg" in each or "Aortic reg" in each]
 
+    # The planes outlast their images, and a PACS may send the stack again alone.
+    node.remove_images()
+    assert node.take(stack).result.document["measurements"]["pulmonary_net_ml"] == values["pulmonary_net_ml"]
 
-def test_a_leak_is_compared_with_the_last_study_and_a_purged_plane_stays(node):
+
+def test_a_leak_is_compared_with_the_last_study(node):
     worse = replace(AORTIC, tubes=(*AORTIC.tubes[:2], replace(AORTA, backward_ml=45)))
     earlier, later = (studies.phantom(count=1, PatientID="P", StudyDate=day)[0] for day in ("20250101", "20260101"))
     node.sign_as_shown(node.take(planes(earlier)[0]))
     node.settle()
-    aortic, pulmonary = planes(later, (worse, PULMONARY))
-    job = node.take(aortic)
+    job = node.take(planes(later, [worse])[0])
     assert job.result.document["comparison"]["changed"] == ["aorta_regurgitant_pct"]
     assert node.preview(job)["start"] == "Aortic regurgitation is severe."
-    node.remove_images()
-    assert "qp_qs" in node.take(pulmonary).result.document["measurements"]
