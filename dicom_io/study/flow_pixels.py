@@ -116,7 +116,7 @@ def _unweighted(stored: Floats, brightness: Floats, air: np.ndarray, venc: Venc)
     """GE's flag for this is unconfirmed, so it is undone only where that leaves air with a phase of pure noise."""
     if not venc.steps_per_radian or _is_noise(stored[:, air] / np.float32(10 * venc.cm_s)):
         return None
-    shares = stored / (np.maximum(brightness, 1) * np.float32(np.pi * venc.steps_per_radian))
+    shares = (stored / (np.maximum(brightness, 1) * np.pi * venc.steps_per_radian)).astype(np.float32)
     return np.clip(shares, -1, 1) if _is_noise(shares[:, air]) and _is_whole_range(shares, air) else None
 
 

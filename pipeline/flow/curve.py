@@ -48,7 +48,8 @@ def curve_through(plane: FlowPlane, outlines: Sequence[Sequence[Ring]], backgrou
     window = plane.window(points.min(axis=0) - margin, points.max(axis=0) + margin)
     brightness, corner = plane.brightness[:, *window], plane.corner_of(window)
     shape = brightness.shape[1:]
-    covered = np.array([coverage([ring - corner for ring in rings], shape, plane.pixel_mm) for rings in outlines])
+    moved = ([(ring - corner).tolist() for ring in rings] for rings in outlines)
+    covered = np.array([coverage(rings, shape, plane.pixel_mm) for rings in moved])
     pixels = np.maximum(covered.sum(axis=(1, 2)), 1e-6)
     usual = (brightness * covered).sum(axis=(1, 2)) / pixels
     lumen = (covered > 0.7) & (brightness > SIGNAL * usual[:, None, None])

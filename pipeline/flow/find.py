@@ -83,7 +83,9 @@ def systolic_vessels(plane: FlowPlane, background: Background | None) -> list[Ve
     vessels = []
     for _, frame, key, enclosed in sorted(keys, key=lambda each: -each[0])[:MOST_FOLLOWED]:
         track = followed(plane, frame, key)
-        vessels.append(Vessel(track, curve_through(plane, track.rings[:, None], background), enclosed, plane.beat))
+        vessels.append(
+            Vessel(track, curve_through(plane, track.rings[:, None].tolist(), background), enclosed, plane.beat)
+        )
     early = is_early(plane.beat)
     if not (arteries := [each for each in vessels if each.is_artery]):
         return []

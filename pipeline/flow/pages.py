@@ -76,7 +76,7 @@ def _row(vessels: Sequence[VesselFlow], shown: Shown | None, venc_cm_s: float) -
         [Line(points_of([times[0], times[-1]], 0), "rule"), *lines],
         height=270,
     )
-    curves = [plot, Legend([Key(name_of(each), COLOURS[each.label]) for each in vessels])]
+    curves: list[Block] = [plot, Legend([Key(name_of(each), COLOURS[each.label]) for each in vessels])]
     if shown is None:
         return Columns([700, None], [[Text(NO_PICTURES, ink="faint")], curves])
     return Columns([340, 340, None], [*([each] for each in pictures(vessels, shown, venc_cm_s)), curves], 14)

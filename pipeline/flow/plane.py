@@ -47,7 +47,7 @@ class Beat:
         """What each frame stands for. Its neighbours stand in for a missing one, and nothing for a missing end."""
         times = np.subtract(self.times_ms, self.times_ms[0])
         edges = np.concatenate([[0], (times[1:] + times[:-1] + self.step_ms) / 2, [self.span_ms]])
-        return np.diff(np.minimum(edges, self.length_ms)) / 1000
+        return np.asarray(np.diff(np.minimum(edges, self.length_ms)) / 1000)
 
     def apart_ms(self, frame: int) -> Values:
         """How long after that frame each one comes, from half a beat before it to half a beat after."""

@@ -36,7 +36,7 @@ def unwrap(shares: Floats, lumen: np.ndarray) -> Unwrapped:
     weights = lumen.astype(np.float32) + np.float32(0.05)
     for _ in range(4):
         near = _of_neighbours(whole * weights) / _of_neighbours(weights)
-        whole = shares + 2 * np.round((near - shares) / 2)
+        whole = (shares + 2 * np.round((near - shares) / 2)).astype(np.float32)
     changed = ((np.abs(whole - shares) > 1) & lumen).sum(axis=(1, 2))
     frames = tuple(map(int, np.flatnonzero(changed >= LEAST_PIXELS)))
     return Unwrapped(whole, frames, _is_torn(whole, lumen))

@@ -33,7 +33,9 @@ def test_a_reader_enters_the_venc_adds_edits_and_leaves_out_vessels_and_signs(br
         assert automatic == pytest.approx(AORTA.forward_ml - AORTA.backward_ml, rel=0.03)
 
         edge = MIDDLE_MM + AORTA.place_mm + AORTA.travel_mm + (AORTA.radius_mm, 0)
-        ann.stroke([edge, edge - (8, 0)])
+        ann.stroke([edge, edge - (4, 0), edge - (9, 0)])
+        screenshot(page, "flow-edited")
+        expect(page.locator("#words")).to_contain_text("outlined vessel 1")
         assert net("Aorta") < 0.97 * automatic
         ann.press("Control+z")
         assert net("Aorta") == automatic

@@ -109,15 +109,12 @@ def test_names_are_the_readers_and_bad_drafts_are_refused(node):
         ({key(job, "venc"): 200}, "gives its VENC"),
         ({key(job, "vessel_1", "name"): ["aorta"]}, "name is one of"),
         ({f"flow.{'0' * 16}.correction": False}, "does not have"),
+        ({"annotations": [drawn(job, "vessel_3_seed", 1, [(900, 5)])]}, "outside the image"),
+        ({"annotations": [moved | {"paths": []}]}, "leave the vessel out"),
     ):
         assert fault in node.preview(job, **changes)["problems"][0]["text"]
-    for changes, fault in (
-        ({key(job, "corection"): False}, "no such choice"),
-        ({"annotations": [drawn(job, "vessel_3_seed", 1, [(900, 5)])]}, "outside the image"),
-        ({"annotations": [moved | {"paths": []}]}, "Leave it out instead"),
-    ):
-        with pytest.raises(InvalidChange, match=fault):
-            node.preview(job, **changes)
+    with pytest.raises(InvalidChange, match="no such choice"):
+        node.preview(job, **{key(job, "corection"): False})
 
 
 def weaker(phantom, share):

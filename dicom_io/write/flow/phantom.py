@@ -14,8 +14,9 @@ STEPS = 4096
 def flow_series(phantom: FlowPhantom, like: Dataset, number: int) -> Iterator[Dataset]:
     """In the study of the image `like`, as the series `number` and the next."""
     plane, placement = phantom.plane(), phantom.placement
-    phases = np.clip(np.round((plane.shares + 1) * STEPS / 2), 0, STEPS - 1)
-    shared = {
+    phases = np.clip(np.round((plane.shares + 1) * STEPS / 2), 0, STEPS - 1).astype(np.float32)
+    shared: dict[str, object] = {element.keyword: element.value for element in like if element.keyword}
+    shared |= {
         "SeriesDescription": "Synthetic flow",
         "SequenceName": f"*fl2d1_v{phantom.venc_cm_s:.0f}in",
         "SequenceVariant": "SP",
@@ -26,18 +27,17 @@ def flow_series(phantom: FlowPhantom, like: Dataset, number: int) -> Iterator[Da
         "PixelSpacing": list(placement.pixel_mm),
         "SliceThickness": f"{placement.thickness_mm:g}",
     }
-    rescale = {"RescaleSlope": 2, "RescaleIntercept": -STEPS, "RescaleType": "US"}
+    rescale: dict[str, object] = {"RescaleSlope": 2, "RescaleIntercept": -STEPS, "RescaleType": "US"}
     for offset, (kind, pixels, own) in enumerate((("M", plane.brightness, {}), ("P", phases, rescale))):
-        series = {
+        series: dict[str, object] = {
             "SeriesInstanceUID": new_uid(),
             "SeriesNumber": number + offset,
             "ImageType": ["ORIGINAL", "PRIMARY", kind],
         }
         for frame, time_ms in enumerate(plane.beat.times_ms):
             image = Dataset()
-            image.update(
-                {element.keyword: element.value for element in like if element.keyword} | shared | series | own
-            )
+            for keyword, value in (shared | series | own).items():
+                setattr(image, keyword, value)
             image.file_meta = FileMetaDataset()
             image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
             image.InstanceNumber, image.TriggerTime = frame + 1, f"{time_ms:.1f}"

@@ -1,5 +1,7 @@
 """A flow plane as the reading room is told of it: the magnitude to draw on, and the velocity beside it."""
 
+from typing import Any
+
 import numpy as np
 
 from node.exams.canvas import Adder, Box, Canvas, Companion, Hints, KeyPhase, Label, windows_for
@@ -12,7 +14,7 @@ from pipeline.imaging.annotation import CanvasId, Shape
 from pipeline.imaging.colours import ColourScale
 
 HEADING = "Flow"
-AROUND_MM = 15.0
+AROUND_MM, MARGIN = 20.0, 1.7
 HINTS = Hints(drag="Drag the outline on any frame. The change carries to the others.")
 
 
@@ -22,9 +24,12 @@ def canvases_of(before: PlaneNow, venc_cm_s: float | None) -> tuple[Canvas, Canv
     phase = next((each.curve.systole + 1 for each in before.traced.values()), 1)
     name = next((SHORT[name] for label in before.traced if (name := before.name_of(label))), None)
     low, high = _around_vessels(before)
-    shared = {
+    # The page shows this much more than its focus.
+    inset = (high - low) * (1 - 1 / MARGIN) / 2
+    (left, top), (right, bottom) = low + inset, high - inset
+    shared: dict[str, Any] = {
         "heading": HEADING,
-        "focus": Box(x=(low[0], high[0]), y=(low[1], high[1])),
+        "focus": Box(x=(left, right), y=(top, bottom)),
         "key_phases": [KeyPhase(phase=phase)],
         "first_phase": phase,
     }
@@ -60,7 +65,7 @@ def canvases_of(before: PlaneNow, venc_cm_s: float | None) -> tuple[Canvas, Canv
 def _around_vessels(now: PlaneNow) -> tuple[np.ndarray, np.ndarray]:
     size = now.drawn.plane.size_mm
     if not now.traced:
-        return 0.2 * size, 0.8 * size
+        return 0.1 * size, 0.9 * size
     points = np.concatenate([ring for each in now.traced.values() for ring in each.outlines[each.curve.systole]])
     return points.min(axis=0) - AROUND_MM, points.max(axis=0) + AROUND_MM
 

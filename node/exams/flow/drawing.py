@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -15,6 +14,7 @@ from dicom_io.study.frames import Frame
 from dicom_io.study.inventory import Inventory
 from node.exams.flow.files import FILE, OUTLINES_FILE
 from node.exams.part import Request, digest_of
+from pipeline.flow.measure import Traced
 from pipeline.flow.pages import Shown
 from pipeline.flow.plane import Beat, FlowPlane
 from pipeline.flow.survey import Outline, Survey, survey
@@ -52,7 +52,7 @@ class DrawnPlane:
     survey: Survey
     source: Source
     # What readers' recent drafts came to, since every edit of any part measures all of them again.
-    recent: dict[Any, Any] = field(default_factory=dict)
+    recent: dict[object, Traced] = field(default_factory=dict)
 
     @property
     def key(self) -> str:
@@ -116,7 +116,7 @@ def _series_uids(frames: Iterable[Frame]) -> tuple[str, ...]:
 
 
 def _unused(passed_over: Sequence[PassedOver]) -> tuple[Unused, ...]:
-    alike = defaultdict(list)
+    alike: dict[tuple[int | None, str, bool], list[Frame]] = defaultdict(list)
     for each in passed_over:
         alike[each.frames[0].series_number, each.why, each.is_fault] += each.frames
     return tuple(

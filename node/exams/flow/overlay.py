@@ -7,15 +7,12 @@ from node.exams.flow.choices import CORRECTION, LEFT_OUT, NAME, UNNAMED, VENC, k
 from node.exams.flow.standing import PlaneNow
 from pipeline.flow.limits import Limits
 from pipeline.flow.report import FLOW, VesselFlow
-from pipeline.flow.vessels import COLOURS, SHORT, WORDS
-from pipeline.flow.wording import capitalised, number_of
+from pipeline.flow.vessels import COLOURS, SHORT
+from pipeline.flow.wording import number_of
 from pipeline.imaging.annotation import CanvasId
 
 COLUMNS = ("Forward", "Back", "Net", "Back %", "cm/s")
-NAMES = (
-    *(Option(value=name, text=capitalised(words)) for name, words in WORDS.items()),
-    Option(value=UNNAMED, text="Unnamed"),
-)
+NAMES = (*(Option(value=name, text=words) for name, words in SHORT.items()), Option(value=UNNAMED, text="Unnamed"))
 
 
 def row_of(key: str) -> str:
@@ -99,7 +96,7 @@ def _fields(now: PlaneNow, before: PlaneNow) -> Iterator[Field]:
     yield field(CORRECTION, kind="switch", title="Correct the background", automatic=not locked, locked=locked)
     for label in now.traced:
         automatic = now.automatic_name(label)
-        blank = f"Automatic: {WORDS[automatic] if automatic else UNNAMED}"
+        blank = f"{SHORT[automatic] if automatic else 'Unnamed'} (auto)"
         yield field(
             label,
             NAME,

@@ -41,8 +41,7 @@ class FlowEditor(Editor):
         self._refuse_unknown(asked)
         corrections = []
         for now in self.before:
-            drawn = [_checked(each, now) for each in wanted if each.digest == now.drawn.digest]
-            changes, annotations = self._new_choices(now, asked), now.standing.news_in(_with_deletions(drawn, now))
+            changes, annotations = self._new_choices(now, asked), now.standing.news_in(self._sound(now, wanted))
             if changes or annotations:
                 corrections.append(Correction(FLOW, now.drawn.digest, reader, {ON: now.words} | changes, annotations))
         self.corrections = corrections
@@ -61,6 +60,13 @@ class FlowEditor(Editor):
                     "A choice in this draft is for a flow plane that this result does not have. Reset all drops it."
                 )
                 self.problems += [gone] * (gone not in self.problems)
+
+    def _sound(self, now: PlaneNow, wanted: Sequence[Annotation]) -> Iterator[Annotation]:
+        for each in (each for each in wanted if each.digest == now.drawn.digest):
+            if fault := _fault_of(each, now):
+                self.problems.append(Remark(fault, each.phase, 1, part=FLOW, digest=each.digest))
+            else:
+                yield each
 
     def _new_choices(self, now: PlaneNow, asked: dict[str, Any]) -> dict[str, Any]:
         changes = {}
@@ -112,34 +118,23 @@ def _at(now: PlaneNow, text: str, label: str | None = None, field: str | None = 
     return Remark(text, phase, 1 if label else None, field, FLOW, now.drawn.digest, label)
 
 
-def _checked(annotation: Annotation, now: PlaneNow) -> Annotation:
-    plane, label = now.drawn.plane, annotation.label
+def _fault_of(annotation: Annotation, now: PlaneNow) -> str | None:
+    plane, is_click = now.drawn.plane, annotation.label.endswith(SEED)
     check_frame(annotation, plane.magnitude, "flow")
-    is_found = number_of(label.removesuffix(SEED)) <= len(now.drawn.survey.arteries)
-    if is_found and (label.endswith(SEED) and annotation.paths):
-        raise InvalidChange(f"{label}: The node has found that vessel. Add another under a label that is free.")
-    if is_found and not label.endswith(SEED) and annotation.paths == ():
-        raise InvalidChange(f"{label}: A vessel needs an outline on every frame. Leave it out instead.")
+    number = number_of(annotation.label.removesuffix(SEED))
+    if annotation.paths is None:
+        return None
     if not annotation.paths:
-        return annotation
+        return f"Vessel {number} needs an outline on every frame. Reset this image, or leave the vessel out."
+    if is_click and number <= len(now.drawn.survey.arteries):
+        return f"Vessel {number} has been found already. Add another under a label that is free."
     points = np.concatenate(annotation.paths)
     if not ((points > 0) & (points < plane.size_mm)).all(axis=1).any():
-        raise InvalidChange(f"{label}: That is outside the image.")
+        return f"Vessel {number} is outside the image."
     is_small = max(areas_mm2(np.array(ring)) for ring in annotation.paths) < LEAST_AREA_MM2
-    if not label.endswith(SEED) and (is_small or np.ptp(points, axis=0).max() > WIDEST_MM):
-        limits = f"encloses {LEAST_AREA_MM2:g} mm² or more, and is at most {WIDEST_MM:g} mm wide"
-        raise InvalidChange(f"{label}: An outline {limits}.")
-    return annotation
-
-
-def _with_deletions(drawn: Sequence[Annotation], now: PlaneNow) -> Iterator[Annotation]:
-    """To delete an added vessel on one frame is to delete all of it, unless it has been added again."""
-    wanted = now.standing.annotations | {each.place: each for each in drawn}
-    emptied = {each.label for each in drawn if each.paths == ()}
-    clicked = {each.label.removesuffix(SEED) for each in drawn if each.label.endswith(SEED) and each.paths}
-    for each in wanted.values():
-        is_deleted = each.label.removesuffix(SEED) in emptied - clicked
-        yield each.taken_back() if is_deleted or not each.paths else each
+    if not is_click and (is_small or np.ptp(points, axis=0).max() > WIDEST_MM):
+        return f"Vessel {number} must enclose {LEAST_AREA_MM2:g} mm² or more, and be at most {WIDEST_MM:g} mm wide."
+    return None
 
 
 def _named_twice(now: PlaneNow) -> Iterator[Remark]:
