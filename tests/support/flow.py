@@ -159,7 +159,8 @@ def enhanced(magnitudes, phases, venc, mapped=True):
     merged.PerFrameFunctionalGroupsSequence = [
         item(
             MRImageFrameTypeSequence=item(
-                FrameType=["ORIGINAL", "PRIMARY", "VELOCITY", "NONE"], ComplexImageComponent=kind
+                FrameType=["ORIGINAL", "PRIMARY", "VELOCITY" if kind == "PHASE" else "M", "NONE"],
+                ComplexImageComponent=kind,
             ),
             CardiacSynchronizationSequence=item(
                 NominalCardiacTriggerDelayTime=float(image.TriggerTime),

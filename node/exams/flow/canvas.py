@@ -14,7 +14,7 @@ from pipeline.imaging.annotation import CanvasId, Shape
 from pipeline.imaging.colours import ColourScale
 
 HEADING = "Flow"
-AROUND_MM, MARGIN = 20.0, 1.7
+AROUND_MM, LEAST_FOCUS_MM = 3.0, 70.0
 HINTS = Hints(drag="Drag the outline on any frame. The change carries to the others.")
 
 
@@ -24,12 +24,9 @@ def canvases_of(before: PlaneNow, venc_cm_s: float | None) -> tuple[Canvas, Canv
     phase = next((each.curve.systole + 1 for each in before.traced.values()), 1)
     name = next((SHORT[name] for label in before.traced if (name := before.name_of(label))), None)
     low, high = _around_vessels(before)
-    # The page shows this much more than its focus.
-    inset = (high - low) * (1 - 1 / MARGIN) / 2
-    (left, top), (right, bottom) = low + inset, high - inset
     shared: dict[str, Any] = {
         "heading": HEADING,
-        "focus": Box(x=(left, right), y=(top, bottom)),
+        "focus": Box(x=(low[0], high[0]), y=(low[1], high[1])),
         "key_phases": [KeyPhase(phase=phase)],
         "first_phase": phase,
     }
@@ -65,9 +62,10 @@ def canvases_of(before: PlaneNow, venc_cm_s: float | None) -> tuple[Canvas, Canv
 def _around_vessels(now: PlaneNow) -> tuple[np.ndarray, np.ndarray]:
     size = now.drawn.plane.size_mm
     if not now.traced:
-        return 0.1 * size, 0.9 * size
+        return 0.2 * size, 0.8 * size
     points = np.concatenate([ring for each in now.traced.values() for ring in each.outlines[each.curve.systole]])
-    return points.min(axis=0) - AROUND_MM, points.max(axis=0) + AROUND_MM
+    spare = np.maximum((LEAST_FOCUS_MM - np.ptp(points, axis=0)) / 2, AROUND_MM)
+    return points.min(axis=0) - spare, points.max(axis=0) + spare
 
 
 def _ring(label: str, is_spare: bool) -> Label:

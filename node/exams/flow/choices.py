@@ -47,9 +47,9 @@ def normalised(key: str, value: Any) -> Any:
 
 
 def choice_words(key: str, value: Any, plane: str) -> str:
-    """Completes "who …". A VENC's value is left to the page, where it goes if the flow is left out."""
+    """Completes "who …"."""
     if (kind := kind_of(key)) == VENC:
-        return f"{'entered' if value else 'took back'} the VENC of {plane}"
+        return f"entered a VENC of {value:g} cm/s for {plane}" if value else f"took back the VENC of {plane}"
     if kind == CORRECTION:
         return f"switched {'on' if value is None else 'off'} the background correction of {plane}"
     vessel = f"vessel {number_of(key.split('.')[2])} of {plane}"
