@@ -20,7 +20,6 @@ def test_a_reader_enters_the_venc_adds_edits_and_leaves_out_vessels_and_signs(br
         job = node.take(studies.flat(pair(AORTIC, studies.phantom(count=1)[0], 30, SequenceName=None)))
         page = ann.page
         ann.open(f"/read/{job.id}")
-        screenshot(page, "flow-without-venc")
 
         def net(name):
             ann.settle()
@@ -32,17 +31,18 @@ def test_a_reader_enters_the_venc_adds_edits_and_leaves_out_vessels_and_signs(br
         automatic = net("Aorta")
         assert automatic == pytest.approx(AORTA.forward_ml - AORTA.backward_ml, rel=0.03)
 
+        # It opens playing, and this key stops it at the greatest flow.
+        ann.press("Shift+C")
+        ann.click(MIDDLE_MM + VENA_CAVA.place_mm)
+        assert net("Vessel 3") == pytest.approx(VENA_CAVA.forward_ml, rel=0.1)
+
         edge = MIDDLE_MM + AORTA.place_mm + AORTA.travel_mm + (AORTA.radius_mm, 0)
         ann.stroke([edge, edge - (4, 0), edge - (9, 0)])
-        screenshot(page, "flow-edited")
         expect(page.locator("#words")).to_contain_text("outlined vessel 1")
         assert net("Aorta") < 0.97 * automatic
         ann.press("Control+z")
         assert net("Aorta") == automatic
 
-        ann.press("Shift+C")
-        ann.click(MIDDLE_MM + VENA_CAVA.place_mm)
-        assert net("Vessel 3") == pytest.approx(VENA_CAVA.forward_ml, rel=0.1)
         page.get_by_label("Correct the background").uncheck()
         page.get_by_label("Leave out").nth(1).check()
         expect(page.get_by_role("row").filter(has_text="Descending, left out")).to_be_visible()

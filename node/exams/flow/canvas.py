@@ -49,7 +49,7 @@ def canvases_of(before: PlaneNow, venc_cm_s: float | None) -> tuple[Canvas, Canv
         [*(_ring(label, number_of(label) > found) for label in LABELS), *map(_seed, LABELS[found:])],
         digest=drawn.digest,
         name=f"{name}, {drawn.source.number}" if name and drawn.source.number else capitalised(before.words),
-        windows=windows_for(plane.magnitude, plane.brightness[phase - 1][None, *plane.window(low, high)]),
+        windows=[(0, windows_for(plane.magnitude, plane.brightness[phase - 1][None, *plane.window(low, high)])[0][1])],
         companions=[beside],
         adders=[Adder(title="Add a vessel", key="Shift+C", labels=LABELS[found:], hint="Click inside the vessel.")],
         mended=tuple(before.standing.annotations.values()),

@@ -11,7 +11,7 @@ from pipeline.flow.vessels import COLOURS, SHORT
 from pipeline.flow.wording import number_of
 from pipeline.imaging.annotation import CanvasId
 
-COLUMNS = ("Forward", "Back", "Net", "Back %", "cm/s")
+COLUMNS = ("Forward", "Back", "Net", "%", "cm/s")
 NAMES = (*(Option(value=name, text=words) for name, words in SHORT.items()), Option(value=UNNAMED, text="Unnamed"))
 
 
@@ -59,7 +59,7 @@ def _rows(flows: Mapping[str, VesselFlow], names: Mapping[str, str], counts: Map
         yield Row(name=names[label], cells=cells, label=label, counts=counts[label])
         if other := each.without_correction if each.corrected else each.with_correction:
             cells = (*(f"{value:.1f}" for value in other.model_dump().values()), "", "")
-            yield Row(name="uncorrected" if each.corrected else "corrected", cells=cells, counts=False)
+            yield Row(name="if uncorrected" if each.corrected else "if corrected", cells=cells, counts=False)
 
 
 def _graph(now: PlaneNow, names: Mapping[str, str], counts: Mapping[str, bool]) -> Graph:
@@ -96,14 +96,13 @@ def _fields(now: PlaneNow, before: PlaneNow) -> Iterator[Field]:
     yield field(CORRECTION, kind="switch", title="Correct the background", automatic=not locked, locked=locked)
     for label in now.traced:
         automatic = now.automatic_name(label)
-        blank = f"{SHORT[automatic] if automatic else 'Unnamed'} (auto)"
         yield field(
             label,
             NAME,
             kind="choice",
             title=f"Vessel {number_of(label)}",
             options=NAMES,
-            blank=blank,
+            blank="Automatic",
             automatic=automatic or UNNAMED,
             label=label,
         )
