@@ -40,6 +40,7 @@ class PassedOver:
 
 @dataclass(frozen=True)
 class FlowCines:
+    inventory: Inventory
     # In the order of scanning.
     cines: list[FlowCine]
     passed_over: list[PassedOver]
@@ -54,7 +55,7 @@ def flow_cines(inventory: Inventory) -> FlowCines:
         # Without a word of flow in its header it may be any sequence's phase.
         passed_over += passed if frames[0].signal.phase_contrast else []
     if not (velocities or passed_over):
-        return FlowCines([], [])
+        return FlowCines(inventory, [], [])
     velocities, copies = without_copies(_one_direction(velocities, passed_over))
     passed_over += [PassedOver(loop.frames, why) for loop, why in copies]
     others = [loop for group in groups if not _is_velocity(group[0]) for loop in find_loops(group)[0]]
@@ -69,7 +70,7 @@ def flow_cines(inventory: Inventory) -> FlowCines:
             passed_over.append(PassedOver(velocity.frames, "its magnitude images are missing", is_fault=True))
     too_many = f"the study has over {MOST_PLANES} flow planes, and only the last {MOST_PLANES} are measured"
     passed_over += [PassedOver(each.velocity.frames, too_many, is_fault=True) for each in cines[:-MOST_PLANES]]
-    return FlowCines(cines[-MOST_PLANES:], passed_over)
+    return FlowCines(inventory, cines[-MOST_PLANES:], passed_over)
 
 
 _MAY_HOLD_FLOW = (AcquisitionRole.FLOW, AcquisitionRole.OTHER)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter
 
 from dicom_io.pixel_history import PixelHistory
-from dicom_io.study.flow import FlowCine, PassedOver, flow_cines
+from dicom_io.study.flow import FlowCine, FlowCines, PassedOver
 from dicom_io.study.flow_pixels import NotMeasurable, load_flow
 from dicom_io.study.frames import Frame
 from dicom_io.study.inventory import Inventory
@@ -70,18 +70,18 @@ class FlowDrawing:
     unused: tuple[Unused, ...] = ()
 
 
-def draw_flow(inventory: Inventory | None, request: Request) -> FlowDrawing | None:
+def draw_flow(found: FlowCines | None, request: Request) -> FlowDrawing | None:
     kept = load(request.previous_folder) if request.previous_folder else None
-    if inventory is None:
+    if found is None:
         return kept
-    found, earlier = flow_cines(inventory), kept.planes if kept else ()
+    earlier = kept.planes if kept else ()
     known = {} if request.renew else {each.digest: each.survey for each in earlier}
     planes: dict[str, DrawnPlane] = {}
     passed_over = [*found.passed_over]
     for cine in found.cines:
         is_flow = any(frame.signal.phase_contrast for frame in cine.frames)
         try:
-            drawn = _drawn(cine, inventory, known)
+            drawn = _drawn(cine, found.inventory, known)
         except NotMeasurable as fault:
             passed_over += [PassedOver(cine.velocity.frames, str(fault), is_fault=True)] * is_flow
             continue

@@ -17,6 +17,7 @@ from pipeline.report.model import Report, Status
 if TYPE_CHECKING:
     from pydicom import Dataset
 
+    from dicom_io.study.flow import FlowCines
     from dicom_io.study.inventory import Inventory
     from dicom_io.write.further import Written
     from dicom_io.write.writer import Writer
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 DEMO_SERIES = (20, 22)
 
 
-class Flow(Part["Inventory", "FlowDrawing", "FlowFindings"]):
+class Flow(Part["FlowCines", "FlowDrawing", "FlowFindings"]):
     name, title = FLOW, "the flow"
 
     @property
@@ -45,19 +46,22 @@ class Flow(Part["Inventory", "FlowDrawing", "FlowFindings"]):
         return limits_of(self.settings.flow)
 
     def applies_to(self, inventory: "Inventory") -> bool:
+        return bool(self.select(inventory).cines)
+
+    def select(self, inventory: "Inventory") -> "FlowCines":
         from dicom_io.study.flow import flow_cines
 
-        return bool(flow_cines(inventory).cines)
+        return flow_cines(inventory)
 
-    def select(self, inventory: "Inventory") -> "Inventory":
-        """Only the pixels settle which images are a plane's magnitude."""
-        return inventory
-
-    def draw(self, selection: "Inventory | None", examination: Examination) -> "FlowDrawing | None":
+    def draw(self, selection: "FlowCines | None", examination: Examination) -> "FlowDrawing | None":
+        previous, is_corrected = examination.request.previous_folder, bool(examination.corrections(FLOW))
+        has_images = selection and (selection.cines or selection.passed_over)
+        if not (has_images or is_corrected or (previous and self.can_open(previous))):
+            return None
         from node.exams.flow.drawing import FlowDrawing, draw_flow
 
         # Corrections whose images have all gone must still be said to have lapsed.
-        return draw_flow(selection, examination.request) or (FlowDrawing() if examination.corrections(FLOW) else None)
+        return draw_flow(selection, examination.request) or (FlowDrawing() if is_corrected else None)
 
     def measure(self, drawing: "FlowDrawing", examination: Examination) -> "FlowFindings":
         from node.exams.flow.findings import findings_of
