@@ -20,7 +20,7 @@ const CROSS_PIXELS = [3, 9];
 export function showCompanion(room, frames) {
   const [image, pane, legend] = [byId("image", HTMLCanvasElement), new Pane(room, frames), new Legend("legend")];
   // Under the stage's captions and buttons.
-  image.after(legend.element, pane.element);
+  image.after(legend.element, pane.element, pane.choices);
   /** The image may be zoomed or changed under a pointer that rests. @type {{ element: HTMLCanvasElement, event: PointerEvent } | null} */
   let over = null;
   for (const element of [image, pane.image]) {
@@ -42,10 +42,11 @@ export function showCompanion(room, frames) {
 class Pane {
   image = make("canvas", { id: "companion-image", title: "Drag to set its window. A double click resets it." });
   #legend = new Legend("companion-legend");
-  #choices = make("div", { role: "group", ariaLabel: "Beside the image" });
+  choices = make("div", { id: "companions", role: "group", ariaLabel: "Beside the image" });
   #note = make("p", {});
-  element = make("div", { id: "companion" }, this.image, this.#legend.element, this.#choices, this.#note);
-  /** By part, the title of the one that the reader chose. @type {Map<string, string>} */ #chosen = new Map();
+  element = make("div", { id: "companion" }, this.image, this.#legend.element, this.#note);
+  /** By part, the title of the one that the reader chose, or null for none. @type {Map<string, string | null>} */ #chosen =
+    new Map();
   /** @type {Point | null} */ #pointer = null;
   /** How long it has played through its own phases. */ #playedMs = 0;
   #hasOtherChoices = watcher();
@@ -73,8 +74,8 @@ class Pane {
 
   /** @returns {Companion | undefined} */
   get #companion() {
-    const offered = this.#offered;
-    return offered.find(({ title }) => title === this.#chosen.get(this.room.canvas.part)) ?? offered[0];
+    const [offered, chosen] = [this.#offered, this.#chosen.get(this.room.canvas.part)];
+    return chosen === null ? undefined : (offered.find(({ title }) => title === chosen) ?? offered[0]);
   }
 
   /** Null where it has no slice at this level. @returns {Beside | null} */
@@ -124,21 +125,21 @@ class Pane {
     const playsAlone = room.playing && typeof companion?.phase === "number";
     if (!playsAlone) this.#playedMs = 0;
     this.#play(playsAlone);
-    if (!companion) return;
-    if (this.#hasOtherChoices(room.canvas, companion)) this.#choices.replaceChildren(...this.#buttons(companion));
-    this.#paint();
+    if (this.#hasOtherChoices(room.canvas, companion)) this.choices.replaceChildren(...this.#buttons(companion));
+    if (companion) this.#paint();
   }
 
-  /** @param {Companion} shown */
+  /** @param {Companion | undefined} shown */
   #buttons(shown) {
-    const [{ room }, offered] = [this, this.#offered];
-    if (offered.length === 1) return [make("b", {}, shown.title)];
-    return offered.map(({ title }) => {
+    const { room } = this;
+    return this.#offered.map(({ title }) => {
+      const isShown = title === shown?.title;
       const onclick = () => {
-        this.#chosen.set(room.canvas.part, title);
+        this.#chosen.set(room.canvas.part, isShown ? null : title);
         room.update();
       };
-      return make("button", { ariaPressed: String(title === shown.title), onclick }, title);
+      const tip = isShown ? "Put it away, for a larger image" : "Show it beside the image";
+      return make("button", { ariaPressed: String(isShown), title: tip, onclick }, title);
     });
   }
 
