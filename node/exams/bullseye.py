@@ -8,7 +8,7 @@ class BullseyeState(Described):
     name: str
     # Black can be read on it.
     colour: str
-    # A character or two on a segment that has it, if not the first letter of its name.
+    # A character or two on each segment that has it. With none, a segment shows its key or the state's initial.
     mark: str = ""
 
 

@@ -153,9 +153,12 @@ function asScored(bullseye, { key, proposed }, scores) {
   const [value, isChosen] = [scores[key] ?? proposed, key in scores];
   const state = bullseye.states.find((each) => each.value === value);
   const instead = isChosen ? `, proposed ${wordsFor(bullseye, proposed) ?? "nothing"}` : "";
+  // A mark may be a digit, and must not be taken for a segment's number.
+  const hasMarks = bullseye.states.some(({ mark }) => mark);
+  const initial = state && (isChosen || state !== bullseye.states[0]) ? state.name[0] : key;
   return {
     colour: state?.colour ?? "",
-    text: state && (isChosen || state !== bullseye.states[0]) ? state.mark || state.name[0] : key,
+    text: hasMarks ? (state?.mark ?? "") : initial,
     words: `${wordsFor(bullseye, value) ?? "not scored"}${instead}`,
   };
 }

@@ -11,7 +11,7 @@ import { endsOf } from "./lines.js";
 
 /** The opacity of a filled label, which must leave the tissue under it to be judged. */
 const TINT = 0.22;
-const UNCOUNTED_DASHES = [5, 4];
+const UNCOUNTED_DASHES = [6, 3];
 
 /** Maps millimetres to an element's CSS pixels. */
 export class Lens {
@@ -138,7 +138,12 @@ export class Brush {
       const [text, points] = [tags.find(({ label }) => label === name)?.text, drawing[name].flat()];
       if (!text || points.length === 0) continue;
       const [xs, top] = [points.map(([x]) => x), Math.min(...points.map(([, y]) => y))];
-      this.words([(Math.min(...xs) + Math.max(...xs)) / 2, top - 9 / this.scale], text, colour, 12);
+      this.words(
+        [(Math.min(...xs) + Math.max(...xs)) / 2, top - 9 / this.scale],
+        text,
+        this.isOnColour ? "#fff" : colour,
+        12,
+      );
     }
   }
 
@@ -161,7 +166,7 @@ export class Brush {
       this.context.clip(outside, "evenodd");
     }
     // A colour scale may hold the label's own colour.
-    if (this.isOnColour) this.stroke(path, "#000", width + 1.6, dashes);
+    if (this.isOnColour) this.stroke(path, "#00000090", width + 1.4, dashes);
     this.stroke(path, colour, width, dashes);
     this.context.restore();
   }
