@@ -29,8 +29,6 @@ COMPONENTS = {
     **dict.fromkeys(("R", "REAL", "CR"), Component.REAL),
     **dict.fromkeys(("I", "IMAGINARY"), Component.IMAGINARY),
 }
-# GE's flag is 2 for the magnitude, and these for the velocity along each axis.
-GE_VELOCITIES = (3, 4, 5)
 MAP = re.compile(r"(?<![A-Z0-9])(T1|T2|T2[ _]?STAR|T2\*|ECV)[ _]?MAP(?![A-Z])", re.I)
 # Siemens adds what a series holds to the protocol's name, as in "T1Map_LongT1_MOCO_T1".
 MAP_BY_ENDING = re.compile(r"(?:MOCO_(T1|T2)|_(T2S))(?:_ND)?$", re.I)
@@ -100,7 +98,7 @@ def signal_of(header: Dataset, kinds: Sequence[str], sequence: str, description:
     """`kinds` are the values of its Image Type or Frame Type."""
     private, comment = PrivateTags(header), " ".join(values.text(header, f"{of}Comments") for of in ("Frame", "Image"))
     venc, scanning = venc_of(header, private, sequence), values.texts(header, "ScanningSequence")
-    component, inversions = _component(header, private, kinds, description, venc), _inversions(header, private, comment)
+    component, inversions = _component(header, kinds, description, venc), _inversions(header, private, comment)
     preparation_ms = _number_in(comment, T2_PREPARATION)
     echo_ms, beside_a_map = values.first_number(header, "EffectiveEchoTime", "EchoTime"), False
     # The images that a map is fitted to carry its name too, and so does their phase, which is signed or has an echo.
@@ -136,15 +134,13 @@ def signal_of(header: Dataset, kinds: Sequence[str], sequence: str, description:
     )
 
 
-def _component(
-    header: Dataset, private: PrivateTags, kinds: Sequence[str], description: str, venc: Venc | None
-) -> Component:
+def _component(header: Dataset, kinds: Sequence[str], description: str, venc: Venc | None) -> Component:
     # An enhanced frame's type may be its whole object's, so its own component comes first.
     stated = values.text(header, "ComplexImageComponent")
     if stated == "MAGNITUDE" and (venc or values.text(header, "PhaseContrast") == "YES"):
         return Component.MAGNITUDE
     found = next((COMPONENTS[word] for word in (stated, *kinds[2:]) if word in COMPONENTS), Component.MAGNITUDE)
-    if venc and private.number(private_tags.GE_FLOW_IMAGE) in GE_VELOCITIES:
+    if venc and venc.axis is not None:
         return Component.PHASE
     if venc and found is Component.MAGNITUDE and {"MAG", "M_PCA"} & {*kinds}:
         return Component.DIFFERENCE
