@@ -23,7 +23,7 @@ export function showCaptions(room) {
 function placeInWords({ canvas, place, scene, playing, keyPhase }) {
   const name = keyPhase?.name && !playing ? `${keyPhase.name}, ` : "";
   const parts = [
-    (canvas !== scene.canvases[0] || canvas.slices === 1) && canvas.title,
+    (canvas !== scene.canvases[0] || canvas.slices === 1 || canvas.title !== canvas.name) && canvas.title,
     canvas.slices > 1 && `Slice ${place.slice} of ${canvas.slices}`,
     canvas.phases > 1 && `${name}${canvas.has_clip ? "frame" : "phase"} ${place.phase} of ${canvas.phases}`,
   ];

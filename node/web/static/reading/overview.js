@@ -55,13 +55,13 @@ function inBlocks(room, canvas) {
   return { thumbnails: bySlice.flat(), blocks, rows, across: keyPhases.length };
 }
 
-/** As near to a square as they go. @param {Room} room */
+/** In a block that is somewhat higher than wide, as the side is. @param {Room} room */
 function inRows(room) {
   const thumbnails = slicesOf(room.tab).map(({ canvas, slice }) => {
     const keyPhase = canvas.key_phases.find(({ phase }) => phase === canvas.first_phase) ?? canvas.key_phases[0];
     return new Thumbnail(room, canvas, keyPhase, slice);
   });
-  const across = Math.ceil(Math.sqrt(thumbnails.length));
+  const across = Math.ceil(Math.sqrt(0.7 * thumbnails.length));
   const blocks = [make("div", {}, ...thumbnails.map(({ button }) => button))];
   return { thumbnails, blocks, rows: Math.ceil(thumbnails.length / across), across };
 }
