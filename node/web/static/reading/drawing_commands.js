@@ -97,7 +97,7 @@ function remove(room) {
   const { changes, canvas, place } = room;
   const label = ownerOf(canvas, room.label);
   const without = label.spare || label.seed ? takenAway(changes, canvas, place, label) : changes;
-  if (room.isNews(without)) room.change(without, `Took the ${label.words} away.`);
+  if (room.isNews(without)) room.change(without, `${label.title} is deleted.`);
   else room.put({ [label.name]: [] });
 }
 

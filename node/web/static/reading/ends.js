@@ -5,7 +5,7 @@ import { phaseAt, player } from "./clock.js";
 import { make, part, say, watcher } from "./dom.js";
 import { groupOf, isIn, takeInOrOut } from "./mending.js";
 import { Lens } from "./paint.js";
-import { toneOf } from "./remarks.js";
+import { gravestAt } from "./remarks.js";
 import { around } from "./room.js";
 
 /** @import { Drawing } from "./annotations.js" */
@@ -170,7 +170,7 @@ class Tile {
       Object.assign(button, { title: own?.title ?? "", disabled: room.isLocked || !room.hasScene });
       say(effect, own?.text ?? "");
     }
-    this.figure.className = toneOf(room, place);
+    this.figure.className = gravestAt(room, place).tone;
   }
 
   /** If not, it is asked for. @param {Frames} frames */

@@ -5,7 +5,7 @@ import { make, part, say, watcher } from "./dom.js";
 import { paintMarks, signsFor } from "./marks.js";
 import { onSlice } from "./overlays.js";
 import { Lens } from "./paint.js";
-import { toneOf } from "./remarks.js";
+import { gravestAt } from "./remarks.js";
 import { around } from "./room.js";
 import { slicesOf } from "./tabs.js";
 
@@ -114,13 +114,13 @@ class Thumbnail {
 
   #describe() {
     const { room, canvas, place, button } = this;
-    const tone = toneOf(room, place);
+    const { tone, sign } = gravestAt(room, place);
     const isEdited = byHand(canvas, room.drawnChanges).some((each) =>
       canvas.only_key_phases ? isAt(each, place) : (each.slice ?? 1) === place.slice,
     );
     const brief = room.overlayOf(canvas)?.briefs.find((each) => isAt(each, place));
     Object.assign(button, { className: tone, title: brief?.title ?? "" });
-    say(this.marks, `${isEdited ? "✎" : ""}${{ bad: "✕", warn: "!", "": "" }[tone]}`);
+    say(this.marks, `${isEdited ? "✎" : ""}${sign}`);
     say(this.brief, brief?.text ?? signsFor(room, canvas));
   }
 }

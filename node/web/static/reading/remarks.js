@@ -78,12 +78,24 @@ function rowOf(room, remark, tone) {
   return row;
 }
 
-/** Whether a remark names this frame, and how gravely. @param {Room} room @param {Place} place */
-export function toneOf(room, place) {
-  const [{ problems, reasons, cautions, undecided }, canvas] = [room.preview, room.canvasOf(place)];
-  const namesIt = (/** @type {Remark} */ each) =>
-    room.canvasOf(each) === canvas &&
-    (each.slice ?? (each.part && canvas?.slices === 1 ? 1 : 0)) === place.slice &&
-    (canvas?.key_phases.length === 1 || (each.phase ?? place.phase) === place.phase);
-  return problems.some(namesIt) ? "bad" : [...reasons, ...cautions, ...undecided].some(namesIt) ? "warn" : "";
+/** Of the remarks that pass the test, the gravest kind: its class, its sign and its words. @param {Room} room @param {(remark: Remark) => boolean} test */
+export function gravest({ preview: { problems, undecided, reasons, cautions } }, test) {
+  const kinds = [
+    { remarks: problems, tone: "bad", sign: "✕", words: "wrong" },
+    { remarks: undecided, tone: "warn", sign: "?", words: "undecided" },
+    { remarks: [...reasons, ...cautions], tone: "warn", sign: "!", words: "in doubt" },
+  ];
+  return kinds.find(({ remarks }) => remarks.some(test)) ?? { tone: "", sign: "", words: "" };
+}
+
+/** @param {Room} room @param {Place} place */
+export function gravestAt(room, place) {
+  const canvas = room.canvasOf(place);
+  return gravest(
+    room,
+    (each) =>
+      room.canvasOf(each) === canvas &&
+      (each.slice ?? (each.part && canvas?.slices === 1 ? 1 : 0)) === place.slice &&
+      (canvas?.key_phases.length === 1 || (each.phase ?? place.phase) === place.phase),
+  );
 }

@@ -50,10 +50,7 @@ export class Signing {
     if (state.marked_wrong_by && !isChanged)
       return "It is marked as wrong, so it must be corrected before it is signed.";
     const [open, ...more] = [...new Set([...undecidedOnShow(this.room), ...preview.undecided])];
-    if (open)
-      return more.length > 0
-        ? `${open.text} ${more.length} more ${more.length > 1 ? "are" : "is"} undecided.`
-        : open.text;
+    if (open) return more.length > 0 ? `${open.text} And ${more.length} more.` : open.text;
     if (!this.text.trim())
       return `Write your impression${preview.start ? ", or press U for the suggested start" : ""}.`;
     return this.isAsSigned ? "It is signed. Change it to sign it again." : "";

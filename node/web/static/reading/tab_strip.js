@@ -1,6 +1,7 @@
 // The tabs over the thumbnails. Each says whether anything in it waits for the reader.
 
 import { fill, make, part, watcher } from "./dom.js";
+import { gravest } from "./remarks.js";
 import { stepped } from "./tabs.js";
 
 /** @import { Command } from "./commands.js" */
@@ -28,18 +29,10 @@ const button = (name, keys, isCurrent, onclick) =>
 function buttonOf(room, tab) {
   const [first] = tab.side;
   const made = button(first.heading, ", and .", tab === room.tab && !room.showsEnds, () => room.openTab(first));
-  const { problems, undecided, reasons, cautions } = room.preview;
-  const count = (/** @type {Remark[]} */ remarks) =>
-    remarks.filter((each) => (each.part || each.slice) && tab.canvases.some((own) => own === room.canvasOf(each)))
-      .length;
-  /** @type {[number, string, string, string][]} */
-  const badges = [
-    [count(problems), "✕", "bad", "to mend"],
-    [count(undecided), "?", "warn", "undecided"],
-    [count([...reasons, ...cautions]), "!", "warn", "to look at"],
-  ];
-  const [number, sign, className, words] = badges.find(([some]) => some > 0) ?? [];
-  if (sign) made.append(make("i", { className, title: `${number} ${words}` }, sign));
+  const isItsOwn = (/** @type {Remark} */ each) =>
+    Boolean(each.part || each.slice) && tab.canvases.some((own) => own === room.canvasOf(each));
+  const { tone, sign, words } = gravest(room, isItsOwn);
+  if (sign) made.append(make("i", { className: tone, title: `Something here is ${words}` }, sign));
   return made;
 }
 
