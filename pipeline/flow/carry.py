@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pipeline.flow.follow import followed, outline_at
+from pipeline.flow.follow import followed, into_corners, outline_at
 from pipeline.flow.plane import FlowPlane
 from pipeline.flow.survey import Outline, as_outlines
 from pipeline.flow.track import LEAST_RADIUS_MM, Track, areas_mm2
@@ -18,10 +18,10 @@ def from_click(plane: FlowPlane, frame: int, point: Point) -> tuple[Outline, ...
     """The frame on show may be one in which the vessel is dark, so it is outlined where its blood is brightest."""
     seed = np.array(point)
     brightness = plane.brightness[:, *plane.window(seed - 3, seed + 3)].mean(axis=(1, 2))
-    clearest = int(brightness.argmax())
-    track = followed(plane, clearest, outline_at(plane, clearest, seed)[0])
-    if not track.holds(frame, seed):
-        track = followed(plane, frame, outline_at(plane, frame, seed)[0])
+    for start in (int(brightness.argmax()), frame):
+        track = followed(plane, start, into_corners(plane, start, outline_at(plane, start, seed)[0]))
+        if track.holds(frame, seed):
+            break
     return as_outlines(track.rings)
 
 

@@ -16,7 +16,7 @@ from pipeline.imaging.arrays import Floats, Values
 GRID_MM = 3.0
 MOST_SEEDS, MOST_FOLLOWED = 10, 6
 # Of the strongest seed's pulse, and of the VENC.
-WEAKEST_SHARE, WEAKEST = 0.2, 0.04
+WEAKEST_SHARE, WEAKEST = 0.2, 0.03
 LEAST_DIAMETER_MM = 11.0
 # Of the greatest flow in the plane at any moment. Smaller vessels are left for the reader to add.
 LEAST_FLOW_SHARE = 0.15

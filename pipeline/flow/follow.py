@@ -13,6 +13,8 @@ SMALLEST_MM, LARGEST_MM = 3.0, 32.0  # radii
 ANY_SIZE = Search(np.arange(0, np.log(LARGEST_MM / SMALLEST_MM), 0.035), stiffness=14)
 # Where another vessel touches it there may be no edge, and only its being round says where it ends.
 NEAR_ELLIPSE = Search(np.arange(-0.35, 0.26, 0.025), stiffness=25, pull=1.5)
+# A vein is pressed into any shape by its neighbours.
+INTO_CORNERS = Search(np.arange(-0.2, 0.65, 0.05), stiffness=2)
 NEAR_KEY = Search(np.arange(-0.4, 0.21, 0.025), stiffness=45, pull=0.5)
 NEAR_NEIGHBOURS = Search(np.arange(-0.15, 0.151, 0.0125), stiffness=40, pull=2.5)
 # The roots of the great arteries move by a centimetre, and narrow by up to a fifth between beats.
@@ -32,6 +34,13 @@ def outline_at(plane: FlowPlane, frame: int, seed: Values) -> tuple[Track, Value
     for _ in range(2):
         track, steepness = refined(around, Track(track.centres, rounded(track.radii, 2)), NEAR_ELLIPSE)
     return track, steepness[0]
+
+
+def into_corners(plane: FlowPlane, frame: int, outline: Track) -> Track:
+    around = Surroundings.of(plane, outline.centres[0], 2 * LARGEST_MM, slice(frame, frame + 1))
+    for _ in range(2):
+        outline, _steepness = refined(around, outline, INTO_CORNERS)
+    return outline
 
 
 def followed(plane: FlowPlane, frame: int, key: Track) -> Track:
