@@ -102,15 +102,15 @@ def _velocity_loops(frames: list[Frame]) -> tuple[list[Loop], list[PassedOver]]:
 
 
 def _one_direction(loops: Sequence[Loop], passed_over: list[PassedOver]) -> list[Loop]:
-    """Of several directions that GE encodes at once, the axis nearest the normal is through the plane."""
+    """Of several directions that are encoded at once, the axis nearest the normal is through the plane."""
 
-    def axis(loop: Loop) -> int | None:
-        return loop.first.signal.venc.axis if loop.first.signal.venc else None
+    def is_through(loop: Loop) -> bool:
+        venc = loop.first.signal.venc
+        return bool(venc and (venc.through_plane or venc.axis == np.abs(loop.plane.normal).argmax()))
 
     kept = []
     for loop in loops:
-        axes = {axis(other) for other in loops if _same_beats(loop, other)}
-        if len(axes) > 1 and axis(loop) != np.abs(loop.plane.normal).argmax():
+        if not is_through(loop) and any(is_through(other) and _same_beats(loop, other) for other in loops):
             passed_over.append(PassedOver(loop.frames, IN_PLANE))
         else:
             kept.append(loop)

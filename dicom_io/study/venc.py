@@ -1,5 +1,6 @@
 """The velocity encoding of a phase-contrast frame, wherever its vendor writes it. A description is never believed."""
 
+import math
 import re
 import struct
 from dataclasses import dataclass
@@ -40,7 +41,8 @@ def venc_of(header: Dataset, private: PrivateTags, sequence: str) -> Venc | None
     if (cm_s := values.number(header, "VelocityEncodingMaximumValue") or 0) > 0:
         return Venc(cm_s, _is_through_plane(header, values.numbers(header, "VelocityEncodingDirection", 3)))
     if cm_s := max(map(abs, vector := private.numbers(private_tags.PHILIPS_VENC_CM_S)), default=0):
-        return Venc(cm_s, _is_through_plane(header, vector), rescaled_cm_s=1)
+        is_through = _is_through_plane(header, vector)
+        return Venc(round(math.hypot(*vector), 2) if is_through else cm_s, is_through, rescaled_cm_s=1)
     if (mm_s := private.number(private_tags.GE_VENC_MM_S) or 0) > 0:
         image = private.number(private_tags.GE_FLOW_IMAGE)
         return Venc(
