@@ -31,6 +31,8 @@ class Cine:
     is_complete: bool
     # A child's numbers get no adjectives, and nor do those that cannot be trusted.
     may_be_graded: bool
+    # By ventricle, the number of its first slice at ED.
+    bases: Mapping[str, int] = field(default_factory=dict)
 
 
 def shunt(aorta: VesselFlow, trunk: VesselFlow, limits: Limits) -> Said:
@@ -62,7 +64,8 @@ def leak(valve: str, artery: VesselFlow, cine: Cine, qp_qs: float | None, limits
         return Said(text, reason=text)
     if artery.forward_ml - stroke_ml > max(limits.excess_pct / 100 * stroke_ml, LEAST_EXCESS_ML) or stroke_ml <= 0:
         fault = f"{both[1]} go forward through the {WORDS[name]}, which is well above the {both[0]}"
-        look = f"That is impossible, so look at the base of the {ventricle}, and at the vessel's outline."
+        base = f" (slice {cine.bases[side]} at ED)" if side in cine.bases else ""
+        look = f"That is impossible, so look at the base of the {ventricle}{base}, and at the vessel's outline."
         return Said(f"{withheld}, because {fault}.", reason=f"{fault}. {look}")
     if not cine.is_complete:
         return Said(f"{withheld}, because the cine does not cover the whole ventricle.")

@@ -3,11 +3,9 @@
 import math
 from collections.abc import Collection, Sequence
 
-from pipeline.flow.report import Doubt, VesselFlow
+from pipeline.flow.report import VesselFlow
 
 SAME_PLACE_MM = 12.0
-# These leave a volume wrong, and the others only less sure.
-SPOILING = {Doubt.ALIASING, Doubt.BEAT}
 
 
 def without_repeats(
@@ -17,8 +15,7 @@ def without_repeats(
 
     def merit(place: int) -> tuple[object, ...]:
         each = vessels[place]
-        is_spoilt = bool(SPOILING & {*each.doubts})
-        return each.place_key in named_by_reader, each.vessel is not None, not is_spoilt, not each.doubts, place
+        return each.place_key in named_by_reader, each.vessel is not None, not each.is_spoilt, not each.doubts, place
 
     counted: list[VesselFlow] = []
     for each in (vessels[place] for place in sorted(range(len(vessels)), key=merit, reverse=True)):

@@ -55,6 +55,11 @@ class VesselFlow(Volumes):
     label: str
 
     @property
+    def is_spoilt(self) -> bool:
+        """These doubts leave a volume wrong, and the others only less sure."""
+        return Doubt.ALIASING in self.doubts or Doubt.BEAT in self.doubts
+
+    @property
     def place_key(self) -> str:
         return finding_key(self.plane, self.label)
 
@@ -90,6 +95,15 @@ class WithFlow(Report):
     @property
     def impression_start(self) -> str:
         return " ".join([super().impression_start, *self.flow_impressions.values()]).strip()
+
+    @property
+    def spoilt_by_flow(self) -> set[str]:
+        """The measurements that rest on a spoilt flow."""
+        gone = self._gone_with([each.key for each in self.flow if each.is_spoilt])
+        return {key for key in CATALOGUE if _finding_of(key) in gone}
+
+    def premises(self) -> dict[str, object]:
+        return super().premises() | {"The flow images have changed.": [each.digest for each in self.flow_planes]}
 
     def _without(self, keys: Collection[str]) -> Self:
         rest = super()._without(keys)

@@ -23,7 +23,12 @@ from pipeline.flow.vessels import Name
 from pipeline.report.model import TITLES, Finding, Quoted, Section
 
 AnyReport = TypeVar("AnyReport", bound=WithFlow)
-UNQUOTED = {f"{Name.DESCENDING}_{field}" for field in OF_A_VESSEL if field != "net_ml"}
+# The sentences and the flow's page give the rest.
+QUOTED = {
+    *(f"{name}_{field}" for name in wording.OWN_VALVES for field in ("net_ml", "regurgitant_pct", "peak_cm_s")),
+    *(f"{valve}_regurgitant_pct" for valve in VALVES),
+    QP_QS,
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ def with_flow(report: AnyReport, flows: Flows, cine: Cine, limits: Limits) -> An
     reasons = {key: [each.reason] for key, each in said.items() if each.reason}
     if asking := [each.reason for each in flows.unmeasured if each.reason]:
         reasons[NOT_MEASURED] = asking
-    quoted = (CATALOGUE[key] for key in values if key not in UNQUOTED)
+    quoted = (CATALOGUE[key] for key in values if key in QUOTED)
     section = Section(
         key=FLOW,
         part=FLOW,

@@ -55,7 +55,7 @@ def graded(valve: str, fraction_pct: float, grading: Grading | None) -> tuple[st
         return "", ""
     grade = grading.grade(fraction_pct)
     said = f"{valve.capitalize()} regurgitation is {grade}"
-    return f"{said} (by the limits of {grading.source}).", "" if grade == GRADES[0] else f"{said}."
+    return f"The {valve} leak is {grade} (by the limits of {grading.source}).", "" if grade == GRADES[0] else f"{said}."
 
 
 def vessel_sentences(vessel: VesselFlow, grade: str) -> Iterator[str]:

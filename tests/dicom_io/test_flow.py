@@ -53,6 +53,27 @@ def test_volumes_are_within_3_percent_despite_noise_offset_wrap_around_and_alias
     assert all(each.used and each.part == "flow" for each in report.series)
 
 
+@pytest.mark.parametrize("vendor", ["Philips", "GE, weighted"])
+def test_real_pixels_bear_out_the_headers_scale(vendor, measured):
+    up, down = measured(VENDORS[vendor](*pair(None, LIKE, 30), 150)).flow
+    assert (up.vessel, down.vessel) == ("aorta", "descending_aorta")
+    assert (up.net_ml, down.net_ml) == pytest.approx((64, 45), abs=1)
+
+
+def test_of_three_directions_at_once_only_that_through_the_plane_is_measured(measured):
+    magnitudes, phases = pair(PULMONARY, LIKE, 40)
+    through = 150 * flow.normal_of(phases[0])
+    images = []
+    for number, vector in ((41, [*through]), (42, [150, 0, 0]), (43, [0, 0, 150])):
+        own = [each for each in flow.philips(magnitudes, phases, 150) if number == 41 or "P" in each.ImageType]
+        images += flow.with_private(
+            changed(own, SeriesNumber=number), (0x2001, "Philips Imaging DD 001", 0x1A, "FL", vector)
+        )
+    report = measured(images)
+    assert (named(report)[0], [each.venc_cm_s for each in report.flow_planes]) == (("pulmonary", 41), [150])
+    assert "series 42 and 43 is not measured, because its velocity is encoded within" in said(report)
+
+
 def test_a_centre_is_in_the_patients_coordinates_however_the_image_is_turned(measured):
     across, down = np.reshape(AORTIC.orientation, (2, 3))
     place = AORTIC.centre_mm + across * (AORTA.place_mm[0] + 2) + down * (AORTA.place_mm[1] - 3)
@@ -97,15 +118,6 @@ def test_what_cannot_be_measured_is_listed_with_its_cause(why, measured):
     assert why in said(report)
     assert why in report.series[-1].reason
     assert any(why in each for each in report.reasons) is (why not in ("within the plane", "4D flow"))
-
-
-def test_philips_vector_says_when_the_velocity_is_within_the_plane(measured):
-    in_plane = flow.with_private(
-        flow.philips(*aortic(40), 150), (0x2001, "Philips Imaging DD 001", 0x1A, "FL", [0, 150, 0])
-    )
-    assert "series 41 is not measured, because its velocity is encoded within" in said(
-        measured(flat(aortic()) + in_plane)
-    )
 
 
 def test_of_repeats_the_last_sound_one_counts_and_each_keeps_its_own_magnitude(measured):

@@ -130,9 +130,13 @@ def test_late_flow_amends_a_signed_cine_and_the_mitral_number_follows_both(node)
     node.sign_as_shown(first := node.take(stack))
     signed, stroke_ml = node.settle().result, first.result.document["measurements"]["lv_sv_ml"]
     share = round(0.7 * stroke_ml / AORTA.forward_ml, 2)
-    job = node.take(flat(planes(stack[0], [weaker(each, share) for each in (AORTIC, PULMONARY)])))
-    values = job.result.document["measurements"]
+    aortic, pulmonary = planes(stack[0], [weaker(each, share) for each in (AORTIC, PULMONARY)])
+    job = node.take(aortic + studies.changed(pulmonary, SequenceName=None))
+    too_much = {key(job, "venc", plane=1): 200, key(job, "vessel_2", "name", plane=1): "aorta"}
+    node.send(job, **{key(job, "venc", plane=1): 100})
     assert job.result.amends == signed.version
+    job = node.settle()
+    values = job.result.document["measurements"]
     assert values["mitral_regurgitant_ml"] == round(stroke_ml - values["aorta_forward_ml"], 1)
     assert values["mitral_regurgitant_pct"] == pytest.approx(30, abs=3)
 
@@ -142,6 +146,8 @@ def test_late_flow_amends_a_signed_cine_and_the_mitral_number_follows_both(node)
     mended = node.preview(job, drawn=[smaller])["report"]["measurements"]
     assert mended["mitral_regurgitant_ml"] == round(mended["lv_sv_ml"] - values["aorta_forward_ml"], 1)
     assert mended["lv_sv_ml"] < stroke_ml
+    (impossible,) = (each for each in node.preview(job, **too_much)["reasons"] if "base of the LV" in each["text"])
+    assert (impossible["part"], impossible["phase"], impossible["slice"]) == (None, smaller["phase"], 1)
     without_lv = node.preview(job, left_out=["lv_function"])["report"]
     assert "mitral" not in str(without_lv | {"reasons": [], "notes": []}).lower()
     assert "tricuspid_regurgitant_ml" in without_lv["measurements"]

@@ -137,7 +137,7 @@ def test_noise_alone_holds_no_artery():
     ("stroke_ml", "bpm", "complete", "qp_qs", "leak_ml", "words"),
     [
         (160, 67, True, 1.0, 80, "80 mL (50%), from the LV stroke volume of 160 mL and 80 mL of forward aortic flow"),
-        (160, 67, True, 1.0, 80, "is severe (by the limits of Gelfand"),
+        (160, 67, True, 1.0, 80, "leak is severe (by the limits of Gelfand"),
         (160, 76, True, None, 80, "The heart rates differ: 76 bpm in the cine and 67 in the aortic flow"),
         (160, 67, True, 1.8, 80, "through a shunt"),
         (76, 67, True, None, 0, "0 mL (0%)"),

@@ -40,17 +40,14 @@ def real_plane():
 
 @cache
 def _written(phantom):
-    return list(flow_series(phantom, studies.phantom(count=1)[0], 0))
+    return list(flow_series(phantom.plane() if phantom else real_plane(), studies.phantom(count=1)[0], 0))
 
 
 def pair(phantom, like, number, **values):
-    """The magnitudes and the phases, in Siemens' classic form and the study of `like`."""
+    """The magnitudes and the phases in Siemens' classic form, in the study of `like`. None is the real plane."""
     own = {keyword: like.get(keyword) for keyword in ("StudyInstanceUID", "PatientID", "StudyDate")} | values
-    images = _written(phantom)
-    return [
-        new_series(images[half * phantom.frames :][: phantom.frames], SeriesNumber=number + half, **own)
-        for half in (0, 1)
-    ]
+    halves = ([image for image in _written(phantom) if image.SeriesNumber == half] for half in (0, 1))
+    return [new_series(images, SeriesNumber=number + half, **own) for half, images in enumerate(halves)]
 
 
 def with_private(images, *attributes):
@@ -159,7 +156,7 @@ def enhanced(magnitudes, phases, venc, mapped=True):
     merged.PerFrameFunctionalGroupsSequence = [
         item(
             MRImageFrameTypeSequence=item(
-                FrameType=["ORIGINAL", "PRIMARY", "VELOCITY" if kind == "PHASE" else "M", "NONE"],
+                FrameType=["ORIGINAL", "PRIMARY", "VELOCITY", "NONE"],
                 ComplexImageComponent=kind,
             ),
             CardiacSynchronizationSequence=item(

@@ -6,22 +6,23 @@ import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
 
 from dicom_io.write.writer import new_uid
-from pipeline.flow.phantom import FlowPhantom
+from pipeline.flow.plane import FlowPlane
 
 STEPS = 4096
 
 
-def flow_series(phantom: FlowPhantom, like: Dataset, number: int) -> Iterator[Dataset]:
+def flow_series(plane: FlowPlane, like: Dataset, number: int) -> Iterator[Dataset]:
     """In the study of the image `like`, as the series `number` and the next."""
-    plane, placement = phantom.plane(), phantom.placement
+    placement = plane.phase.geometry.placement
+    assert placement
     phases = np.clip(np.round((plane.shares + 1) * STEPS / 2), 0, STEPS - 1).astype(np.float32)
     shared: dict[str, object] = {element.keyword: element.value for element in like if element.keyword}
     shared |= {
         "SeriesDescription": "Synthetic flow",
-        "SequenceName": f"*fl2d1_v{phantom.venc_cm_s:.0f}in",
+        "SequenceName": f"*fl2d1_v{plane.venc_cm_s:.0f}in",
         "SequenceVariant": "SP",
-        "NominalInterval": round(phantom.beat_ms),
-        "CardiacNumberOfImages": phantom.frames,
+        "NominalInterval": round(plane.beat.length_ms),
+        "CardiacNumberOfImages": len(phases),
         "ImagePositionPatient": [f"{part:.4f}" for part in placement.origins[0]],
         "ImageOrientationPatient": [f"{part:.6f}" for part in placement.orientation],
         "PixelSpacing": list(placement.pixel_mm),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from node.exams.canvas import Adder, Box, Canvas, Companion, Hints, KeyPhase, Label, windows_for
+from node.exams.canvas import Adder, Box, Canvas, Companion, Hints, KeyPhase, Label, annotation_of, windows_for
 from node.exams.flow.choices import SEED
 from node.exams.flow.standing import PlaneNow
 from pipeline.flow.report import FLOW
@@ -47,6 +47,11 @@ def canvases_of(before: PlaneNow, venc_cm_s: float | None) -> tuple[Canvas, Canv
         plane.magnitude,
         f"Flow, {before.words}",
         [*(_ring(label, number_of(label) > found) for label in LABELS), *map(_seed, LABELS[found:])],
+        [
+            annotation_of(CanvasId(FLOW, drawn.digest), frame, 1, label, [ring])
+            for label, artery in zip(LABELS, drawn.survey.arteries, strict=False)
+            for frame, ring in enumerate(artery.outlines, 1)
+        ],
         digest=drawn.digest,
         name=f"{name}, {drawn.source.number}" if name and drawn.source.number else capitalised(before.words),
         windows=[(0, windows_for(plane.magnitude, plane.brightness[phase - 1][None, *plane.window(low, high)])[0][1])],

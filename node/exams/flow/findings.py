@@ -1,7 +1,7 @@
 """From the drawn planes and the readers' corrections to what the report says of the flow."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from config.flow import FlowSettings
 from dicom_io.pixel_history import PixelHistory
@@ -9,6 +9,7 @@ from node.exams.correction import Correction, joined
 from node.exams.flow.choices import NAME, ON, choice_words, drawing_words
 from node.exams.flow.drawing import FlowDrawing, Outlines
 from node.exams.flow.standing import PlaneNow
+from node.exams.function.findings import FunctionFindings
 from node.exams.part import Findings, Use
 from pipeline.flow.limits import Grading, Limits
 from pipeline.flow.repeats import without_repeats
@@ -16,6 +17,7 @@ from pipeline.flow.report import FLOW, PlaneSummary, VesselFlow
 from pipeline.flow.section import Flows, Unmeasured
 from pipeline.flow.vessels import WORDS
 from pipeline.flow.wording import series_words
+from pipeline.imaging.contours import Phase, Structure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,8 @@ class FlowFindings(Findings):
     drawing: FlowDrawing
     flows: Flows
     outlines: Outlines
+    # By ventricle, the number of its first slice at ED.
+    bases: dict[str, int] = field(default_factory=dict)
 
 
 def limits_of(settings: FlowSettings) -> Limits:
@@ -31,6 +35,16 @@ def limits_of(settings: FlowSettings) -> Limits:
     return Limits(
         settings.background_pct, settings.oblique_ratio, settings.heart_rate_pct, settings.excess_pct, gradings
     )
+
+
+def bases_in(function: FunctionFindings) -> dict[str, int]:
+    if function.segmented is None:
+        return {}
+    contours, bases = function.segmented.contours, {}
+    for side, structure in (("lv", Structure.LV), ("rv", Structure.RV)):
+        if len(slices := contours.areas_mm2(structure)[Phase.ED].nonzero()[0]):
+            bases[side] = int(slices[0 if contours.base_first else -1]) + 1
+    return bases
 
 
 def counted(planes: Sequence[PlaneNow], limits: Limits) -> tuple[list[VesselFlow], list[VesselFlow]]:

@@ -27,13 +27,14 @@ def overlay_of(now: PlaneNow, before: PlaneNow, used: Collection[str], limits: L
     names = {label: _name(now, label, label in flows and not counts[label]) for label in now.traced}
     first = next((label for label in flows if counts[label]), None)
     phase = next((each.curve.systole + 1 for each in before.traced.values()), 1)
+    derived = (
+        annotation_of(canvas, frame, 1, label, rings)
+        for label, traced in now.traced.items()
+        for frame, rings in enumerate(traced.outlines, 1)
+    )
     return Overlay(
         **canvas._asdict(),
-        derived=tuple(
-            annotation_of(canvas, frame, 1, label, rings)
-            for label, traced in now.traced.items()
-            for frame, rings in enumerate(traced.outlines, 1)
-        ),
+        derived=tuple(derived) if now.standing.annotations else None,
         tags=tuple(Tag(label=label, text=names[label], counts=counts[label]) for label in now.traced),
         briefs=(
             Brief(phase=phase, slice=1, text=f"{flows[first].net_ml:.0f}", title=f"{names[first]}, net volume in mL"),

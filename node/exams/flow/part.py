@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from node.exams.correction import Correction
 from node.exams.flow.files import FILE
+from node.exams.function.files import FUNCTION
 from node.exams.part import Examination, Part
 from pipeline.catalogue import LeastChange, Measurement
 from pipeline.flow.catalogue import CATALOGUE, followed
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from pipeline.mr.report import MrReport
     from pipeline.report.blocks import Page, Picture
 
-DEMO_SERIES = (20, 22)
+DEMO_SERIES = (10, 12)
 
 
 class Flow(Part["FlowCines", "FlowDrawing", "FlowFindings"]):
@@ -64,9 +65,10 @@ class Flow(Part["FlowCines", "FlowDrawing", "FlowFindings"]):
         return draw_flow(selection, examination.request) or (FlowDrawing() if is_corrected else None)
 
     def measure(self, drawing: "FlowDrawing", examination: Examination) -> "FlowFindings":
-        from node.exams.flow.findings import findings_of
+        from node.exams.flow.findings import bases_in, findings_of
 
-        return findings_of(drawing, examination.corrections(FLOW), self.limits)
+        found = findings_of(drawing, examination.corrections(FLOW), self.limits)
+        return replace(found, bases=bases_in(examination.findings(FUNCTION)))
 
     def present(self, findings: "FlowFindings", report: Report) -> Report:
         from pipeline.flow.derive import Cine
@@ -75,9 +77,8 @@ class Flow(Part["FlowCines", "FlowDrawing", "FlowFindings"]):
         whole = cast("MrReport", report)
         if report.status is Status.REJECTED:
             return report
-        return with_flow(
-            whole, findings.flows, Cine(whole.measurements, whole.volumes_complete, bool(whole.ef_floors)), self.limits
-        )
+        cine = Cine(whole.measurements, whole.volumes_complete, bool(whole.ef_floors), findings.bases)
+        return with_flow(whole, findings.flows, cine, self.limits)
 
     def store(self, findings: "FlowFindings", folder: Path, previous: Path | None) -> None:
         from node.exams.flow.drawing import store
@@ -145,13 +146,14 @@ class Flow(Part["FlowCines", "FlowDrawing", "FlowFindings"]):
             replace(pictures(own, shown[own[0].plane], 1)[0], tag=None, caption=name_of(own[0])) for own in by_plane
         ]
 
-    def follows(self, report: Report, before: Report) -> Mapping[str, LeastChange]:
-        site = self.settings.flow
-        return followed(site.change_fraction_points, site.change_qp_qs, site.change_peak_pct)
+    def follows(self, report: WithFlow, before: WithFlow) -> Mapping[str, LeastChange]:
+        site, spoilt = self.settings.flow, report.spoilt_by_flow | before.spoilt_by_flow
+        offered = followed(site.change_fraction_points, site.change_qp_qs, site.change_peak_pct)
+        return {key: least for key, least in offered.items() if key not in spoilt}
 
     def demonstration_beside(self, like: "Dataset") -> "tuple[list[Dataset], dict[str, float]]":
         from dicom_io.write.flow.phantom import flow_series
         from pipeline.flow.phantom import AORTIC_PLANE, PULMONARY_PLANE, TRUTH
 
         planes = zip((AORTIC_PLANE, PULMONARY_PLANE), DEMO_SERIES, strict=True)
-        return [image for phantom, number in planes for image in flow_series(phantom, like, number)], TRUTH
+        return [image for phantom, number in planes for image in flow_series(phantom.plane(), like, number)], TRUTH
