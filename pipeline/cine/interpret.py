@@ -8,8 +8,8 @@ import numpy as np
 
 from pipeline.body import Body
 from pipeline.cine.analysis import Findings
-from pipeline.cine.measurement.catalogue import INDEXED, REGIONAL
-from pipeline.cine.measurement.measure import Measurements, measure
+from pipeline.cine.measurement.catalogue import CATALOGUE, INDEXED, REGIONAL
+from pipeline.cine.measurement.measure import Measurements, measure_volumes
 from pipeline.cine.measurement.rates import volume_curves
 from pipeline.cine.motion.propose import wall_motion_of
 from pipeline.cine.motion.summary import Scores
@@ -128,12 +128,12 @@ def interpret(
     return worded(result)
 
 
-def automatic_measurements(cine: ImageSeries, segmented: Segmented) -> Measurements:
+def automatic_measurements(segmented: Segmented) -> Measurements:
     """What the main numbers were before the contours were edited. Empty if they were not."""
     if segmented.automatic is None:
         return {}
-    measurements = without_impossible(measure(cine, segmented.automatic, Body()))
-    return {key: measurements[key] for key in COMPARED if key in measurements}
+    measurements = without_impossible(measure_volumes(segmented.automatic))
+    return {key: CATALOGUE[key].rounded(measurements[key]) for key in COMPARED if key in measurements}
 
 
 def _edited(segmented: Segmented) -> list[EditedContour]:

@@ -135,10 +135,8 @@ def describe_redrawing(before: Contours, after: Contours) -> str:
     return _listed((image, what) for image, _, what in _differences(before, after))
 
 
-def credits_for(automatic: Contours, standing: Standing, digest: str) -> list[tuple[str, str]]:
-    """Each author, with the words for what of theirs counts."""
-    labels, _ = annotated(automatic, automatic, standing.annotations.values())
-    after = Contours(automatic.geometry, labels, automatic.phases)
+def credits_for(automatic: Contours, after: Contours, standing: Standing, digest: str) -> list[tuple[str, str]]:
+    """Each author, with the words for what of theirs counts. `after` is as `corrected` gives it."""
     made: dict[tuple[str, str], list[tuple[Image, tuple[str, str]]]] = defaultdict(list)
     found = []
     for (phase, index), ventricle, what in _differences(automatic, after):

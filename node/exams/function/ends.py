@@ -1,14 +1,11 @@
 """The slices at which each ventricle begins and ends, and what each would do to its EF if it went in or out."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
-
-import numpy as np
+from itertools import groupby, product
 
 from node.exams.ends import Ends, Switch
 from node.exams.function.borders import POOLS
 from node.exams.function.files import FUNCTION
-from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Contours, Phase, Structure
 
 BASE, APEX = "Base", "Apex"
@@ -45,34 +42,34 @@ def stack_ends(digest: str, contours: Contours, earlier: Sequence[Contours], is_
 def _around(end: str, pool: Structure, phase: Phase, drawings: Sequence[Contours]) -> Iterator[int]:
     """Those of earlier drawings too, so that a slice stays in view once it has been switched."""
     side = 0 if (end == BASE) == drawings[-1].base_first else -1
-    lasts = [last for each in drawings for last in _last_slices(each.areas_mm2(pool)[phase], side)]
+    lasts = {last for each in drawings for last in _last_slices(each.areas_mm2(pool)[phase].tolist(), side)}
     slices = range(drawings[0].labels.shape[1])
     return (index for index in slices if any(abs(index - last) <= 1 for last in lasts))
 
 
-def _last_slices(areas: Values, side: int) -> list[int]:
+def _last_slices(areas: list[float], side: int) -> list[int]:
     """That of all that is drawn, and that of the ventricle itself, in case there are specks beyond a gap."""
-    drawn = np.flatnonzero(areas)
-    largest = max(np.split(drawn, np.flatnonzero(np.diff(drawn) > 1) + 1), key=lambda run: areas[run].sum())
-    return [int(run[side]) for run in (drawn, largest) if len(run)]
+    runs = [list(run) for is_drawn, run in groupby(range(len(areas)), lambda index: areas[index] > 0) if is_drawn]
+    return [runs[side][side], max(runs, key=lambda run: sum(areas[index] for index in run))[side]] if runs else []
 
 
 def _switch(
     end: str, ventricle: str, phase: Phase, index: int, contours: Contours, earlier: Sequence[Contours], measured: bool
 ) -> Switch:
     pool = POOLS[ventricle]
-    areas, volumes = contours.areas_mm2(pool)[phase], np.array(contours.volumes_ml(pool))
-    known_mm2 = next(filter(None, (each.areas_mm2(pool)[phase, index] for each in earlier)), 0)
+    areas, volumes = contours.areas_mm2(pool)[phase].tolist(), contours.volumes_ml(pool)
+    known_mm2 = next(filter(None, (float(each.areas_mm2(pool)[phase, index]) for each in earlier)), 0)
     change_mm2 = -areas[index] or known_mm2 or _likely_mm2(areas, index, end)
-    switched = volumes + (np.arange(len(Phase)) == phase) * change_mm2 * contours.geometry.slab_mm[index] / 1000
+    switched = list(volumes)
+    switched[phase] += change_mm2 * contours.geometry.slab_mm[index] / 1000
     doing = "Taking the {} out of" if areas[index] else "Taking the {} into"
     title = f"{doing.format(ventricle)} slice {index + 1} at {phase.name}"
     place = {"end": end, "phase": contours.phases[phase] + 1, "slice": index + 1, "group": ventricle}
-    if not (measured and change_mm2 and all(0 < es < ed for ed, es in (volumes, switched))):
+    if not (measured and change_mm2 and all(round(es, 1) > 0 and es < ed for ed, es in (volumes, switched))):
         return Switch.model_validate(place | {"text": "", "title": f"{title}."})
     now, then = (100 * (1 - es / ed) for ed, es in (volumes, switched))
     about = "" if areas[index] or known_mm2 else "about "
-    is_inner = 0 < index < len(areas) - 1 and areas[index - 1 : index + 2].all()
+    is_inner = 0 < index < len(areas) - 1 and all(areas[index - 1 : index + 2])
     effect = {
         "text": f"{then - now:+.{0 if abs(then - now) >= 9.95 else 1}f}".replace("-", "\N{MINUS SIGN}"),
         "title": f"{title} would take the {ventricle}EF from {now:.1f}% to {about}{then:.{0 if about else 1}f}%.",
@@ -81,9 +78,7 @@ def _switch(
     return Switch.model_validate(place | effect)
 
 
-def _likely_mm2(areas: Values, index: int, end: str) -> float:
-    drawn = np.flatnonzero(areas)
-    if not len(drawn):
-        return 0.0
-    nearest = int(drawn[np.abs(drawn - index).argmin()])
-    return float(areas[nearest] * OUTWARDS[end] ** abs(nearest - index))
+def _likely_mm2(areas: list[float], index: int, end: str) -> float:
+    drawn = (other for other, area in enumerate(areas) if area)
+    nearest = min(drawn, key=lambda other: abs(other - index), default=index)
+    return areas[nearest] * OUTWARDS[end] ** abs(nearest - index)

@@ -115,7 +115,7 @@ def _measured(stack: DrawnStack, examination: Examination, standards: Standards,
     source = cine.source.model_copy(update=placed)
     source.images = [source.frames[phase] for phase in contours.phases] if source.frames else []
     source.history = PixelHistory.worst([source.history, *([beside.history] if beside else [])])
-    redrawn = credits_for(stack.contoured.segmented.contours, standing, cine.digest)
+    redrawn = credits_for(stack.contoured.segmented.contours, contours, standing, cine.digest)
     chosen = {key: standing.choices[key] for key in (*OF_THE_IMAGES, *OF_THE_BODY) if key in standing.choices}
     changes = chosen | ({CONTOURS: joined(words for _, words in redrawn)} if redrawn else {})
     if stack.stack and "stack" in changes:
@@ -165,7 +165,7 @@ def _report(
     findings = replace(findings, quality=findings.quality.with_limitations(*source.reasons))
     report = interpret(findings, cine.series, body, person, site, scores_in(choices))
     report.notes = [*source.notes, *given.notes(recorded), *report.notes]
-    report.automatic_measurements = automatic_measurements(cine.series, segmented)
+    report.automatic_measurements = automatic_measurements(segmented)
     return report
 
 

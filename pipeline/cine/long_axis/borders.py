@@ -32,6 +32,10 @@ def wall_length_mm(border: Values) -> float:
     return float(np.linalg.norm(np.diff(border, axis=0), axis=1).sum())
 
 
+def strain_pct(ed: Values, later: Values) -> float:
+    return 100 * (wall_length_mm(later) / wall_length_mm(ed) - 1)
+
+
 def volume_ml(border: Values) -> float:
     """By area and length in one plane, which is good enough to compare phases."""
     return 8 / (3 * np.pi) * area_mm2(border) ** 2 / length_mm(border) / 1000

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.cine.atria.shapes import cross
-from pipeline.cine.long_axis.annulus import BORDER_POINTS
-from pipeline.cine.long_axis.borders import apex, chord, evenly, volume_ml
+from pipeline.cine.long_axis.borders import apex, chord, volume_ml
 from pipeline.cine.long_axis.crossing import LINE_REACH_MM, StackFrame
-from pipeline.cine.long_axis.timing import jumps
+from pipeline.cine.long_axis.timing import alike, jumps, smooth_beat
 from pipeline.cine.long_axis.view import View
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Contours, Phase, Structure
@@ -38,9 +36,9 @@ class Checked:
 
 def check_view(view: View, stack: Contours, frame: StackFrame) -> Checked:
     name, by_reader = view.kind.words, all(phase in view.redrawn for phase in view.phases)
-    beat = _smooth_beat(view.borders)
+    beat = view.beat
     ed, es = (view.border_at(phase) for phase in Phase)
-    if ed is None or es is None or not (by_reader or beat or _smooth_beat(view.automatic)):
+    if ed is None or es is None or not (by_reader or beat or smooth_beat(view.automatic)):
         return Checked(view, f"The {name} gives no numbers, because {_why_no_beat(view)}.")
     if volume_ml(es) >= volume_ml(ed):
         return Checked(view, f"The {name} gives no numbers, because its LV is no smaller at ES than at ED.")
@@ -56,17 +54,6 @@ def check_view(view: View, stack: Contours, frame: StackFrame) -> Checked:
     return Checked(view, None, (ed, es), shows_apex=True, fits_stack=True, beat=beat)
 
 
-def _alike(borders: tuple[Values | None, ...]) -> list[Values]:
-    """With equally many points, and running the same way, whoever drew them. Those that are missing are left out."""
-    found = [evenly(border, BORDER_POINTS) for border in borders if border is not None]
-    return [line if cross(line[-1] - line[0], line.mean(axis=0) - line[0]) < 0 else line[::-1] for line in found]
-
-
-def _smooth_beat(borders: tuple[Values | None, ...]) -> list[Values] | None:
-    found = [border for border in borders if border is not None]
-    return found if len(found) == len(borders) and not jumps(_alike(borders)) else None
-
-
 def _why_no_beat(view: View) -> str:
     missing = [phase for phase, border in enumerate(view.borders) if border is None]
     if view.bundle is None:
@@ -75,7 +62,7 @@ def _why_no_beat(view: View) -> str:
         return "no LV was found in it"
     if missing:
         return f"no LV was found in its frame {missing[0] + 1}"
-    return f"its LV contour jumps at frame {jumps(_alike(view.borders))[0] + 1}"
+    return f"its LV contour jumps at frame {jumps(alike(view.borders))[0] + 1}"
 
 
 def _misfit(view: View, borders: tuple[Values, Values], stack: Contours, frame: StackFrame) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.cine.atria.shapes import annulus_centre
-from pipeline.cine.long_axis.borders import apex, chord, length_mm, unit, wall_length_mm
+from pipeline.cine.long_axis.borders import apex, chord, length_mm, strain_pct, unit
 from pipeline.cine.long_axis.checks import Checked
 from pipeline.cine.long_axis.summary import ViewKind
 from pipeline.cine.long_axis.view import View, moving_annulus
@@ -35,10 +35,6 @@ def measure_views(views: Sequence[Checked]) -> dict[str, float]:
         edv, esv = map(biplane_volume_ml, whole[ViewKind.TWO_CHAMBER], whole[ViewKind.FOUR_CHAMBER])
         values |= {"lv_biplane_edv_ml": edv, "lv_biplane_esv_ml": esv, "lv_biplane_ef_pct": 100 * (1 - esv / edv)}
     return values | {key: float(np.mean(of_views)) for key, of_views in averaged.items()}
-
-
-def strain_pct(ed: Values, later: Values) -> float:
-    return 100 * (wall_length_mm(later) / wall_length_mm(ed) - 1)
 
 
 def excursion_mm(view: View, ed: Values, es: Values) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.cine.atria.measure import measure_atria
 from pipeline.cine.long_axis.checks import Checked, check_view
 from pipeline.cine.long_axis.crossing import StackFrame
-from pipeline.cine.long_axis.measure import measure_views, strain_pct
+from pipeline.cine.long_axis.measure import measure_views
 from pipeline.cine.long_axis.summary import ValvePlane, ViewSummary
 from pipeline.cine.long_axis.valve import check_ends
 from pipeline.cine.long_axis.view import View
@@ -51,7 +51,7 @@ def quantify_views(views: Sequence[View], cine: ImageSeries, segmented: Segmente
 
 
 def _summary(checked: Checked) -> ViewSummary:
-    view, beat = checked.view, checked.beat if checked.beat and checked.shows_apex else []
+    view = checked.view
     return ViewSummary(
         view=view.kind,
         series=view.series_number,
@@ -61,6 +61,6 @@ def _summary(checked: Checked) -> ViewSummary:
         measured=checked.borders is not None,
         shift_mm=round(float(np.linalg.norm(view.shift_mm)), 1),
         redrawn_phases=sorted(phase + 1 for phase in view.redrawn),
-        strain_curve_pct=[round(strain_pct(beat[view.phases[Phase.ED]], border), 1) for border in beat],
+        strain_curve_pct=view.strain_curve_pct if checked.beat and checked.shows_apex else [],
         bundle=view.bundle,
     )

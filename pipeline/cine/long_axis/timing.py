@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from pipeline.cine.long_axis.borders import length_mm
+from pipeline.cine.atria.shapes import cross
+from pipeline.cine.long_axis.annulus import BORDER_POINTS
+from pipeline.cine.long_axis.borders import evenly, length_mm
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.series import ImageSeries
 
@@ -43,6 +45,17 @@ def jumps(borders: Sequence[Values]) -> list[int]:
     off[[0, -1]] /= 2
     limit = MAX_JUMP * max(map(length_mm, borders)) * max(USUAL_PHASES / len(borders), 1)
     return [int(phase) for phase in np.argsort(-off) if off[phase] > limit]
+
+
+def alike(borders: tuple[Values | None, ...]) -> list[Values]:
+    """With equally many points, and running the same way, whoever drew them. Those that are missing are left out."""
+    found = [evenly(border, BORDER_POINTS) for border in borders if border is not None]
+    return [line if cross(line[-1] - line[0], line.mean(axis=0) - line[0]) < 0 else line[::-1] for line in found]
+
+
+def smooth_beat(borders: tuple[Values | None, ...]) -> list[Values] | None:
+    found = [border for border in borders if border is not None]
+    return found if len(found) == len(borders) and not jumps(alike(borders)) else None
 
 
 def steadied(borders: Sequence[Values | None], whole_beat: bool) -> list[Values | None]:

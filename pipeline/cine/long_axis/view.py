@@ -8,7 +8,9 @@ import numpy as np
 
 from pipeline.cine.atria.shapes import annulus_centre
 from pipeline.cine.atria.tracings import Traced, Tracing
+from pipeline.cine.long_axis.borders import strain_pct
 from pipeline.cine.long_axis.summary import ViewKind
+from pipeline.cine.long_axis.timing import smooth_beat
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Phase
 from pipeline.imaging.planes import ImagePlane
@@ -51,8 +53,8 @@ class View:
     back: Direction = BACK
 
     def traced(self, tracings: Sequence[Tracing]) -> "View":
-        """With these of a reader's tracings, in place of any that it had."""
-        return replace(self, tracings=tuple(tracings))
+        """With these of a reader's tracings, in place of any that it had. Most edits leave what it has worked out."""
+        return self if tuple(tracings) == self.tracings else replace(self, tracings=tuple(tracings))
 
     @cached_property
     def redrawn(self) -> dict[int, Values]:
@@ -62,6 +64,16 @@ class View:
     def borders(self) -> tuple[Values | None, ...]:
         """By phase: the reader's border, or else the network's."""
         return tuple(self.redrawn.get(phase, own) for phase, own in enumerate(self.automatic))
+
+    @cached_property
+    def beat(self) -> list[Values] | None:
+        """Every phase's border, if they can all be trusted."""
+        return smooth_beat(self.borders)
+
+    @cached_property
+    def strain_curve_pct(self) -> list[float]:
+        beat = self.beat or []
+        return [round(strain_pct(beat[self.phases[Phase.ED]], border), 1) for border in beat]
 
     def border_at(self, phase: Phase) -> Values | None:
         return self.borders[self.phases[phase]]
