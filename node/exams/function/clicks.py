@@ -97,7 +97,7 @@ def _clicks_in(gesture: Gesture, contours: Contours, image: Image) -> list[Click
     pool, (row_mm, column_mm) = POOLS[gesture.group], contours.geometry.pixel_mm
 
     def on_the_grid(click: gestures.Click) -> Click:
-        row, column = int(click.at[1] / row_mm), int(click.at[0] / column_mm)
+        row, column = int(click.at[1] // row_mm), int(click.at[0] // column_mm)
         # "This is not LV" means whichever of its cavity and its wall is drawn there. An earlier one may have left wall.
         is_on_wall = click is gesture.clicks[-1] and contours.labels[image][row, column] == Structure.MYOCARDIUM
         is_wall = click.label == Border.EPI and contours.areas_mm2(pool)[image] if click.inside else is_on_wall
