@@ -10,7 +10,10 @@ from node.batch.cohort.glimpses import STEPS, read_glimpses, write_glimpses
 from node.batch.cohort.ranking import Entry, Spread, by_doubt
 from node.batch.subjects import Subjects
 from node.jobs.faults import Hindrance, WorkerFault
+from pipeline.cine.pages.glimpses import levels
 from pipeline.errors import UserError
+from pipeline.imaging.contours import Contours, Phase, Structure
+from pipeline.imaging.geometry import Geometry
 from pipeline.report.blocks import Line, Picture
 from tests.support.tables import rows_of
 from tests.support.toy_batch import MASK, BrightnessWithMasks, fail_with, patient, run, run_the_toy_here
@@ -106,6 +109,16 @@ def test_doubt_goes_by_the_verdict_the_reasons_the_outliers_and_the_margins():
     order = [each.folder.name for each in by_doubt(entries, {"ef": spread}, ["ef"])]
     assert order[:6] == ["refused", "two", "one", "low", "wide", "usual"]
     assert Spread.of(entries[1:], "ef").beyond(20) == ""
+
+
+@pytest.mark.parametrize(("step", "expected"), [(1, [1, 5, 7]), (-1, [8, 4, 2])])
+def test_the_basal_picture_shows_an_rv_that_lies_above_the_lv(step, expected):
+    labels = np.zeros((2, 10, 12, 12), np.uint8)
+    labels[Phase.ED, 1:3, :, :] = Structure.RV
+    for index in range(2, 9):
+        labels[Phase.ED, index, : 12 - index] = Structure.LV
+    contours = Contours(Geometry((1, 1), tuple(range(0, 100, 10))), labels[:, ::step])
+    assert [list(levels(contours, phase).values()) for phase in Phase] == [expected, []]
 
 
 def test_an_outline_keeps_its_place_on_a_picture_that_is_not_square(tmp_path):
