@@ -51,8 +51,9 @@ function followThePart(room, sections) {
     // The room opens on its remarks, and a reader who is clicking through them must not lose their place.
     if (before === null || before === now || part("reading").matches(":hover")) return;
     const own = room.preview.report?.sections?.find((each) => each.part === now)?.key ?? now;
-    if (now === room.scene.canvases[0].part) part("reading").scrollTop = 0;
-    else sections.get(own)?.element.scrollIntoView({ block: "nearest" });
+    const [column, section] = [part("reading"), sections.get(own)?.element];
+    if (now === room.scene.canvases[0].part) column.scrollTop = 0;
+    else if (section) column.scrollTop += section.getBoundingClientRect().top - column.getBoundingClientRect().top;
   });
 }
 
@@ -141,10 +142,15 @@ class Section {
       tick.box.indeterminate = verdict === "undecided" || (isTied && isUndecided && !out.includes(offered.key));
       return tick;
     });
-    const hasNumbers = offered.numbers.length > 0;
+    const signable = room.preview.report?.sections?.find(({ key }) => key === offered.key)?.numbers ?? [];
+    // Until the node has answered a section's return, all its numbers are expected back.
+    const isSigned = (/** @type {string} */ key) =>
+      answered.includes(offered.key) || signable.some((each) => each.key === key);
+    const hasNumbers = offered.numbers.some(({ key }) => isSigned(key));
     const counts = hasNumbers || rows.some(({ box }) => box.checked);
     // A reader who will not confirm its findings must be able to leave it out.
-    const awaits = rows.some(({ box }) => box.indeterminate && box.disabled);
+    const awaits =
+      (isUndecided && offered.numbers.length > 0) || rows.some(({ box }) => box.indeterminate && box.disabled);
     const isIn = !out.includes(offered.key) && (counts || awaits);
     const isEmpty = !hasNumbers && !awaits && rows.every(({ box }) => box.disabled);
     this.tick.show(
@@ -161,7 +167,14 @@ class Section {
     const quoted = offered.numbers.filter(({ key }) => !inTables.includes(key));
     fill(
       this.#numbers,
-      quoted.map(({ key, name, text }) => make("span", {}, `${name} `, make("b", { id: key }, text), ". ")),
+      quoted.map(({ key, name, text }) => {
+        const own = isSigned(key)
+          ? {}
+          : isUndecided
+            ? { className: "awaits", title: AWAITING }
+            : { className: "out", title: TIED };
+        return make("span", own, `${name} `, make("b", { id: key }, text), ". ");
+      }),
     );
     const text = commentOn(room.changes, room.scene, offered.key);
     if (comment.value !== text) comment.value = text;
