@@ -28,7 +28,8 @@ WATCH = """async () => {
     window.drawn = [];
     Frames.prototype.pictureAt = function (canvas, at, ...rest) {
         const picture = pictureAt.call(this, canvas, at, ...rest);
-        if (picture) frames.set(picture, [at.phase, canvas.phases, canvas.frame_interval_ms]);
+        if (picture && canvas.frame_interval_ms)
+            frames.set(picture, [at.phase, canvas.phases, canvas.frame_interval_ms]);
         return picture;
     };
     CanvasRenderingContext2D.prototype.drawImage = function (picture, ...rest) {
@@ -86,7 +87,7 @@ def play_each_tab(reader):
         if players:
             report(name, players, cores, rests=page.locator("#ends").is_visible())
         else:
-            print(f"{name:10} has nothing that plays")
+            print(f"{name:10} has no cine")
 
 
 def main():

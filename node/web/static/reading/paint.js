@@ -46,6 +46,8 @@ export class Lens {
    * @param {{ moved?: DOMMatrix, isPlaying?: boolean }} [how] `moved` leads from that canvas's millimetres to the lens's.
    */
   begin(canvas, picture, { moved, isPlaying } = {}) {
+    // The first call settles that it is opaque, so the browser need not blend it with what lies behind.
+    this.element.getContext("2d", { alpha: false });
     freshContext(this.element);
     this.#isInColour = canvas.scale !== null;
     const brush = this.brushOn(canvas, moved);

@@ -10,7 +10,7 @@ const OPAQUE = 0xff000000;
 /** Odd, so that zero has a colour of its own on a signed scale. */
 const LEVELS = 513;
 /** As shares of the window: an image that is darker than the first hides its companion, and one over the second dims it no more. */
-const VEIL = [0.05, 0.25];
+const VEIL = [0.08, 0.3];
 
 /** An entry is a pixel of an ImageData, which is little-endian wherever a browser runs. */
 const GREYS = Uint32Array.from({ length: 256 }, (_, level) => OPAQUE | (level * 0x010101));

@@ -1,13 +1,16 @@
 // The cycle: its curves, a slider over them, and the playing of the cine.
 
 import { phaseAt, player } from "./clock.js";
-import { byId, freshContext, watcher } from "./dom.js";
+import { byId, freshContext, make, watcher } from "./dom.js";
 
 /** @import { Frames } from "./frames.js" */
 /** @import { Room } from "./room.js" */
 
 /** Half of the slider's handle, which is how far its ends are from its edges. */
 const INSET = 6;
+
+/** @param {number} phase @param {number} phases @param {number} width */
+const xAt = (phase, phases, width) => INSET + ((phase - 1) / (phases - 1 || 1)) * (width - 2 * INSET);
 
 /** @param {Room} room @param {Frames} frames */
 export function showTimeline(room, frames) {
@@ -21,9 +24,15 @@ export function showTimeline(room, frames) {
     matchMedia("(prefers-color-scheme: dark)"),
     watcher(),
   ];
+  // Moving the slider's own handle would have the page laid out and painted anew for each frame of a cine.
+  const [cursor, hasOtherCanvas] = [make("i", { id: "phase-cursor" }), watcher()];
+  slider.after(cursor);
   room.onPaint(() => {
-    const { canvas, place, preview } = room;
-    Object.assign(slider, { max: canvas.phases, value: place.phase, hidden: canvas.phases === 1 });
+    const { canvas, place, preview, playing } = room;
+    if (hasOtherCanvas(canvas)) Object.assign(slider, { max: canvas.phases, hidden: canvas.phases === 1 });
+    if (!playing) slider.valueAsNumber = place.phase;
+    cursor.hidden = !playing;
+    if (playing) cursor.style.translate = `${xAt(place.phase, canvas.phases, curves.clientWidth) - INSET}px`;
     if (needsPaint(canvas, preview, dark.matches, curves.clientWidth, curves.clientHeight)) paintCurves(room, curves);
   });
   new ResizeObserver(() => room.update()).observe(curves);
@@ -55,7 +64,7 @@ function paintCurves(room, element) {
   const curves = own.length > 0 ? own : crossed;
   element.classList.toggle("bare", curves.length === 0);
   if (phases === 1) return;
-  const xOf = (/** @type {number} */ phase, of = phases) => INSET + ((phase - 1) / (of - 1 || 1)) * (width - 2 * INSET);
+  const xOf = (/** @type {number} */ phase, of = phases) => xAt(phase, of, width);
   const all = curves.flatMap(({ values }) => values);
   const [least, most] = [Math.min(...all), Math.max(...all)];
   for (const { colour, values } of curves) {
