@@ -15,7 +15,7 @@ export const annotation = ({ part, digest }, slice, label, paths, phase = 1) => 
 
 export const canvasWith = (digest, labels, more = {}) => ({
   ...{ part: digest, digest, name: digest, phases: 3, slices: 1, first_phase: 1, first_slice: 1, copies_from: 1 },
-  ...{ focus: { x: [0, 100], y: [0, 100] }, key_phases: [{ phase: 1 }], groups: [] },
+  ...{ focus: { x: [0, 100], y: [0, 100] }, key_phases: [{ phase: 1 }], groups: [], companions: [] },
   ...{ automatic: [], mended: [], guesses: [], labels: labels.map((label) => ({ shape: "ring", ...label })) },
   ...more,
 });

@@ -4,6 +4,7 @@ import { labelOf } from "./annotations.js";
 import { fill, make, part, say, withSwatch } from "./dom.js";
 import { toolHint } from "./pointer.js";
 import { openProposals } from "./proposals.js";
+import { isReadInMotion } from "./tabs.js";
 
 /** @import { Room } from "./room.js" */
 
@@ -48,7 +49,7 @@ function hint(room) {
   if (!room.hasScene)
     return room.isMeasured ? "These are the contours from before your last choice." : "The networks are contouring…";
   if (room.playing && canvas.phases > 1)
-    return room.isLocked || canvas.read_only ? "" : "Press Space to stop, and to draw.";
+    return isReadInMotion(canvas) && !room.isLocked ? "Space stops it, and so does a press on it." : "";
   if (tool === "caliper") return toolHint(room);
   if (room.showsTracking && canvas.tracked_for)
     return "Press Space. Each dot should keep to its own piece of the wall.";

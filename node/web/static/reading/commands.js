@@ -41,6 +41,7 @@ import { zoom } from "./viewer.js";
  * @property {() => boolean} [isOffered] Otherwise it has no button, and its keys are free for another.
  * @property {() => boolean} [isPossible]
  * @property {() => boolean} [isOn]
+ * @property {boolean} [isListed] False keeps it out of the list of keys.
  * @property {boolean} [once] A key that is held down does not repeat it. Nor does it one that has `isOn`.
  * @property {boolean} [anywhere] It needs no large image, so the ends stay up if they are.
  */

@@ -122,7 +122,12 @@ function listKeys(headed) {
     return keys.length > 0 ? [make("dt", {}, ...shown.map((key) => make("kbd", {}, key))), make("dd", {}, label)] : [];
   };
   const sections = headed.map(([heading, commands]) =>
-    make("section", {}, make("h2", {}, heading), make("dl", {}, ...commands.flatMap(entry))),
+    make(
+      "section",
+      {},
+      make("h2", {}, heading),
+      make("dl", {}, ...commands.filter((each) => each.isListed !== false).flatMap(entry)),
+    ),
   );
   part("key-list").replaceChildren(...sections, part("pointer-keys"));
 }

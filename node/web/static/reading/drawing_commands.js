@@ -30,11 +30,13 @@ export const toolCommand = (room, tool, key, label) => ({
 
 /** @param {Room} room @param {Viewer} viewer @returns {Command[]} */
 export function drawing(room, viewer) {
+  const labels = room.tab.canvases.flatMap((canvas) => canvas.labels.filter((each) => ownerOf(canvas, each) === each));
   const isRing = (/** @type {Label} */ label) => label.shape === "ring";
   /** @type {(tool: Tool, key: string, text: string, label: string, fits?: (label: Label) => boolean) => Command} */
   const tool = (name, key, text, label, fits = () => true) => ({
     ...toolCommand(room, name, key, label),
     button: { slot: "tools", text },
+    isListed: labels.some(fits),
     // Circle and Click share a key, which the chosen label decides where a canvas has use for both.
     isOffered: () =>
       fits(room.label) || (room.canvas.labels.some(fits) && !isRing(room.label) && !isClicked(room.label)),
@@ -54,6 +56,7 @@ export function drawing(room, viewer) {
       label: "Have the node suggest the line",
       run: () => suggest(room, knownEnds(room)),
       button: { slot: "tools", text: "Suggest" },
+      isListed: labels.some(({ suggested }) => suggested),
       isOffered: () => room.canvas.labels.some(({ suggested }) => suggested),
       isPossible: () => room.canDraw && knownEnds(room) !== null,
     },
@@ -127,13 +130,14 @@ function brushing(room) {
   ];
 }
 
-/** A reset also keeps what the reader has added, which needs no saying. @param {Canvas} canvas */
+/** Besides spares. @param {Canvas} canvas */
 const keptByReset = (canvas) => canvas.labels.filter((label) => label.readers_own && !ownerOf(canvas, label).spare);
 
 /** It keeps to the tab that is showing. @param {Room} room @returns {Command} */
 export function resetting(room) {
   const { canvases } = room.tab;
-  const kept = titlesOf(canvases.flatMap(keptByReset));
+  const added = canvases.some(({ adders }) => adders.length > 0) ? "what you have added" : "";
+  const kept = titlesOf(canvases.flatMap(keptByReset)) || added;
   const all = `all${room.tabs.length > 1 ? " of this part" : ""}${kept ? ` but ${kept}` : ""}`;
   return {
     keys: ["Shift+A"],

@@ -21,8 +21,9 @@ const MARGIN_MM = 8;
 export class EndsBoard {
   #plays = !matchMedia("(prefers-reduced-motion: reduce)").matches;
   /** @type {Tile[]} */ #tiles = [];
-  /** By heading. None goes while the board is up, so that nothing moves from under the pointer. @type {Map<string, Set<number>>} */
+  /** By heading. None goes while the board is up. @type {Map<string, Set<number>>} */
   #slices = new Map();
+  #columns = "";
 
   /** @param {Room} room @param {Frames} frames */
   constructor(room, frames) {
@@ -41,7 +42,9 @@ export class EndsBoard {
       for (const { end, slice } of ends.switches)
         this.#slices.set(end, (this.#slices.get(end) ?? new Set()).add(slice));
       const columns = [...this.#slices].map(([end, slices]) => ({ end, slices: [...slices].sort((a, b) => a - b) }));
-      if (needsLayout(canvas, JSON.stringify(columns))) this.#layOut(canvas, columns);
+      // A further column would put another switch under the pointer, and a second click must take the first back.
+      if (!part("ends").querySelector("figure > div:hover")) this.#columns = JSON.stringify(columns);
+      if (needsLayout(canvas, this.#columns)) this.#layOut(canvas, columns);
       say(part("ends-legend"), room.remark || ends.legend);
       for (const tile of this.#tiles) tile.describe(ends.switches);
     });
@@ -65,7 +68,8 @@ export class EndsBoard {
       },
       {
         keys: ["Space"],
-        label: "There, play or stop all tiles",
+        label: "Play or stop all tiles",
+        isListed: false,
         run: play,
         button: { slot: "ends", text: "Play" },
         isOffered: () => room.showsEnds,
@@ -140,7 +144,13 @@ class Tile {
     );
     this.switches = canvas.groups.map((group) => this.#switchFor(group, caption));
     const buttons = this.switches.map(({ button }) => button);
-    this.figure = make("figure", {}, opener, make("span", {}, caption), make("div", {}, ...buttons));
+    this.figure = make(
+      "figure",
+      {},
+      opener,
+      make("span", {}, caption),
+      make("div", { onpointerleave: () => room.update() }, ...buttons),
+    );
     // The panel then shows where its slice lies.
     this.figure.onpointerenter = () =>
       room.showsEnds && room.goTo(this.place, { showsEnds: true, remark: room.remark });

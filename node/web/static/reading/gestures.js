@@ -9,6 +9,7 @@ import { clickedGroup, mendByClick } from "./mending.js";
 import { contains, Region } from "./regions.js";
 import { hintFor, SHAPES } from "./shapes.js";
 import { firstFree } from "./spares.js";
+import { isReadInMotion } from "./tabs.js";
 
 /** @import { Brush } from "./paint.js" */
 /** @import { Room, Tool } from "./room.js" */
@@ -73,6 +74,8 @@ export const nudgeRadius = (gap) => Math.min(Math.max(gap, NUDGE_MM.least), NUDG
 export function beginGesture(room, tool, start, press, scale) {
   if (tool === "window") return windowing(room, press);
   if (tool === "pan") return panning(room, press, scale);
+  // A press takes hold of such an image on the frame that it finds.
+  if (isReadInMotion(room.canvas) && !room.isLocked) room.playing = false;
   if (tool === "drag") return dragging(room, start, press.shiftKey, scale) ?? panning(room, press, scale);
   if (tool === "caliper") return measuring(room, start, scale);
   if (!room.canDraw) {

@@ -116,7 +116,10 @@ async function taken(room, changes, canvas, step) {
 function withoutNode(changes, canvas, step) {
   const { title, labels } = groupOf(canvas, step.group);
   if (!step.take_in)
-    return { edit: (draft) => takenOut(draft, canvas, step, labels), remark: `Took the ${title} out of this image.` };
+    return {
+      edit: (draft) => takenOut(draft, canvas, step, labels),
+      remark: `Took the ${title} out of ${canvas.slices > 1 ? `slice ${step.slice}` : "this image"}.`,
+    };
   const edit = (/** @type {Changes} */ draft) => takenIn(draft, canvas, step, labels)?.changes ?? draft;
   return { edit, remark: startedFrom(title, takenIn(changes, canvas, step, labels)?.from) };
 }

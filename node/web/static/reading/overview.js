@@ -7,7 +7,7 @@ import { onSlice } from "./overlays.js";
 import { Lens } from "./paint.js";
 import { gravestAt } from "./remarks.js";
 import { around } from "./room.js";
-import { slicesOf } from "./tabs.js";
+import { isReadInMotion, slicesOf } from "./tabs.js";
 
 /** @import { Frames } from "./frames.js" */
 /** @import { Room } from "./room.js" */
@@ -79,8 +79,7 @@ class Thumbnail {
     this.canvas = canvas;
     this.place = { part: canvas.part, digest: canvas.digest, phase, slice };
     const onclick = () => {
-      room.playing = false;
-      room.goTo(this.place);
+      room.goTo(this.place, { playing: isReadInMotion(canvas) && room.playing });
     };
     const [isStack, isAlone] = [canvas.slices > 1, room.tab.side.length === 1];
     const caption = !isStack ? canvas.name : isAlone ? String(slice) : `${canvas.name} ${slice}`;

@@ -99,7 +99,8 @@ function choosing(room, part, label, all) {
   return [
     {
       keys: key ? [key] : [],
-      label: help || `Choose the ${words}`,
+      label: help || `Choose ${/\d$/.test(words) ? "" : "the "}${words}`,
+      isListed: !label.spare,
       run: () => leadTo(room, part, name),
       button: { slot: "labels", text: title, colour },
       isOffered: () => room.hasButton(label),
@@ -155,8 +156,10 @@ function resetting(room, labels) {
     {
       keys: ["A"],
       label: `Reset this ${isWhole ? what : `image's ${what}`} to automatic`,
-      run: () =>
-        room.change(asAutomatic(room.changes, room.canvas, room.place, names), `This ${what} is automatic again.`),
+      run() {
+        const reset = asAutomatic(room.changes, room.canvas, room.place, names);
+        room.change(reset, room.isNews(reset) ? `This ${what} is automatic again.` : "Nothing here is drawn by hand.");
+      },
       button: { slot: "edits", text: `Reset ${what}` },
       isPossible: () => room.canDraw,
     },

@@ -15,7 +15,9 @@ const mayMend = (room) => !room.isLocked && room.isMeasured && room.hasScene;
 
 /** That of the image on show, or else the first. One that sets a field is never on the key. @param {Room} room */
 function onTheKey(room) {
-  const { cautions, reasons } = room.preview;
+  const { problems, cautions, reasons } = room.preview;
+  // A fault may have a mend of its own on that key, and comes first.
+  if (problems.length > 0) return undefined;
   const offers = [...cautions, ...reasons].filter(({ mend }) => mend && Object.keys(mend.sets).length === 0);
   return offers.find((each) => !room.showsEnds && room.isShowing(each)) ?? offers.at(0);
 }
@@ -27,7 +29,7 @@ function takeMend(room, remark) {
   if (mend.steps.length === 0) return room.enterAll(mend.sets);
   const places = mend.steps.map(({ phase, slice }) => ({ part: canvas.part, digest: canvas.digest, phase, slice }));
   if (!places.every((each) => room.isAmongEnds(each))) goToNamed(room, { ...remark, ...places[0] });
-  takeSteps(room, canvas, mend.steps, `Done: ${mend.words}.`);
+  takeSteps(room, canvas, mend.steps, `${mend.words}: done.`);
 }
 
 /** @param {Room} room @returns {Command} */

@@ -5,7 +5,7 @@ import { Asking } from "./asking.js";
 import { choice, haveSameFooting, withChoice } from "./choices.js";
 import { fits, NO_LABEL } from "./shapes.js";
 import { isDrawn } from "./spares.js";
-import { tabsOf } from "./tabs.js";
+import { isReadInMotion, tabsOf } from "./tabs.js";
 
 /** @import { CanvasId, Drawing, Frame } from "./annotations.js" */
 /** @import { Tab } from "./tabs.js" */
@@ -181,9 +181,7 @@ export class Room {
     const { part, digest, first_phase: phase } = canvas;
     const own = this.tabs.find(({ side }) => side.some((each) => isOn(each, canvas)))?.canvases ?? [canvas];
     this.goTo(this.#visited.find((each) => own.some((other) => isOn(each, other))) ?? { part, digest, phase });
-    // Two images in step are read in motion.
-    if (this.canvas.phases > 1 && this.canvas.companions.some((each) => each.phase === null))
-      this.update({ playing: true });
+    if (isReadInMotion(this.canvas)) this.update({ playing: true });
   }
 
   showEnds() {

@@ -31,3 +31,6 @@ export const slicesOf = ({ side }) =>
 
 /** It goes round. @template Item @param {Item[]} items @param {Item} from @param {number} step */
 export const stepped = (items, from, step) => items[(items.indexOf(from) + step + items.length) % items.length];
+
+/** Two images that are in step play as soon as they are shown. @param {Canvas} canvas */
+export const isReadInMotion = ({ phases, companions }) => phases > 1 && companions.some(({ phase }) => phase === null);
