@@ -100,6 +100,7 @@ def test_a_click_straight_from_a_field_signs_nothing_on_a_slow_network_or_a_quic
 def test_a_key_signs_nothing_while_a_preview_is_on_its_way_even_if_it_is_held_until_that_comes(ann, node):
     page = ann.page
     ann.open(f"/read/{node.take(tiny_exam()[0]).id}")
+    ann.show(2, "ES")
     ann.press("u")
     before = ann.number("lv_ef_pct")
     with held_up(page, "preview"):
