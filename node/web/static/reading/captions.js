@@ -23,10 +23,11 @@ export function showCaptions(room) {
 /** @param {Room} room */
 function placeInWords({ canvas, place, scene, playing, keyPhase }) {
   const name = keyPhase?.name && !playing ? `${keyPhase.name}, ` : "";
+  const moment = `${name}${canvas.has_clip ? "frame" : "phase"} ${place.phase} of ${canvas.phases}`;
   const parts = [
     (canvas !== scene.canvases[0] || canvas.slices === 1 || canvas.title !== canvas.name) && canvas.title,
     canvas.slices > 1 && `Slice ${place.slice} of ${canvas.slices}`,
-    canvas.phases > 1 && `${name}${canvas.has_clip ? "frame" : "phase"} ${place.phase} of ${canvas.phases}`,
+    canvas.phases > 1 && (playing && !canvas.has_clip ? "playing" : moment),
   ];
   return parts.filter(Boolean).join(" · ");
 }

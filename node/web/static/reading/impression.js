@@ -97,8 +97,8 @@ export class Impression {
     const { impression, isLocked, preview } = this.room;
     if (this.#field.value !== impression.text) this.#field.value = impression.text;
     this.#field.readOnly = isLocked;
-    this.#field.placeholder =
-      this.room.isLocked || !preview.start ? "" : `Write your own, or start from: ${preview.start}`;
+    const placeholder = isLocked || !preview.start ? "" : `Write your own, or start from: ${preview.start}`;
+    if (this.#field.placeholder !== placeholder) this.#field.placeholder = placeholder;
     part("restore-conclusion").hidden = !this.#discarded || isLocked;
     fill(
       part("contradictions"),

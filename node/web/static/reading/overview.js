@@ -3,7 +3,6 @@
 import { byHand, isAt } from "./annotations.js";
 import { make, part, say, watcher } from "./dom.js";
 import { paintMarks, signsFor } from "./marks.js";
-import { onSlice } from "./overlays.js";
 import { Lens } from "./paint.js";
 import { gravestAt } from "./remarks.js";
 import { around } from "./room.js";
@@ -101,7 +100,7 @@ class Thumbnail {
     this.#describe();
     const drawing = room.drawingAt(canvas, place);
     // Names would hide a thumbnail, but it dashes what does not count.
-    const tags = onSlice(room.overlayOf(canvas)?.tags, place).map((tag) => ({ ...tag, text: "" }));
+    const tags = (room.overlayOf(canvas)?.tags ?? []).map((tag) => ({ ...tag, text: "" }));
     if (!this.#needsPaint(...look, signsFor(room, canvas), JSON.stringify(tags), ...Object.values(drawing))) return;
     const brush = new Lens(this.element, around(canvas, canvas.has_clip ? 1.7 : 1.2)).begin(
       canvas,
