@@ -8,7 +8,7 @@ from node.exams.canvas.described import Described
 from node.exams.canvas.fields import Field, Option
 from node.exams.canvas.images import Box, Caliper, Canvas, Crossings, KeyPhase, Mark, annotation_of, windows_for
 from node.exams.canvas.labels import BLUE, COLOURS, GREEN, ORANGE, PINK, YELLOW, Adder, Group, Hints, Label
-from node.exams.canvas.overlay import Brief, Curve, Graph, Guide, Overlay, Row, Size, Table, Tag, Trace
+from node.exams.canvas.overlay import Brief, Curve, Graph, Overlay, Row, Size, Table, Tag, Trace
 
 __all__ = [
     "BLUE",
@@ -29,7 +29,6 @@ __all__ = [
     "Field",
     "Graph",
     "Group",
-    "Guide",
     "Hints",
     "KeyPhase",
     "Label",

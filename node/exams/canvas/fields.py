@@ -33,8 +33,6 @@ class Field(Described):
 
     # Of a scene's field: it stands under the image while a canvas of this part is showing, and not in the report.
     part: str = ""
-    # It is shown only with this slice, if it names one.
-    slice: int | None = None
     # What earlier readers chose, which counts while the draft has no such key.
     standing: str | bool | float | None = None
     # Of a switch: what the draft gets when it is on. It shows as on only while that very value counts, so an

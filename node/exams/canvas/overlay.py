@@ -4,7 +4,7 @@ from typing import Literal
 
 from node.exams.canvas.described import Described
 from node.exams.canvas.fields import Field
-from pipeline.imaging.annotation import Annotation, Point
+from pipeline.imaging.annotation import Annotation
 
 
 class Size(Described):
@@ -42,19 +42,6 @@ class Tag(Described):
     text: str = ""
     # They are dashed if they do not count: they are left out, or not yet accepted.
     counts: bool = True
-    # It is shown only with this slice, if it names one.
-    slice: int | None = None
-
-
-class Guide(Described):
-    """Thin rings that are only shown, on every phase."""
-
-    paths: tuple[tuple[Point, ...], ...]
-    colour: str = "#ffffff"
-    # A few characters, in its middle.
-    text: str = ""
-    # It is shown only with this slice, if it names one.
-    slice: int | None = None
 
 
 class Trace(Described):
@@ -78,8 +65,6 @@ class Graph(Described):
     phases_at: tuple[float, ...] = ()
     # Of the graphs that name a label, one is shown: that of the chosen label, or else the first.
     label: str = ""
-    # It is shown only with this slice, if it names one.
-    slice: int | None = None
 
 
 class Row(Described):
@@ -98,8 +83,6 @@ class Table(Described):
     title: str
     columns: tuple[str, ...] = ()
     rows: tuple[Row, ...]
-    # It is shown only with this slice, if it names one.
-    slice: int | None = None
 
 
 class Overlay(Described):
@@ -118,7 +101,6 @@ class Overlay(Described):
     # `automatic`, under what readers drew by hand. It is sent on each edit, so keep rings short and round them.
     derived: tuple[Annotation, ...] | None = None
     tags: tuple[Tag, ...] = ()
-    guides: tuple[Guide, ...] = ()
     # While the canvas is showing, its fields and graphs stand under the image, and its tables with the numbers.
     # Unlike a scene's fields, these may change with each edit at no cost.
     fields: tuple[Field, ...] = ()

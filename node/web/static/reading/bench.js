@@ -4,7 +4,6 @@ import { labelOf } from "./annotations.js";
 import { fill, make, part, watcher, withSwatch } from "./dom.js";
 import { Form } from "./fields.js";
 import { GraphFigure } from "./graphs.js";
-import { onSlice } from "./overlays.js";
 
 /** @import { Room } from "./room.js" */
 /** @import { Canvas, Graph, Overlay, Table } from "./types.js" */
@@ -23,20 +22,20 @@ export function showBench(room) {
   const lastOverlays = new Map();
 
   room.onPaint(() => {
-    const { canvas, place } = room;
-    if (hasChanged(canvas, place.slice, room.label, room.preview, room.changes, room.isMeasured, room.isLocked)) {
+    const { canvas } = room;
+    if (hasChanged(canvas, room.label, room.preview, room.changes, room.isMeasured, room.isLocked)) {
       const [overlay, key] = [room.overlayOf(canvas), `${canvas.part}/${canvas.digest}`];
       if (overlay) lastOverlays.set(key, overlay);
       const own = room.scene.fields.filter((field) => field.part === canvas.part);
-      form.show(onSlice([...(lastOverlays.get(key)?.fields ?? []), ...own], place));
-      shown = graphsFor(onSlice(overlay?.graphs, place), room.label.name);
+      form.show([...(lastOverlays.get(key)?.fields ?? []), ...own]);
+      shown = graphsFor(overlay?.graphs ?? [], room.label.name);
       while (figures.length < shown.length) figures.push(new GraphFigure(room));
       if (graphs.childElementCount !== shown.length)
         graphs.replaceChildren(...figures.slice(0, shown.length).map(({ element }) => element));
       bench.hidden = !fields.hasChildNodes() && shown.length === 0;
       fill(
         tables,
-        onSlice(overlay?.tables, place).map((table) => tableOf(table, canvas)),
+        (overlay?.tables ?? []).map((table) => tableOf(table, canvas)),
       );
       tables.ariaBusy = String(!room.isMeasured);
     }
@@ -45,7 +44,7 @@ export function showBench(room) {
 }
 
 /** Those that name no label, and those of the chosen one, or else of the first. @param {Graph[]} graphs @param {string} chosen */
-export function graphsFor(graphs, chosen) {
+function graphsFor(graphs, chosen) {
   const named = graphs.map(({ label }) => label).filter(Boolean);
   const wanted = named.includes(chosen) ? chosen : named[0];
   return graphs.filter(({ label }) => !label || label === wanted);

@@ -15,7 +15,7 @@ export function phaseAt({ phases, frame_interval_ms: interval }, ms, from = 1) {
  * Calls it before each of the screen's frames, until it is stopped. A page that plays nothing asks for no frames.
  * @param {(now: number) => void} callback @returns {() => void} Stops it.
  */
-export function everyFrame(callback) {
+function everyFrame(callback) {
   let isRunning = true;
   const tick = (/** @type {number} */ now) => {
     if (!isRunning) return;

@@ -3,7 +3,6 @@
 import { phaseAt, player } from "./clock.js";
 import { byId, make, part, say, watcher } from "./dom.js";
 import { Legend } from "./legend.js";
-import { onSlice } from "./overlays.js";
 import { Lens, pathOf } from "./paint.js";
 
 /** @import { Frame, Frames } from "./frames.js" */
@@ -180,7 +179,7 @@ class Pane {
     const [{ room }, { canvas }] = [this, brush];
     // Contours that only some phases have would flash.
     if (room.playing && canvas.only_key_phases) return;
-    brush.outlines(room.drawingAt(canvas, at), onSlice(room.overlayOf(canvas)?.tags, at));
+    brush.outlines(room.drawingAt(canvas, at), room.overlayOf(canvas)?.tags);
   }
 }
 

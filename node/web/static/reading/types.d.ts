@@ -212,7 +212,6 @@ export type Field = {
   clears: string[];
   locked: string;
   part: string;
-  slice: number | null;
   standing: string | boolean | number | null;
   on: string | boolean;
   label: string;
@@ -240,7 +239,6 @@ export type Graph = {
   up: string;
   phases_at: number[];
   label: string;
-  slice: number | null;
 };
 
 export type Group = {
@@ -248,13 +246,6 @@ export type Group = {
   labels: string[];
   key: string;
   mend_key: string;
-};
-
-export type Guide = {
-  paths: [number, number][][];
-  colour: string;
-  text: string;
-  slice: number | null;
 };
 
 export type Hints = {
@@ -397,7 +388,6 @@ export type Overlay = {
   fault: string | null;
   derived: Annotation[] | null;
   tags: Tag[];
-  guides: Guide[];
   fields: Field[];
   graphs: Graph[];
   tables: Table[];
@@ -596,14 +586,12 @@ export type Table = {
   title: string;
   columns: string[];
   rows: Row[];
-  slice: number | null;
 };
 
 export type Tag = {
   label: string;
   text: string;
   counts: boolean;
-  slice: number | null;
 };
 
 export type Trace = {

@@ -6,7 +6,6 @@ import { paintCrossings } from "./crossings.js";
 import { byId } from "./dom.js";
 import { beginGesture, nearestPath, pathInReach } from "./gestures.js";
 import { paintMarks } from "./marks.js";
-import { onSlice, paintGuides } from "./overlays.js";
 import { Lens, pathOf } from "./paint.js";
 import { paintPointer, resizeBrush } from "./pointer.js";
 import { paintProposals } from "./proposals.js";
@@ -133,7 +132,6 @@ export class Viewer {
     const held = hovering && room.tool === "drag" ? pathInReach(room, hovering, lens.scale) : null;
     const pushed = hovering && room.tool === "nudge" ? nearestPath(room, hovering) : null;
     if (picture && room.showsOutlines) paintCrossings(room, brush, room.place.phase, null, true);
-    if (picture && room.showsOutlines) paintGuides(room, brush);
     // Contours that only some phases have would flash.
     const wouldFlash = room.playing && room.canvas.only_key_phases;
     if (picture && room.showsOutlines && room.isOnDrawnPhase && !wouldFlash)
@@ -163,7 +161,7 @@ export class Viewer {
       if (drawing[name] !== automatic[name])
         brush.stroke(pathOf(automatic[name], shape === "ring"), "#ffffff80", 1, [4, 4]);
     }
-    const tags = onSlice(this.room.overlayOf(canvas)?.tags, place);
+    const tags = this.room.overlayOf(canvas)?.tags ?? [];
     brush.annotations(drawing, drawnChanges, (label) => (label === active && canDraw ? 2.5 : 1.4), tags);
     brush.tags(drawing, tags);
     if (firstClick) brush.dots([firstClick], chosen.colour, 2.5);
