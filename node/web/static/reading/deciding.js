@@ -40,7 +40,7 @@ export function decidingCommands(room, isPictured) {
           room,
           room.preview.undecided.filter((each) => !decided.includes(each)),
         );
-        const done = `${room.canvas.name} is ${verdict}ed.`;
+        const done = `${room.canvas.name} is ${verdict === "accept" ? "accepted" : "rejected"}.`;
         room.enterAll(Object.assign({}, ...decided.map((each) => each[verdict])));
         if (next) goToNamed(room, next);
         room.update({ remark: `${done} ${next?.text ?? ""}` });
