@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.imaging.arrays import Floats, Values
-from pipeline.maps.kinds import Method
+from pipeline.maps.kinds import Method, Quantity
 
 # The times that are tried, in ms. MOLLI's are apparent ones, before the correction.
 GRIDS = {
@@ -26,12 +26,14 @@ INVERSIONS = (1.2, 3.5)
 MAX_T1_MS = 5000.0
 # A recovery that leaves more of the signal's variance unexplained is of something that moved, or is no recovery.
 MOST_UNEXPLAINED = 0.05
-# As multiples of the noise floor: the least that is tissue, and the least that an echo must keep to count.
-TISSUE, TRUNCATION = 2.5, 2.0
+# As multiples of the noise floor: the least that is tissue, the same where iron may have taken most of the first
+# echo, and the least that an echo must keep to count.
+TISSUE, TISSUE_WITH_IRON, TRUNCATION = 4.0, 2.5, 2.0
 # Where the background is blanked the floor is unknown, so an echo must also keep this share of the first.
 LEAST_SHARE = 0.1
-# Images with no air in them have tissue for a floor. No scanner's is above this share of the bright tissue.
-HIGHEST_FLOOR = 0.08
+# The darkest pixels are air if their faintest image has most of their brightest, and if that is no higher than the
+# floor of many coils can be: beside bright tissue, and beside the scatter.
+AIR_SHARE, STEADY, HIGHEST_FLOOR, HIGHEST_OVER_SCATTER = 0.08, 0.75, 0.15, 15
 # The first of a train of spin echoes lacks the stimulated echoes that the others have. With fewer it cannot be spared.
 ECHOES_TO_SPARE = 4
 CHUNK = 4096
@@ -49,6 +51,11 @@ class Samples:
     @property
     def can_be_fitted(self) -> bool:
         return self.method in GRIDS
+
+    @property
+    def brightest(self) -> int:
+        """The place of the last image of a recovery, or of the first of a decay."""
+        return len(self.times_ms) - 1 if self.method.quantity is Quantity.T1 else 0
 
     def thinned(self, step: int) -> "Samples":
         return Samples(self.method, self.times_ms, np.ascontiguousarray(self.images[:, ::step, ::step]))
@@ -82,7 +89,8 @@ def fit(samples: Samples) -> Fit:
     # Judged on single pixels, an echo would be kept for its noise, and that lengthens the time.
     smooth = np.stack([cast(Floats, cv2.blur(image, (3, 3))) for image in images])
     floor = noise_floor(samples)
-    inside = np.minimum(smooth.max(axis=0), images.max(axis=0)) > TISSUE * floor
+    least = floor * (TISSUE_WITH_IRON if samples.method is Method.GRADIENT_ECHO else TISSUE)
+    inside = np.minimum(smooth.max(axis=0), images.max(axis=0)) > least
     signal = images[:, inside].T.astype(np.float64)
     if samples.method is Method.MOLLI:
         found = _recovery(signal, times)[:2]
@@ -117,12 +125,16 @@ def curve_of(samples: Samples, region: NDArray[np.bool_], floor: float) -> Curve
 
 def noise_floor(samples: Samples) -> float:
     """What a magnitude image shows where there is no signal. Scanners blank some of that, so zeros do not count."""
-    last = cast(Floats, cv2.blur(samples.images[-1], (5, 5)))
-    is_whole = cv2.erode((samples.images.max(axis=0) > 0).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+    images, peak = samples.images, samples.images.max(axis=0)
+    is_whole = cv2.erode((peak > 0).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
     if not is_whole.any():
         return 0.0
-    bright = np.quantile(samples.images[:, ::2, ::2].max(axis=0), 0.99)
-    return float(min(np.quantile(last[is_whole], 0.08), HIGHEST_FLOOR * bright))
+    smooth = cv2.blur(peak, (5, 5))
+    darkest = images[:, is_whole & (smooth <= np.quantile(smooth[is_whole], AIR_SHARE))].mean(axis=1)
+    # Where no air is left, only the scatter between neighbours shows the noise. One coil's floor is about as high.
+    scatter = np.median(np.abs(np.diff(images[-1], axis=1))[is_whole[:, 1:]])
+    highest = min(HIGHEST_FLOOR * np.quantile(peak, 0.99), HIGHEST_OVER_SCATTER * scatter)
+    return float(darkest.min() if STEADY * darkest.max() <= darkest.min() <= highest else scatter)
 
 
 def _first_echo(samples: Samples) -> int:
