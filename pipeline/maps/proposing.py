@@ -1,5 +1,6 @@
 """Proposes regions on a map, from the cine's wall. Where that does not fit, it proposes nothing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import cast
@@ -26,14 +27,16 @@ GIVE_MM = 3.0
 BESIDE_MM = 2.0
 # On a logarithmic scale: a difference of this much from the wall is wholly another tissue. T2* is noisy.
 OTHER_TISSUE = {Quantity.T1: 0.25, Quantity.T2: 0.5, Quantity.T2_STAR: 0.8}
-# A wall fits if this share of its rays have another tissue inside it, and this share outside it; and if so much of
-# its middle third, and of the septum's, is one tissue.
-MIN_INSIDE, MIN_OUTSIDE, MIN_CLEAR, MIN_SEPTUM_CLEAR = 0.7, 0.4, 0.8, 0.95
+OTHER_BRIGHTNESS = 0.5
+# A wall fits if this share of it has another tissue inside it, and this share of the septum has one outside it.
+MIN_CAVITY, MIN_RV = 0.7, 0.6
+# So much of its middle third, and of the septum's, must also be one tissue in the map.
+MIN_CLEAR, MIN_SEPTUM_CLEAR = 0.8, 0.95
 # Either side of its middle. The RV's insertions lie at 60 degrees, and often hold fat and fibrosis.
 SEPTUM_DEGREES = 45
 # The blood pool keeps within this share of the cavity's radius, and within this share of blood's own value.
 POOL_SHARE, POOL_SPREAD = 0.65, 0.1
-MIN_POOL_MM2 = 40.0
+MIN_POOL_MM2, NO_VALUE = 40.0, 1e-3
 NO_CINE, NO_FIT = "The study has no cine to take the wall from.", "The cine's wall does not fit it."
 
 
@@ -62,15 +65,47 @@ def propose(on: Map, cine: Cine) -> Proposal:
         return Proposal(why_not=str(refusal))
     x, y = carried.septum.round(3).tolist()
     placed = Proposal(septum=(x, y), depth=round(carried.depth, 3), names_walls=cine.segmented.contours.can_name_walls)
-    # No tissue is as far from muscle as a pixel with no value is then.
-    logs = np.log(np.maximum(on.tissue_ms, 1e-3))
-    wall = _aligned(carried, logs, on)
-    outlines = _outlines(on, wall)
-    if not _fits(wall, logs, on) or any(measure_region(on, *each).fault for each in outlines.items()):
-        return replace(placed, why_not=NO_FIT, guesses=_outlines(on, carried))
-    if on.about.quantity is Quantity.T1 and (pool := _blood_pool(on, wall)):
-        outlines[BLOOD] = pool
-    return replace(placed, outlines=outlines)
+    for guide in _guides(on):
+        wall = _aligned(carried, guide)
+        outlines = _outlines(on, wall)
+        if _fits(wall, guide, on) and not any(measure_region(on, *each).fault for each in outlines.items()):
+            pool = _blood_pool(on, wall) if on.about.quantity is Quantity.T1 else ()
+            return replace(placed, outlines=outlines | ({BLOOD: pool} if pool else {}))
+    return replace(placed, why_not=NO_FIT, guesses=_outlines(on, carried))
+
+
+@dataclass(frozen=True, eq=False)
+class _Guide:
+    """An image in which tissues that differ by 1 are wholly different ones."""
+
+    values: Floats
+    # The value of a pixel that has none. No tissue is as far from muscle.
+    blank: float
+    pixel_mm: tuple[float, float]
+
+    @classmethod
+    def of(cls, image: Floats, other_tissue: float, on: Map) -> "_Guide":
+        logs = np.log(np.maximum(image, NO_VALUE)) / np.float32(other_tissue)
+        return cls(logs, np.log(NO_VALUE) / other_tissue, on.pixel_mm)
+
+    def unlikeness(self, points: Values) -> Values:
+        """To the usual value of the last three rings of points, from 0 to 1. Leading axes are placings to compare."""
+        found = sample(self.values, self.pixel_mm, points)
+        usual = np.median(found[..., -3:, :], axis=(-2, -1), keepdims=True)
+        # A ring in the background is no wall, however even it is.
+        return np.asarray(np.where(usual > self.blank + 1, np.minimum(np.abs(found - usual), 1), 1))
+
+    def merit(self, probes: Values) -> Values:
+        """A wall is one tissue between two others. Which of them has the longer time differs from map to map."""
+        means = self.unlikeness(probes).mean(axis=-1)
+        return np.asarray(means[..., 0] + 0.5 * means[..., 1] - 2 * means[..., 2:].mean(axis=-1))
+
+
+def _guides(on: Map) -> Iterator[_Guide]:
+    """The map comes first. After contrast, amyloid can give muscle the T1 of blood, and only the images part them."""
+    yield _Guide.of(on.tissue_ms, OTHER_TISSUE[on.about.quantity], on)
+    if on.samples:
+        yield _Guide.of(on.samples.images[on.samples.brightest], OTHER_BRIGHTNESS, on)
 
 
 def _probes(wall: CarriedWall) -> Values:
@@ -79,27 +114,13 @@ def _probes(wall: CarriedWall) -> Values:
     return wall.at(np.array([wall.inner_mm - BESIDE_MM, wall.outer_mm + BESIDE_MM, *within]))
 
 
-def _unlikeness(probes: Values, logs: Floats, on: Map) -> tuple[Values, Values]:
-    """Of each point to the wall's usual value, from 0 to 1; and that value. Leading axes are placings to compare."""
-    found = sample(logs, on.pixel_mm, probes)
-    usual = np.median(found[..., 2:, :], axis=(-2, -1), keepdims=True)
-    return np.minimum(np.abs(found - usual) / OTHER_TISSUE[on.about.quantity], 1), usual[..., 0, 0]
-
-
-def _merit(probes: Values, logs: Floats, on: Map) -> Values:
-    """A wall is one tissue between two others. Which of them has the longer time differs from map to map."""
-    unlike, usual = _unlikeness(probes, logs, on)
-    means = unlike.mean(axis=-1)
-    return np.asarray(np.where(usual > -1, means[..., 0] + 0.5 * means[..., 1] - 2 * means[..., 2:].mean(axis=-1), -9))
-
-
-def _aligned(wall: CarriedWall, logs: Floats, on: Map) -> CarriedWall:
+def _aligned(wall: CarriedWall, guide: _Guide) -> CarriedWall:
     """It stays smooth and whole, so that it cannot creep round a diseased patch and leave that out."""
     steps = np.arange(-REACH_MM, REACH_MM + STEP_MM / 2, STEP_MM)
     shifts = np.array([shift for shift in product(steps, steps) if np.hypot(*shift) <= REACH_MM])
     sizes = (-2.0, 0.0, 2.0)
     grown = np.array([_probes(_bent(wall, np.array([0, 0, size, size, 0, 0])))[:, ::2] for size in sizes])
-    merits = _merit(grown[:, None] + shifts[:, None, None], logs, on)
+    merits = guide.merit(grown[:, None] + shifts[:, None, None])
     size, shift = np.unravel_index(merits.argmax(), merits.shape)
     bend = np.array([*shifts[shift], sizes[size], sizes[size], 0, 0])
     # Each term alone, and both borders together.
@@ -109,7 +130,7 @@ def _aligned(wall: CarriedWall, logs: Floats, on: Map) -> CarriedWall:
         # A wall that thinned without limit would always be one tissue.
         is_allowed = (np.abs(tries[:, 2:]).max(axis=1) <= GIVE_MM) & (np.abs(tries[:, 3] - tries[:, 2]) <= GIVE_MM)
         tries = tries[is_allowed]
-        bend = tries[_merit(np.array([_probes(_bent(wall, each)) for each in tries]), logs, on).argmax()]
+        bend = tries[guide.merit(np.array([_probes(_bent(wall, each)) for each in tries])).argmax()]
     return _bent(wall, bend)
 
 
@@ -123,16 +144,13 @@ def _bent(wall: CarriedWall, bend: Values) -> CarriedWall:
     return replace(wall, centre=wall.centre + bend[:2], inner_mm=inner, outer_mm=outer)
 
 
-def _fits(wall: CarriedWall, logs: Floats, on: Map) -> bool:
-    radii = [
-        0.6 * wall.inner_mm,
-        wall.outer_mm + 1.5 * BESIDE_MM,
-        *(wall.through(share) for share in (1 / 3, 0.5, 2 / 3)),
-    ]
-    unlike, _ = _unlikeness(wall.at(np.array(radii)), logs, on)
-    inside, outside = (unlike[:2] > 0.5).mean(axis=1)
-    is_clear, in_septum = unlike[2:] < 1, np.abs(degrees_from_septum(on, wall.rays, wall.septum)) <= SEPTUM_DEGREES
-    is_walled = inside >= MIN_INSIDE and outside >= MIN_OUTSIDE
+def _fits(wall: CarriedWall, guide: _Guide, on: Map) -> bool:
+    beside = [0.6 * wall.inner_mm, wall.outer_mm + 1.5 * BESIDE_MM, wall.outer_mm + 3 * BESIDE_MM]
+    points = wall.at(np.array([*beside, *(wall.through(share) for share in (1 / 3, 0.5, 2 / 3))]))
+    in_septum = np.abs(degrees_from_septum(on, wall.rays, wall.septum)) <= SEPTUM_DEGREES
+    is_other = guide.unlikeness(points)[:3] > 0.5
+    is_walled = is_other[0].mean() >= MIN_CAVITY and (is_other[1] | is_other[2])[in_septum].mean() >= MIN_RV
+    is_clear = next(_guides(on)).unlikeness(points)[3:] < 1
     return bool(is_walled and is_clear.mean() >= MIN_CLEAR and is_clear[:, in_septum].mean() >= MIN_SEPTUM_CLEAR)
 
 
@@ -158,7 +176,7 @@ def _blood_pool(on: Map, wall: CarriedWall) -> Paths:
     muscle = np.median(sample(on.tissue_ms, on.pixel_mm, wall.at(wall.through(0.5))))
     # Papillary muscles pull the cavity's values towards the wall's, so blood's own lies on the other side.
     blood = np.quantile(smooth[middle], 0.7 if np.median(smooth[middle]) > muscle else 0.3)
-    is_other = np.abs(smooth - blood) > min(POOL_SPREAD * blood, abs(blood - muscle) / 2)
+    is_other = np.abs(smooth - blood) > np.clip(abs(blood - muscle) / 2, POOL_SPREAD * blood / 2, POOL_SPREAD * blood)
     pool = islands(ndimage.binary_opening(middle & ~ndimage.binary_dilation(is_other), np.ones((2, 2))))
     if pool.sum() * on.about.geometry.pixel_area_mm2 < MIN_POOL_MM2:
         return ()

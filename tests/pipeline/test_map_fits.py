@@ -60,6 +60,16 @@ def test_truncation_keeps_the_noise_floor_from_hiding_iron(ms, coils):
     assert np.median(fit(samples).ms[INSIDE]) == pytest.approx(ms, abs=0.5)
 
 
+@pytest.mark.parametrize(
+    ("method", "times_ms", "ms"), [(Method.MOLLI, MOLLI_MS, 900), (Method.SPIN_ECHO, (9, 18, 27), 50)]
+)
+def test_dim_tissue_is_not_taken_for_air_where_the_scanner_has_blanked_the_air(method, times_ms, ms):
+    samples = tube(method, times_ms, ms, noise=0.002)
+    shading = np.pad(np.tile(np.geomspace(0.1, 1, 44), (44, 1)), 10)
+    found = fit(replace(samples, images=np.float32(samples.images * shading)))
+    assert found.ms[INSIDE] == pytest.approx(ms, rel=0.05)
+
+
 def test_images_that_were_not_inverted_give_no_t1():
     assert not fit(replace(tube(Method.T2_PREPARED, MOLLI_MS, 3000, 0.01), method=Method.MOLLI)).ms[INSIDE].any()
 
@@ -101,6 +111,16 @@ def test_the_regions_follow_a_heart_that_has_moved_and_keep_clear_of_blood_and_f
     )
 
 
+def test_where_muscle_has_the_t1_of_blood_the_images_place_the_wall():
+    amyloid = with_tissue(ecv_pct=57)
+    on = mapped(
+        times_ms=tuple(sorted(phantom.POST_INVERSIONS_MS)), drawn=amyloid, shift_mm=(6, 5, 0), after_contrast=True
+    )
+    found = read(on)
+    assert amyloid.post_t1_ms == pytest.approx(phantom.BLOOD.post_t1_ms, rel=0.1)
+    assert (found.values[SEPTUM].ms, found.values[BLOOD].ms) == pytest.approx((amyloid.post_t1_ms, 310), rel=0.02)
+
+
 @pytest.mark.parametrize("ms", [3, 8, 40])
 def test_t2_star_down_to_three_milliseconds(ms):
     on = mapped(Method.GRADIENT_ECHO, phantom.ECHOES_MS, with_tissue(t2_star_ms=ms), shift_mm=(2, 7, 2))
@@ -130,8 +150,12 @@ def test_a_diseased_patch_stays_in_the_wall_and_in_its_own_segment(place, segmen
 )
 def test_where_the_wall_does_not_fit_nothing_is_proposed(spoil):
     on = mapped()
-    found = propose(repainted(on, spoil(on.fit.ms)), cine())
+    found = propose(replace(repainted(on, spoil(on.fit.ms)), samples=None), cine())
     assert (found.outlines, found.why_not) == ({}, NO_FIT)
+
+
+def test_nor_is_it_where_the_heart_is_out_of_reach_in_the_images_too():
+    assert propose(mapped(shift_mm=(30, 25, 0)), cine()).why_not == NO_FIT
 
 
 def test_nothing_is_proposed_off_the_short_axis_or_beyond_the_ventricle():
