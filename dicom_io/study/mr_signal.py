@@ -102,7 +102,9 @@ def signal_of(header: Dataset, kinds: Sequence[str], sequence: str, description:
     preparation_ms = _number_in(comment, T2_PREPARATION)
     echo_ms, beside_a_map = values.first_number(header, "EffectiveEchoTime", "EchoTime"), False
     # The images that a map is fitted to carry its name too, and so does their phase, which is signed or has an echo.
-    is_source = any(inversions) or preparation_ms is not None or "MOCO" in kinds or rescale.intercept < 0
+    # Only a workstation's map, which is secondary, may have kept an inversion time of theirs.
+    is_timed = any(inversions) and "SECONDARY" not in kinds[:2]
+    is_source = is_timed or preparation_ms is not None or "MOCO" in kinds or rescale.intercept < 0
     is_computed = not is_source and ("DERIVED" in kinds[:1] if component is Component.MAGNITUDE else not echo_ms)
     quantity = _quantity("\\".join(kinds)) or (_quantity(f"{comment} {description}") if is_computed else None)
     if not quantity and MAP.search(description) and (ending := MAP_BY_ENDING.search(description)):

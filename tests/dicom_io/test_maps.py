@@ -105,6 +105,10 @@ SCALINGS = {
     "a palette": (10, {"PhotometricInterpretation": "PALETTE COLOR"}),
     "shown as a negative": (10, {"PhotometricInterpretation": "MONOCHROME1"}),
     "by its name alone": (10, {"ImageType": ["DERIVED", "PRIMARY", "MOCO"], "SeriesDescription": "T2Map_MOCO_T2"}),
+    "a workstation's": (
+        1,
+        {"ImageType": ["DERIVED", "SECONDARY"], "SeriesDescription": "T2 Map", "InversionTime": 500},
+    ),
     "Philips' rescale": (4, PHILIPS | {"RescaleSlope": 0.25, "RescaleIntercept": 0, "RescaleType": "milliseconds"}),
     "Philips' rescale with no unit": (4, PHILIPS | {"RescaleSlope": 0.25, "RescaleIntercept": 0}),
     "a mapping to seconds": (20, PHILIPS | {"RealWorldValueMappingSequence": SECONDS}),
