@@ -6,7 +6,7 @@ from pipeline.maps.summary import Kind
 
 # Muscle lies near the middle of each, where a change of colour shows most.
 _RANGES = {Kind.NATIVE_T1: (400, 1900), Kind.POST_T1: (200, 900), Kind.T2: (0, 120), Kind.T2_STAR: (0, 60)}
-_INKS = {SEPTUM: "#ffffff", WALL: "#56b4e9", BLOOD: "#e6007e", LIVER: "#e66100"}
+_INKS = {SEPTUM: "#f0e442", WALL: "#56b4e9", BLOOD: "#2fd6a3", LIVER: "#e66100"}
 ADDED_INK = "#f29bd2"
 
 

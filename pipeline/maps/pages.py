@@ -8,6 +8,7 @@ import numpy as np
 
 from pipeline.cine.measurement.wall import SEGMENTS
 from pipeline.imaging.arrays import Floats, Values
+from pipeline.imaging.colours import STOPS, ColourScale
 from pipeline.maps.catalogue import capital
 from pipeline.maps.colours import ink_for, scale_for
 from pipeline.maps.derived import segments_in
@@ -36,16 +37,17 @@ from pipeline.report.blocks import (
 )
 
 ACROSS, LEAST_SIDE_MM, CROP_PIXELS = 4, 110.0, 384
-ENDS = {Kind.NATIVE_T1: (800, 1500, 100), Kind.T2: (30, 80, 10), Kind.T2_STAR: (0, 50, 10)}
-ECV_ENDS = (15, 60, 15)
-BULLSEYE_RADIUS = 205
+# Of each bullseye's colours.
+ENDS = {Kind.NATIVE_T1: (800, 1500), Kind.T2: (30, 80), Kind.T2_STAR: (0, 50)}
+ECV_ENDS = (15, 60)
+BULLSEYE_RADIUS = 255
 METHOD = (
     "The wall is its middle third. A value is the mean of a region's pixels, or for T2* their median, with their "
     "standard deviation. The error is that of the node's own fit, in the median pixel."
 )
 SEGMENTS_NOTE = (
     "Outer ring: basal. Middle ring: mid-cavity. Inner ring: apical. Each ring is from one slice. A grey segment was "
-    "not measured. The colours only order the values, and do not grade them."
+    "not measured. Lighter is higher, and no colour is a grade."
 )
 
 
@@ -65,7 +67,7 @@ def map_pages(report: WithMaps, shown: Mapping[str, Shown]) -> list[Page]:
     blocks = _in_rows(pictures, ACROSS if len(pictures) > 2 else 2)
     labels = dict.fromkeys(title_of(label).split()[0].lower() for each in slices for label in each.regions)
     if labels:
-        keys = [Key(title_of(label), _on_paper(ink_for(label)), width=6) for label in labels]
+        keys = [Key(title_of(label), ink_for(label), width=6) for label in labels]
         blocks += [*([Legend(keys, 18)] if pictures else []), _table(slices), Text(METHOD, 17, "faint")]
     pages = [Page(MAPS, "Maps", blocks)] if blocks else []
     if wheels := _bullseyes(report):
@@ -74,10 +76,6 @@ def map_pages(report: WithMaps, shown: Mapping[str, Shown]) -> list[Page]:
         blocks = [*caveat, *_in_rows(wheels, min(len(wheels), 2)), Text(SEGMENTS_NOTE, 17, "faint")]
         pages.append(Page("map-segments", "Maps by segment", blocks))
     return pages
-
-
-def _on_paper(ink: str) -> str:
-    return "ink" if ink == WHITE else ink
 
 
 def _in_rows(blocks: Sequence[Block], across: int) -> list[Block]:
@@ -149,32 +147,26 @@ class Wheel(NamedTuple):
     # That of its finding.
     key: str
     title: str
-    # By AHA number.
-    values: dict[int, float]
-    # The ends of its colours, and the step between their ticks.
-    low: int
-    high: int
-    step: int
+    # By AHA number: a light ink, and what is written on it.
+    segments: dict[int, tuple[str, str]]
 
 
 def by_segment(report: WithMaps) -> list[Wheel]:
+    def wheel(key: str, title: str, values: Mapping[int, float], ends: tuple[int, int], of: Kind) -> Wheel:
+        scale = ColourScale(stops=scale_for(of).stops[STOPS // 2 :], low=ends[0], high=ends[1], unit="")
+        return Wheel(key, title, {number: (scale.ink(value), f"{value:.0f}") for number, value in values.items()})
+
     wheels = []
     for kind, ends in ENDS.items():
         values = {number: each.ms for number, each in segments_in(report.map_slices, kind).items()}
-        wheels.append(Wheel(segments_key(kind), f"{capital(kind.words)} (ms)", values, *ends))
-    wheels.insert(1, Wheel(ECV_KEY, "ECV (%)", report.ecv_segments, *ECV_ENDS))
-    return [each for each in wheels if each.values]
+        wheels.append(wheel(segments_key(kind), f"{capital(kind.words)} (ms)", values, ends, kind))
+    wheels.insert(1, wheel(ECV_KEY, "ECV (%)", report.ecv_segments, ECV_ENDS, Kind.NATIVE_T1))
+    return [each for each in wheels if each.segments]
 
 
 def _bullseyes(report: WithMaps) -> list[Bullseye]:
     numbers = range(1, len(SEGMENTS) + 1)
     return [
-        Bullseye(
-            title,
-            [(values[number], f"{values[number]:.0f}") if number in values else None for number in numbers],
-            (low, high),
-            range(low, high + 1, step),
-            radius=BULLSEYE_RADIUS,
-        )
-        for _, title, values, low, high, step in by_segment(report)
+        Bullseye(each.title, list(map(each.segments.get, numbers)), radius=BULLSEYE_RADIUS)
+        for each in by_segment(report)
     ]

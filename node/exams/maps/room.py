@@ -75,7 +75,7 @@ def canvases(drawing: DrawnMaps, judged: Mapping[str, Judged], standing: Standin
             Canvas.of(
                 MAPS,
                 series[digest],
-                _title(own),
+                capital(name_of(own).removeprefix("the ").replace(" map of", " ·")),
                 labels,
                 _annotations(digest, proposal.outlines),
                 digest=digest,
@@ -94,18 +94,11 @@ def canvases(drawing: DrawnMaps, judged: Mapping[str, Judged], standing: Standin
     return [*large, *beside]
 
 
-def _title(own: Judged) -> str:
-    about = own.outlined.on.about
-    made = f"fitted to {about.method}" if about.is_fitted else "the scanner's own"
-    words = [capital(name_of(own).removeprefix("the ")), made, about.in_tenths and "read as tenths of a millisecond"]
-    return " · ".join(each for each in words if each)
-
-
 def _beside(on: Map, series: Mapping[str, ImageSeries]) -> Iterator[tuple[Companion, Canvas]]:
     reach = ERROR_REACH_MS[on.about.quantity]
     error = ColourScale(stops=EMBER, low=0, high=reach, unit="ms", decimals=1, blank=0)
-    # The last image of a recovery is the brightest, and the first of a decay. Playing them shows any movement.
-    brightest = len(on.samples.images) if on.samples and on.about.quantity is Quantity.T1 else 1
+    # Playing the images shows any movement between them.
+    brightest = on.samples.brightest + 1 if on.samples else 1
     for key, title, phase, scale in ((IMAGES, "Images", brightest, None), (ERROR, "Error of fit", 1, error)):
         if own := series.get(digest := on.digest + key):
             windows = canvas.windows_for(own, own.pixels[phase - 1])
@@ -196,9 +189,7 @@ def _graph(label: str, curve: Curve, quantity: Quantity) -> Graph:
 def bullseyes(report: WithMaps) -> list[Bullseye]:
     found = []
     for each in by_segment(report):
-        # Black is written on it, so it keeps to the lighter half of the colours.
-        scale = ColourScale(stops=EMBER[len(EMBER) // 2 :], low=each.low, high=each.high, unit="")
-        shown = {number: {"text": f"{value:.0f}", "colour": scale.ink(value)} for number, value in each.values.items()}
+        shown = {number: {"text": text, "colour": ink} for number, (ink, text) in each.segments.items()}
         segments = [aha_segment(number, **shown.get(number, {})) for number in range(1, len(SEGMENTS) + 1)]
         found.append(Bullseye(key=each.key, section=MAPS, title=each.title, segments=segments))
     return found
