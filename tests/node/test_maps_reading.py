@@ -18,6 +18,7 @@ from node.exams.exam import Exam
 from node.exams.maps.part import Maps
 from node.exams.part import Request
 from node.exams.registry import MR
+from node.exams.subject import Given
 from pipeline.maps.catalogue import CATALOGUE
 from pipeline.maps.phantom import LEVELS_MM
 from pipeline.maps.summary import Kind
@@ -202,6 +203,13 @@ def test_a_map_with_no_cine_is_drawn_on_and_graded_only_by_its_own_scanners_rang
     for bad in ({"t2_ms": [50, 40]}, {"t2_ms": [950, 1050]}, {"native_t1_ms": [0.95, 1.05]}, {}):
         with pytest.raises(ValidationError):
             MapsSettings(ranges=[{"scanner": "1", "tesla": 3} | bad])
+
+
+def test_a_table_of_subjects_gives_the_haematocrit_as_a_fraction(node, tmp_path):
+    inventory = take_inventory(studies.save(study(T1S), tmp_path / "in"))
+    report = node.exams["cine"].examine(inventory, Request(subject=Given(haematocrit=0.42)), tmp_path / "out").report
+    assert report.measurements["ecv_pct"] == pytest.approx(SMALL.ecv_pct, abs=1)
+    assert "with a haematocrit of 42% from the table of subjects" in said(report.model_dump())
 
 
 def test_a_study_of_maps_alone_gets_its_files_on_the_scanners_grid_and_its_pages(tmp_path):

@@ -68,7 +68,7 @@ class MapsEditor(Editor):
             keys = {key_of(each.digest, what): what for what in choices.OF_A_MAP}
             wanted = {key: _checked(keys[key], asked[key], seen, own.on.about.quantity) for key in keys if key in asked}
             # An acceptance of other regions is taken back, so that it cannot return with them.
-            if self.standing.choices.get(accepted := key_of(each.digest, ACCEPTED), seen) != seen:
+            if self.standing.choices.get(accepted := key_of(each.digest, ACCEPTED), seen) != seen and each.annotations:
                 wanted.setdefault(accepted, None)
             changes = {key: value for key, value in wanted.items() if value != self.standing.choices.get(key)}
             if changes or each.annotations:
