@@ -30,8 +30,8 @@ CROP_PIXEL_RANGE_MM = (0.6, 2.6)
 # A slice's LV lies within this of the others', however the patient breathed. What is further off is something else.
 MAX_DRIFT_MM = 30.0
 MIN_HEART_MM2 = 100.0
-# Of the chance of wall. On held-out hearts PSIR was best at 0.5, and made-up magnitude images lower.
-SCAR_FROM = 0.45
+# Of the chance of wall. It was the best on held-out hearts, taken as PSIR and as made-up magnitude images together.
+SCAR_FROM = 0.35
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from scipy.ndimage import distance_transform_edt
 from torch import Tensor, nn
+from torch.nn.functional import smooth_l1_loss
 
 from pipeline.cine.segmentation.preprocessing import with_neighbours
 from pipeline.cine.training.augment import resample
@@ -16,7 +17,7 @@ from pipeline.scar.labelled import LabelledStack
 from pipeline.scar.tissue import Tissue
 from pipeline.scar.training.looks import Slices, other_scan, paint_infarct
 from pipeline.training.draw import Draw, pixel_offsets, rotate
-from pipeline.training.losses import dice_per_class, hybrid_loss
+from pipeline.training.losses import SMOOTHING, dice_loss_by_sample, dice_per_class, hybrid_loss
 from pipeline.training.step import mixed_precision
 
 CANVAS_PIXELS = 144
@@ -25,7 +26,9 @@ ALONE_SHARE, BLANK_SHARE = 0.15, 0.02
 CINE_SHARE = 0.2
 PAINTED_SHARE, PAINTED_CINE_SHARE = 0.12, 0.55
 # Of the Dice of the cavity, the wall, the infarct and no-reflow.
-DICE_WEIGHTS = (0.1, 0.4, 0.3, 0.05)
+DICE_WEIGHTS = (0.1, 0.4, 0.2, 0.05)
+# The logits are multiplied by the first, so that the last two judge nearly the mask that would be drawn.
+SHARPNESS, SLICE_DICE_WEIGHT, SHARE_WEIGHT = 2, 0.15, 0.8
 
 
 class Infarcts:
@@ -77,7 +80,17 @@ class Infarcts:
         tissues = torch.stack([masks[:, CONTEXT] for masks in slices[1 : 1 + len(Tissue)]], dim=1)
         target = torch.cat([1 - tissues.sum(dim=1, keepdim=True), tissues], dim=1)
         dice = dice_per_class(_regions(logits.softmax(dim=1)), _regions(target))
-        return hybrid_loss(logits, target, alpha=1) + (1 - dice) @ self._dice_weights, dice
+        overlap = hybrid_loss(logits, target, alpha=1) + (1 - dice) @ self._dice_weights
+        return overlap + _decision_loss(logits, target), dice
+
+
+def _decision_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """Of the scar that would be drawn, slice by slice: a small one counts like a large one, and so does its share."""
+    drawn = _regions((SHARPNESS * logits).softmax(dim=1))[:, 2]
+    _, wall, infarct, _ = _regions(target).unbind(dim=1)
+    share_error = (drawn - infarct).sum(dim=(1, 2)) / (wall.sum(dim=(1, 2)) + SMOOTHING)
+    share_loss = smooth_l1_loss(share_error, torch.zeros_like(share_error), beta=0.1)
+    return SLICE_DICE_WEIGHT * dice_loss_by_sample(drawn, infarct) + SHARE_WEIGHT * share_loss
 
 
 def _regions(tissues: Tensor) -> Tensor:
