@@ -14,13 +14,18 @@ import torch
 from benchmarks.common import hardware, median_seconds
 from pipeline.bundles import read_manifest
 from pipeline.cine.manifest import SHIPPED_BUNDLE, CineManifest
+from pipeline.cine.mending.mender import Click, Mender
 from pipeline.cine.models import load_segmenter
 from pipeline.cine.phantom import Phantom
 from pipeline.cine.segmentation.preprocessing import InUnitRange, with_neighbours
 from pipeline.errors import UserError
+from pipeline.evaluation import overlap
 from pipeline.imaging.contours import Structure
 from pipeline.inference.backend import BackendUnavailable
 from pipeline.inference.selection import AUTOMATIC_ORDER, Choice
+from pipeline.scar.finder import ScarFinder
+from pipeline.scar.phantom import ScarredPhantom
+from pipeline.scar.tissue import Tissue
 
 LEAST_DICE, MOST_LVEF_POINTS = 0.99, 0.5
 MIRROR_BYTES = 64 << 20
@@ -45,10 +50,8 @@ def memory_comes_back_whole():
     return np.array_equal(mirror.host, pattern)
 
 
-def dice(first, second):
-    return np.mean(
-        [2 * ((first == n) & (second == n)).sum() / ((first == n).sum() + (second == n).sum()) for n in Structure]
-    )
+def dice(first, second, labels=Structure):
+    return np.mean([overlap.dice(first == label, second == label) for label in labels])
 
 
 def lvef(masks):
@@ -97,10 +100,37 @@ def agrees(description, measured, reference):
     return min(of_cycle, of_phases) >= LEAST_DICE and moved <= MOST_LVEF_POINTS
 
 
+def small_networks(choice):
+    """By what each does: its masks, their labels, and how long it takes."""
+    heart = Phantom(phases=5)
+    scarred, images, labels = ScarredPhantom(heart), heart.cine().pixels[0], heart.labels[0, 3]
+    finder, mender = ScarFinder.load(None, choice), Mender.load(None, choice)
+    late, pixel_mm = scarred.images(psir=True), heart.geometry.pixel_mm
+    click = Click(*np.median(np.argwhere(labels == Structure.RV), axis=0).astype(int), Structure.RV, inside=True)
+    without_rv = np.where(labels == Structure.RV, 0, labels).astype(np.uint8)
+    work = {
+        "scar on 10 slices, with the search for the heart": (
+            lambda: finder.draw(late, pixel_mm, finder.locate(late, pixel_mm)),
+            (Tissue.CAVITY, Tissue.HEALTHY, Tissue.SCAR),
+        ),
+        "a click that mends the RV": (lambda: mender.mend(images, 3, without_rv, pixel_mm, [click]), [Structure.RV]),
+    }
+    return {name: (run(), own, median_seconds(run, 3)) for name, (run, own) in work.items()}
+
+
+def small_ones_agree(measured, reference):
+    overlaps = []
+    for name, (masks, labels, seconds) in measured.items():
+        eager, _, eager_s = reference[name]
+        overlaps.append(dice(masks, eager, labels))
+        print(f"{1000 * seconds:8.0f} ms  {name}: {eager_s / seconds:.1f} times, Dice {overlaps[-1]:.4f}")
+    return min(overlaps) >= LEAST_DICE
+
+
 def main():
     cine, manifest = Phantom(phases=25, slices=12, pixels=256).cine(), read_manifest(CineManifest, SHIPPED_BUNDLE)
     print(f"{hardware()}\nMedians of 3 runs. Ratios and Dice are against the first back end.")
-    reference, wrong = None, []
+    reference, small_reference, wrong = None, None, []
     try:
         if not memory_comes_back_whole():
             wrong.append("Bytes that went to the GPU came back changed.")
@@ -111,6 +141,7 @@ def main():
     for name in reversed(AUTOMATIC_ORDER):
         try:
             selected = load_segmenter(SHIPPED_BUNDLE, manifest, manifest.segmenter, Choice(name))
+            small = small_networks(Choice(name))
         except UserError as fault:
             if isinstance(fault.__cause__, ABSENT):
                 print(f"NOT RUN. {fault}")
@@ -120,6 +151,8 @@ def main():
         measured = timed(selected, cine)
         if not agrees(selected.backend.description, measured, reference := reference or measured):
             wrong.append(f"The masks of {name} differ too much from the reference.")
+        if not small_ones_agree(small, small_reference := small_reference or small):
+            wrong.append(f"The scar or the mend of {name} differs too much from the reference.")
     sys.exit("\n".join(f"WRONG. {fault}" for fault in wrong) or None)
 
 
