@@ -33,6 +33,8 @@ class BesideCine:
     # By slice: the row and the column of the LV's middle, and the cine there, unless that stops short of it.
     centres: Values
     levels: list[CineLevel | None]
+    # The slices at whose level the cine shows an atrium.
+    above_base: list[int]
     # The share of the LV's length that the slices span.
     covered: float
     # None if the cine cannot name its own walls.
@@ -73,7 +75,8 @@ def beside_cine(late: ImageSeries, cine: ImageSeries, segmented: Segmented) -> B
     top, bottom = span(with_lv[0], with_lv[-1])
     reach = late.geometry.slab_mm / 2
     covered = (np.clip(depths + reach, top, bottom) - np.clip(depths - reach, top, bottom)).sum() / (bottom - top)
-    return BesideCine(points[:, ::-1] / late.geometry.pixel_mm - 0.5, levels, float(covered), layout)
+    above_base = [index for index, level in enumerate(levels) if level and depths[index] < top]
+    return BesideCine(points[:, ::-1] / late.geometry.pixel_mm - 0.5, levels, above_base, float(covered), layout)
 
 
 def _middle_mm(contours: Contours, index: int) -> Values:

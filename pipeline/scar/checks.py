@@ -12,7 +12,7 @@ from pipeline.scar.wording import slices_named
 
 NO_WALL = "No LV wall is drawn on the late-enhancement images, so nothing is measured on them."
 PART_IMAGED = "The late-enhancement slices miss part of the LV, so no mass is given, and shares are of what they show."
-BADLY_NULLED = "The muscle is badly nulled on the late-enhancement images, which can hide scar or mimic it."
+BADLY_NULLED = "On late enhancement the muscle is badly nulled or faint against blood, which can hide or mimic scar."
 # Breath-holds and heart rates differ, so a border's mean radius may be this far from the cine's.
 MAX_RADIUS_MM = 6.0
 MAX_WALL_RATIO = 1.5

@@ -143,6 +143,11 @@ class Masked:
         """Of the cavity, where the cine's rays start too."""
         return np.asarray(np.argwhere(self.walled.cavity if self.pixels[Tissue.CAVITY] else self.labels).mean(axis=0))
 
+    @property
+    def centre_mm(self) -> Values:
+        """As x and y."""
+        return np.asarray(((self.centre + 0.5) * self.walled.of.pixel_mm)[::-1])
+
     @cached_property
     def by_ray(self) -> Values:
         """For each of the cine's rays: the area of wall, that of scar, and the scar's share of the thickness."""

@@ -34,8 +34,7 @@ COLOURS = {
 NAMES = dict(zip(COLOURS, ("LV endocardium", "LV epicardium", "scar", "no-reflow"), strict=True))
 PLACED_BY = {
     "cine": "Segments are the cine's own.",
-    "header": "With no cine to go by, segments are placed by how the patient lay, and may be a segment off.",
-    "reader": "Segments are placed by the RV insertion point that a reader marked.",
+    "reader": "Segments are placed by the RV insertion points that a reader marked.",
 }
 EXPLAINED = (
     "Extent is the scar's share of a segment. Transmurality is its mean share of the wall's thickness, where there is "

@@ -10,13 +10,12 @@ from pipeline.cine.measurement.rings import ANGLES
 from pipeline.cine.measurement.wall import LEVELS, MIN_SEGMENT_SHARE, sector
 from pipeline.cine.motion.summary import APEX
 from pipeline.imaging.arrays import Values
-from pipeline.imaging.contours import Contours, Structure
+from pipeline.imaging.contours import tapers
 from pipeline.imaging.geometry import Geometry
 from pipeline.scar.masks import Masked
 from pipeline.scar.tissue import INFARCT, WALL, Tissue
 
-# Where the RV joins the anterior wall, from the middle of the septum.
-INSERTION_DEGREES = -60
+HALF_SEPTUM_DEGREES, OBLIQUE_UNDER = 60, 0.98
 # A ray with less scar than this only grazes it.
 LEAST_RAY_SHARE = 0.1
 # Less than this of a segment is taken for the edge of its neighbour's scar.
@@ -45,11 +44,14 @@ class Layout:
         return np.asarray(np.degrees(self._sense * (ANGLES - self.septum)))
 
     @property
-    def insertion(self) -> float:
-        return float(self.septum + self._sense * np.radians(INSERTION_DEGREES))
+    def insertions(self) -> Values:
+        """The angles at which the RV joins the anterior wall and the inferior one."""
+        return np.asarray(self.septum + self._sense * np.radians([-HALF_SEPTUM_DEGREES, HALF_SEPTUM_DEGREES]))
 
-    def with_insertion(self, angle: float) -> "Layout":
-        return replace(self, septum=self.septum + angle - self.insertion)
+    def between(self, anterior: float, inferior: float) -> "Layout":
+        """With the septum on the shorter way from one insertion to the other."""
+        turn = float(np.angle(np.exp(1j * (inferior - anterior))))
+        return replace(self, septum=anterior + turn / 2, clockwise=turn > 0)
 
 
 class Segment(NamedTuple):
@@ -60,17 +62,21 @@ class Segment(NamedTuple):
 
 def own_layout(slices: Sequence[Masked], geometry: Geometry) -> tuple[Layout, bool] | None:
     """Without a cine, and whether the way that the patient lay can be trusted to place the septum."""
-    as_cine = np.array([0, Structure.LV, *[Structure.MYOCARDIUM] * len(WALL)], np.uint8)
-    contours = Contours(geometry, as_cine[np.stack([each.labels for each in slices])][None], (0,))
-    if not (with_lv := contours.lv_slices(0)) or geometry.anterior is None:
+    with_lv = [index for index, each in enumerate(slices) if each.pixels[Tissue.CAVITY]]
+    if not with_lv or geometry.anterior is None:
         return None
-    depths = np.multiply(geometry.slice_positions_mm, 1 if contours.base_first else -1)
-    base, apex = with_lv[0], with_lv[-1]
-    ends = depths[base] - geometry.slab_mm[base] / 2, depths[apex] + geometry.slab_mm[apex] / 2
-    # Seen from the apex, as the images are unless their header misleads, the septum is on the left.
-    clockwise = not contours.base_first
-    septum = np.arctan2(*geometry.anterior) + (np.pi / 2 if clockwise else -np.pi / 2)
-    return Layout(float(septum), clockwise, depths, ends), contours.can_name_walls and contours.base_first
+    base_first = tapers(np.array([each.area_mm2(*Tissue) for each in slices]))
+    depths = np.multiply(geometry.slice_positions_mm, 1 if base_first else -1)
+    reach = geometry.slab_mm / 2
+    ends = float((depths - reach)[with_lv].min()), float((depths + reach)[with_lv].max())
+    # The header has put the apex last, and the images as they are seen from it, with the septum on the left.
+    layout = Layout(float(np.arctan2(*geometry.anterior) - np.pi / 2), False, depths, ends)
+    return layout, base_first and _is_oblique(geometry)
+
+
+def _is_oblique(geometry: Geometry) -> bool:
+    """A short-axis plane is. One along the body's axes is a converter's placeholder."""
+    return bool(geometry.placement and np.abs(np.cross(*geometry.placement.array_axes)).max() < OBLIQUE_UNDER)
 
 
 def by_segment(slices: Sequence[Masked], slab_mm: Values, layout: Layout) -> dict[int, Segment]:

@@ -11,6 +11,7 @@ from pipeline.scar.summary import SCAR, Method, Scar, Score, Verdict
 # The keys of its findings. The others go with the first.
 EXTENT, SEGMENTS, NO_REFLOW = FINDINGS = "scar_extent", "scar_segments", "scar_no_reflow"
 ONLY_INFARCTS = "The network knows only infarcts, so a reader must judge the images."
+BY_HEADER = "The segments are placed by how the patient lay, and may be one off."
 NONE_SEEN = "No late enhancement is seen."
 UNCONFIRMED = "Late enhancement is not confirmed. Confirm none or its pattern, or leave its section out."
 IMAGES = {"psir": "PSIR images", "magnitude": "magnitude images"}
@@ -81,7 +82,8 @@ def _segments(scar: Scar) -> str:
         if numbers := [number for number, own in scar.enhancing.items() if own is score]:
             of_what = "" if clauses else " of the wall's thickness"
             clauses.append(f"{score.words}{of_what} in {segments_in_words(numbers)}")
-    return f"{'The candidate' if scar.candidate else 'It'} spans {'; '.join(clauses)}." if clauses else ""
+    caveat = f" {BY_HEADER}" if scar.placed_by == "header" else ""
+    return f"{'The candidate' if scar.candidate else 'It'} spans {'; '.join(clauses)}.{caveat}" if clauses else ""
 
 
 def _no_reflow(scar: Scar, values: Mapping[str, float]) -> str:

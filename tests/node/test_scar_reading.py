@@ -64,7 +64,7 @@ def labels_of(seg):
 def test_the_phantoms_scar_comes_back_in_its_size_and_segments_as_a_candidate(psir, node):
     stack, *_ = tiny_exam()
     report, truth = node.take(stack + late(stack[0], psir)).result.document, SCARRED.truth()
-    assert (report["reasons"], report["scar"]["placed_by"]) == ([], "cine")
+    assert (report["scar"]["reasons"], report["scar"]["placed_by"]) == ([], "cine")
     assert {int(number) for number, score in report["scar"]["segments"].items() if score != "0"} == SCARRED_SEGMENTS
     assert {key: report["measurements"][key] for key in truth} == pytest.approx(truth, rel=0.2)
     assert said(report).startswith("Candidate scar")
@@ -161,7 +161,7 @@ def test_images_that_come_or_change_after_a_signature_make_an_amendment_to_confi
     node.settle()
     job = node.take(brighter(images))
     assert (job.result.amends, job.result.document["scar"]["confirmed"]) == (4, None)
-    assert "has lapsed" in job.result.document["reasons"][0]
+    assert "has lapsed" in job.result.document["reasons"][-1]
     assert len(node.verified()) == 2
 
 
@@ -192,3 +192,16 @@ def test_a_malformed_choice_is_refused_with_its_cause(node):
         "outside the epicardium"
         in node.preview(job, **brushed(circle((97, 77), 45), label="endo"))["problems"][0]["text"]
     )
+
+
+def test_images_that_give_no_numbers_can_still_be_scored_and_damaged_ones_cost_the_cine_nothing(node):
+    stack, *_ = tiny_exam()
+    damaged = late(stack[0], psir=False, PixelData=b"\0\0")
+    report = (job := node.take(stack + damaged + late(stack[0])[3:5])).result.document
+    assert "lv_ef_pct" in report["measurements"]
+    assert "series 20 cannot be read" in report["scar"]["reasons"][0]
+    assert "shown and not measured" in said(report)
+    shown = node.sign_as_shown(job, **{"scar.confirmed": "mid_wall", "scar.segments": {"8": "26-50"}})
+    node.settle()
+    assert said(shown).startswith("There is mid-wall late enhancement, not quantified. It spans 26–50%")
+    assert ("scar_pct" in shown["measurements"], late_segs(node)) == (False, [])

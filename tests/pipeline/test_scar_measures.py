@@ -83,12 +83,13 @@ def test_scar_lies_in_the_segments_whose_motion_it_weakens_however_its_images_ar
         assert scarred(by_segment(measured(slices), SLABS, beside(geometry, weak).layout)) == {weakest}
 
 
-def test_without_a_cine_the_header_places_the_segments_and_an_insertion_point_turns_them():
+def test_without_a_cine_the_header_places_the_segments_and_the_insertion_points_turn_them():
     layout, is_trusted = own_layout(measured(), HEART.geometry)
     assert is_trusted
     assert np.cos(layout.septum - beside().layout.septum) > np.cos(np.radians(15))
-    turned = layout.with_insertion(beside().layout.insertion + np.radians(60))
-    assert scarred(by_segment(measured(), SLABS, turned)) == {5, 6, 11, 12}
+    anterior, inferior = beside().layout.insertions
+    assert scarred(by_segment(measured(), SLABS, layout.between(anterior + 1.05, inferior + 1.05))) == {5, 6, 11, 12}
+    assert scarred(by_segment(measured(), SLABS, layout.between(inferior, anterior))) == {1, 6, 7, 12}
     assert not own_layout(measured(slices_of()[::-1]), HEART.geometry)[1]
 
 
@@ -148,3 +149,10 @@ def test_bad_nulling_and_a_stack_that_stops_short_are_noticed():
         assert [checks.covers_the_lv(slices, geometry, cine) for cine in (beside(geometry), None)] == [is_whole] * 2
     assert list(totals(slices, short.slab_mm, False)) == ["scar_pct"]
     assert max(by_segment(slices, short.slab_mm, beside(short).layout)) == 12
+
+
+def test_only_slices_above_the_cines_base_are_taken_for_atrium():
+    contours = HEART.truth()
+    contours.labels[:, [0, 8]] = 0
+    late = ImageSeries(np.zeros((1, 10, 112, 112)), HEART.geometry, Times(trigger_ms=((None,) * 10,)))
+    assert beside_cine(late, ImageSeries(HEART.labels, HEART.geometry), Segmented(contours)).above_base == [0]

@@ -28,9 +28,9 @@ def late(like, psir=True, phantom=SCARRED, number=None, **values):
 
 
 def original(name, like):
-    """With the experts' labels. The files do not say how the patient lay, so they get a usual plane."""
+    """With the experts' labels. The files start at the apex, and get a usual plane, since they give none."""
     image, mask = (nib.load(needs.data("emidec", "originals", f"{name}{end}.nii.gz")) for end in ("", "_gt"))
     pixels, (column_mm, row_mm, slice_mm) = image.get_fdata(dtype=np.float32).T, map(float, image.header.get_zooms())
     origins = tuple(tuple(TO_APEX * index * slice_mm) for index in range(len(pixels)))
     placement = Placement(origins, (*ACROSS, *DOWN), (row_mm, column_mm), 8.0)
-    return late_series(pixels - STORED_ZERO, True, placement, 700, like, 21), np.asarray(mask.dataobj).T
+    return late_series(pixels[::-1] - STORED_ZERO, True, placement, 700, like, 21), np.asarray(mask.dataobj).T[::-1]

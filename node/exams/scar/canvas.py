@@ -1,6 +1,6 @@
 """Late enhancement, as the reading room's page is told of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from statistics import median_low
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from node.exams.canvas import (
     GREEN,
+    PINK,
     Box,
     Brief,
     Canvas,
@@ -21,20 +22,20 @@ from node.exams.canvas import (
 )
 from node.exams.function.files import FUNCTION
 from node.exams.function.stack import DrawnStack
-from node.exams.scar.choices import INSERTION
+from node.exams.scar.choices import INSERTIONS
 from node.exams.scar.drawing import DrawnScar
 from node.exams.scar.findings import ScarFindings
 from pipeline.imaging.annotation import Annotation, CanvasId, Shape
 from pipeline.imaging.series import ImageSeries
-from pipeline.report.blocks import WHITE, as_ink
+from pipeline.report.blocks import as_ink
 from pipeline.scar.masks import Masked, Outline
 from pipeline.scar.pages import COLOURS
 from pipeline.scar.summary import SCAR, Method
 from pipeline.scar.tissue import INFARCT, WALL, Tissue, most_scarred
 
-HEADING = "Scar"
+HEADING, VIOLET = "Scar", "#8f6bff"
 BORDERS = (Outline.ENDO, Outline.EPI)
-SHAPES = {outline.value: Shape.RING for outline in Outline} | {INSERTION: Shape.POINT}
+SHAPES = {outline.value: Shape.RING for outline in Outline} | dict.fromkeys(INSERTIONS, Shape.POINT)
 _INKS = {outline: as_ink(colour) for outline, colour in COLOURS.items()}
 _BRUSHED = {"filled": True, "brushed": True, "yields_to": (Outline.ENDO,)}
 LABELS = (
@@ -55,24 +56,27 @@ PEAK = Label(
     name=Outline.PEAK,
     title="Peak",
     words="brightest scar",
-    colour=WHITE,
+    colour=VIOLET,
     moves_whole=True,
     hints=Hints(draw="Draw round the brightest scar. A slice without this has none at half maximum."),
 )
-INSERTION_POINT = Label(
-    name=INSERTION,
-    shape=Shape.POINT,
-    title="Insertion",
-    words="anterior RV insertion",
-    colour=WHITE,
-    once=True,
-    hints=Hints(click="Click where the RV joins the anterior wall. The segments turn with it."),
-)
+INSERTION_POINTS = [
+    Label(
+        name=name,
+        shape=Shape.POINT,
+        title=f"RV {wall[:3]}",
+        words=f"{wall} RV insertion",
+        colour=colour,
+        once=True,
+        hints=Hints(click=f"Click where the RV joins the {wall} wall. The two points place the segments."),
+    )
+    for name, wall, colour in zip(INSERTIONS, ("anterior", "inferior"), (VIOLET, PINK), strict=True)
+]
 
 
 def labels_for(method: Method, is_placed_by_cine: bool) -> list[Label]:
     references = [] if method is Method.NETWORK else [REMOTE] if method.deviations else [REMOTE, PEAK]
-    return [*LABELS, *references, *([] if is_placed_by_cine else [INSERTION_POINT])]
+    return [*LABELS, *references, *([] if is_placed_by_cine else INSERTION_POINTS)]
 
 
 def canvases_of(
@@ -109,26 +113,26 @@ def canvases_of(
             about = _on_heart(drawing, series) | {"digest": magnitude.digest, "heading": HEADING, "only_beside": True}
             yield Canvas.of(SCAR, series, "Late enhancement, magnitude", name="Magnitude", **about)
     for view in source.views:
-        name = f"{_kind(view.is_psir)} {view.number or ''}".strip()
+        name = f"{'PSIR' if view.is_psir else 'MAG'} #{view.number or ''}".strip(" #")
         title = f"Late enhancement, {_kind(view.is_psir)}, series {view.number}: not measured"
         yield Canvas.of(SCAR, drawing.series[view.digest], title, digest=view.digest, name=name, heading=HEADING)
 
 
-def derived_in(found: ScarFindings, labels: Sequence[Label]) -> Iterator[Annotation]:
+def derived_in(found: ScarFindings, labels: Sequence[Label], marked: Collection[str]) -> Iterator[Annotation]:
+    """`marked` are the labels that a reader has drawn."""
     named, names = CanvasId(SCAR, found.drawing.digest), {label.name for label in labels}
     for number, each in enumerate(found.slices, 1):
         rings = (
             each.walled.of.border_rings | each.scar_rings | (each.reference_rings if Outline.REMOTE in names else {})
         )
         yield from (annotation_of(named, 1, number, name, own) for name, own in rings.items() if own and name in names)
-    with_cavity = [index for index, each in enumerate(found.slices) if each.pixels[Tissue.CAVITY]]
-    if found.layout and found.scar and found.scar.placed_by == "header":
-        middle = found.slices[index := median_low(with_cavity)]
-        reach_mm, angle = np.sqrt(middle.area_mm2(*Tissue) / np.pi), found.layout.insertion
-        point = ((middle.centre + 0.5) * middle.walled.of.pixel_mm)[::-1] + reach_mm * np.array(
-            [np.cos(angle), np.sin(angle)]
-        )
-        yield annotation_of(named, 1, index + 1, INSERTION, [[point.round(2).tolist()]])
+    if found.header_layout:
+        index = median_low(index for index, each in enumerate(found.slices) if each.pixels[Tissue.CAVITY])
+        middle = found.slices[index]
+        for name, angle in zip(INSERTIONS, found.header_layout.insertions, strict=True):
+            step = np.sqrt(middle.area_mm2(*Tissue) / np.pi) * np.array([np.cos(angle), np.sin(angle)])
+            if name not in marked:
+                yield annotation_of(named, 1, index + 1, name, [[(middle.centre_mm + step).round(2).tolist()]])
 
 
 def sizes_of(slices: Sequence[Masked], counts: bool) -> Iterator[Size]:
@@ -168,7 +172,10 @@ def _on_heart(drawing: DrawnScar, series: ImageSeries) -> dict[str, Any]:
         return {}
     down, across = (np.array([each.min(), each.max() + 1]) for each in np.nonzero(drawing.labels.any(axis=0)))
     row_mm, column_mm = series.geometry.pixel_mm
+    windows = windows_for(series, series.pixels[0, :, slice(*down), slice(*across)])
+    # On a slice with nothing bright, a window of its own would make blood and grey muscle look enhanced.
+    usual_white = median_low(white for _, white in windows)
     return {
-        "windows": windows_for(series, series.pixels[0, :, slice(*down), slice(*across)]),
+        "windows": [(black, max(white, usual_white)) for black, white in windows],
         "focus": Box(x=tuple(across * column_mm), y=tuple(down * row_mm)),
     }

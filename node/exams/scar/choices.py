@@ -11,8 +11,8 @@ from pipeline.scar.summary import SCAR, Method, Score, Scores, Verdict
 METHOD, SEGMENTS, CONFIRMED = KEYS = f"{SCAR}.method", f"{SCAR}.segments", f"{SCAR}.confirmed"
 # Under this key, a correction says that it has drawn.
 DRAWN = SCAR
-# The point label that places the segments where no cine does.
-INSERTION = "insertion"
+# The points that place the segments where no cine does.
+INSERTIONS = ("anterior_insertion", "inferior_insertion")
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,7 @@ def _labels(network: ScarFinder, stack: ImageSeries, cine: BesideCine | None) ->
         return network.draw(images, pixel_mm, network.locate(images, pixel_mm))
     labels = network.draw(images, pixel_mm, cine.centres)
     # The network has seen no late enhancement of an atrium, and may take one for a ventricle that is all scar.
-    labels[[level is not None and not level.has_lv_at_ed for level in cine.levels]] = 0
+    labels[cine.above_base] = 0
     return labels
 
 

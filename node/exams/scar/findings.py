@@ -8,7 +8,7 @@ import numpy as np
 
 from node.exams.correction import Standing, joined
 from node.exams.part import Examination, Findings, Use
-from node.exams.scar.choices import CONFIRMED, DRAWN, INSERTION, METHOD, Chosen, in_words, standing_of
+from node.exams.scar.choices import CONFIRMED, DRAWN, INSERTIONS, METHOD, Chosen, in_words, standing_of
 from node.exams.scar.drawing import DrawnScar
 from pipeline.imaging.arrays import Labels
 from pipeline.imaging.geometry import Geometry
@@ -19,10 +19,10 @@ from pipeline.scar.segments import Layout, Segment, by_segment, own_layout
 from pipeline.scar.summary import SCAR, PlacedBy, Scar, Score, Verdict
 
 CHANGED = "The late enhancement has changed since it was confirmed. Confirm it again."
-NOTHING_DRAWN = "A pattern of late enhancement is confirmed, but none is drawn or scored."
-SCORED_YET_NONE = "No late enhancement is confirmed, but a segment is scored as having some."
-DRAWN_YET_NONE = "No late enhancement is confirmed, but some has been drawn by hand."
-NONE_SCORED = "A pattern of late enhancement is confirmed, but every segment is scored as having none."
+NOTHING_DRAWN = "A pattern of late enhancement cannot be confirmed until some is drawn or scored."
+SCORED_YET_NONE = "Late enhancement cannot be confirmed as none while a segment is scored as having some."
+DRAWN_YET_NONE = "Late enhancement cannot be confirmed as none while some is drawn by hand."
+NONE_SCORED = "A pattern of late enhancement cannot be confirmed while every segment is scored as having none."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,8 @@ class ScarFindings(Findings):
     slices: Sequence[Masked] = ()
     segments: dict[int, Segment] = field(default_factory=dict)
     cine: BesideCine | None = None
-    layout: Layout | None = None
+    # What the way that the patient lay says, where no cine places the segments and that can be trusted.
+    header_layout: Layout | None = None
     # Those of the reasons that no mending answers.
     limitations: tuple[str, ...] = ()
     # Why a verdict that was given does not count.
@@ -54,12 +55,12 @@ def findings_of(drawing: DrawnScar, examination: Examination) -> ScarFindings:
     chosen, cine = Chosen.of(standing.choices), drawing.beside(examination)
     slices = masked(drawing.slices, standing.annotations.values(), chosen.method)
     scar = Scar(method=chosen.method, bundle=source.bundle, scored=chosen.scores, reasons=list(source.faults))
-    values, segments, layout, limitations = dict[str, float](), dict[int, Segment](), None, list(source.faults)
+    values, segments, header_layout, limitations = dict[str, float](), dict[int, Segment](), None, list(source.faults)
     if source.stack:
         geometry, is_psir = source.stack.geometry, source.stack.is_psir
-        layout, scar.placed_by = _layout(slices, geometry, cine, standing)
-        segments = by_segment(slices, geometry.slab_mm, layout) if layout and scar.placed_by else {}
         is_whole = checks.covers_the_lv(slices, geometry, cine)
+        layout, scar.placed_by, header_layout = _layout(slices, geometry, cine, is_whole, standing)
+        segments = by_segment(slices, geometry.slab_mm, layout) if layout else {}
         values = measure.totals(slices, geometry.slab_mm, is_whole)
         limitations += [checks.PART_IMAGED] if values and not is_whole else []
         limitations += [checks.BADLY_NULLED] if checks.is_badly_nulled(slices, is_psir) else []
@@ -83,7 +84,7 @@ def findings_of(drawing: DrawnScar, examination: Examination) -> ScarFindings:
         slices=slices,
         segments=segments,
         cine=cine,
-        layout=layout,
+        header_layout=header_layout,
         limitations=tuple(limitations),
         unconfirmed=unconfirmed,
         series=tuple(drawing.series),
@@ -99,18 +100,24 @@ def findings_of(drawing: DrawnScar, examination: Examination) -> ScarFindings:
 
 
 def _layout(
-    slices: Sequence[Masked], geometry: Geometry, cine: BesideCine | None, standing: Standing
-) -> tuple[Layout | None, PlacedBy | None]:
+    slices: Sequence[Masked], geometry: Geometry, cine: BesideCine | None, is_whole: bool, standing: Standing
+) -> tuple[Layout | None, PlacedBy | None, Layout | None]:
+    """The one that counts, whose it is, and the header's own."""
     if cine and cine.layout:
-        return cine.layout, "cine"
-    if (own := own_layout(slices, geometry)) is None:
-        return None, None
+        return cine.layout, "cine", None
+    # Nothing says at which level a part of the LV lies.
+    if not is_whole or (own := own_layout(slices, geometry)) is None:
+        return None, None, None
     layout, is_trusted = own
-    for place, marked in reversed(standing.annotations.items()):
-        if place.label == INSERTION and marked.paths and (there := slices[place.slice - 1]).labels.any():
-            down, across = np.subtract(marked.paths[0][0][::-1], (there.centre + 0.5) * geometry.pixel_mm)
-            return layout.with_insertion(float(np.arctan2(down, across))), "reader"
-    return layout, "header" if is_trusted else None
+    by_header, marked = layout if is_trusted else None, {}
+    for place, point in standing.annotations.items():
+        if place.label in INSERTIONS and point.paths and (there := slices[place.slice - 1]).labels.any():
+            across, down = np.subtract(point.paths[0][0], there.centre_mm)
+            marked[place.label] = float(np.arctan2(down, across))
+    # One point cannot say which way round the septum runs.
+    if len(marked) == len(INSERTIONS) or (marked and is_trusted):
+        return layout.between(*map(marked.get, INSERTIONS, layout.insertions)), "reader", by_header
+    return by_header, "header" if by_header else None, by_header
 
 
 def _masks_digest(slices: Sequence[Masked]) -> str:

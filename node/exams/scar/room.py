@@ -21,20 +21,17 @@ from node.exams.segments import aha_segment
 from pipeline.cine.motion.summary import NUMBERS, WALL_MOTION
 from pipeline.report.model import Report
 from pipeline.scar import wording
-from pipeline.scar.catalogue import CATALOGUE, TOTALS
+from pipeline.scar.catalogue import CATALOGUE, SHARE, TOTALS
 from pipeline.scar.masks import Outline
-from pipeline.scar.pages import PLACED_BY
 from pipeline.scar.summary import COLOURS, SCAR, Method, Scar, Score, Verdict
 
 STATES = [
-    BullseyeState(
-        value=score, name="None" if score is Score.NONE else score.words, colour=COLOURS[score], mark=str(mark)
-    )
-    for mark, score in enumerate(Score)
+    BullseyeState(value=score, name="None" if score is Score.NONE else score.words, colour=COLOURS[score], mark=mark)
+    for score, mark in zip(Score, "0¼½¾T", strict=True)
 ]
 VERDICTS = {each: f"As drawn: {each.words}" for each in Verdict} | {Verdict.NONE: "No enhancement"}
 NOT_CONFIRMED = "Not confirmed"
-NOT_PLACED = "Nothing places the segments, so none is measured. Those that you score go into the report."
+NOT_PLACED = "Nothing places the scar in its segments. Score them or, if the LV is whole, mark both RV insertions."
 # Less than this is the brush's edge.
 SPILT_MM2 = 40
 
@@ -89,6 +86,8 @@ class ScarEditor(Editor):
             yield self._at(self.found.unconfirmed)
         if scar.confirmed is Verdict.NONE:
             return
+        if scar.placed_by is None and not scar.scored and self.found.values.get(SHARE):
+            yield self._at(NOT_PLACED)
         for number, each in enumerate(self.found.slices, 1):
             if each.spilt_mm2 > SPILT_MM2:
                 text = f"Scar that is drawn outside the epicardium on slice {number} does not count."
@@ -134,7 +133,6 @@ class ScarEditor(Editor):
                 )
                 for number in NUMBERS
             ],
-            note="" if scar.placed_by == "cine" else PLACED_BY.get(scar.placed_by or "", NOT_PLACED),
         )
 
     def overlays(self, report: Report | None) -> list[Overlay]:
@@ -144,6 +142,8 @@ class ScarEditor(Editor):
         views = [Overlay(part=SCAR, digest=each.digest, fields=fields) for each in self.drawing.source.views]
         if self.drawing.stack is None:
             return views
+        drawn = standing_of(self.examination.corrections(SCAR), self.drawing.digest).annotations
+        marked = {place.label for place, each in drawn.items() if each.paths}
         rows = [
             Row(name=CATALOGUE[key].short, cells=(CATALOGUE[key].text(found.values[key]),))
             for key in TOTALS
@@ -154,7 +154,7 @@ class ScarEditor(Editor):
             digest=self.drawing.digest,
             sizes=tuple(canvas.sizes_of(found.slices, counts)),
             briefs=tuple(canvas.briefs_of(found.slices)) if counts else (),
-            derived=tuple(canvas.derived_in(found, self._labels)),
+            derived=tuple(canvas.derived_in(found, self._labels, marked)),
             tags=tuple(Tag(label=label, counts=counts) for label in (Outline.SCAR, Outline.NO_REFLOW)),
             fields=fields,
             tables=(Table(title="Confirmed" if scar.confirmed else "Candidate", rows=rows),) if rows else (),
