@@ -16,6 +16,8 @@ BADLY_NULLED = "On late enhancement the muscle is badly nulled or faint against 
 # Breath-holds and heart rates differ, so a border's mean radius may be this far from the cine's.
 MAX_RADIUS_MM = 6.0
 MAX_WALL_RATIO = 1.5
+# Only the apex is wall throughout, and it is no larger than this.
+MAX_CAP_MM2 = 1200.0
 # At the base and the apex, a few millimetres of breathing change the picture altogether.
 COMPARED_FROM_SHARE = 0.7
 LEAST_COVERED, LEAST_LENGTH_MM = 0.7, 50.0
@@ -43,8 +45,12 @@ def is_badly_nulled(slices: Sequence[Masked], is_psir: bool) -> bool:
     return bool(contrast < LEAST_CONTRAST or (not is_psir and ratio > MAX_MUSCLE_TO_BLOOD))
 
 
+def _is_solid(each: Masked) -> bool:
+    return not each.pixels[Tissue.CAVITY] and each.area_mm2(*WALL) > MAX_CAP_MM2
+
+
 def disagreements(slices: Sequence[Masked], cine: BesideCine | None) -> Iterator[str]:
-    """With the cine's wall at the nearest phase. Without a cine, only a gap in the wall shows."""
+    """With the cine's wall at the nearest phase. Without a cine, only a missing border shows."""
     with_wall = [number for number, each in enumerate(slices, 1) if each.area_mm2(*WALL)]
     if not with_wall:
         return
@@ -59,6 +65,8 @@ def disagreements(slices: Sequence[Masked], cine: BesideCine | None) -> Iterator
     # The cine's first slice may lie above the valve in another breath-hold.
     if missing := sorted((expected | set(list(theirs)[1:-1])) - set(with_wall)):
         yield f"Late enhancement has no wall drawn on {slices_named(missing)}, so no scar counts there."
+    if solid := [n for n, each in enumerate(slices, 1) if _is_solid(each)]:
+        yield f"Late enhancement has no cavity drawn on {slices_named(solid)}, so blood counts as wall there."
     ours = {
         number: np.sqrt(np.array([each.area_mm2(Tissue.CAVITY), each.area_mm2(*Tissue)]) / np.pi)
         for number, each in enumerate(slices, 1)

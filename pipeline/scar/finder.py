@@ -30,6 +30,8 @@ CROP_PIXEL_RANGE_MM = (0.6, 2.6)
 # A slice's LV lies within this of the others', however the patient breathed. What is further off is something else.
 MAX_DRIFT_MM = 30.0
 MIN_HEART_MM2 = 100.0
+# In standard deviations of the wall. Of the 160 end slices that EMIDEC trains on, 3 have less and no scar.
+LEAST_BLOOD_CONTRAST = 0.4
 # Of the chance of wall. It was the best on held-out hearts, taken as PSIR and as made-up magnitude images together.
 SCAR_FROM = 0.35
 
@@ -103,6 +105,17 @@ class ScarFinder:
             answer = self.network(np.ascontiguousarray(np.rot90(batch[:, ::order, ::mirror], turns, (2, 3))))
             answers.append(np.rot90(answer, -turns, (2, 3))[:, :, ::mirror])
         return np.asarray(np.mean(answers, axis=0))
+
+
+def without_empty_ends(images: Floats, labels: Labels) -> Labels:
+    """Past the apex, the network may repeat the last LV that it saw. There is then no blood in its cavity."""
+    kept, drawn = labels.copy(), np.flatnonzero(labels.any(axis=(1, 2)))
+    for index in (*drawn[:1], *drawn[-1:]):
+        blood, wall = (images[index][labels[index] == tissue] for tissue in (Tissue.CAVITY, Tissue.HEALTHY))
+        is_plain = len(blood) and len(wall) and not np.isin(labels[index], INFARCT).any()
+        if is_plain and abs(np.median(blood) - np.median(wall)) < LEAST_BLOOD_CONTRAST * wall.std():
+            kept[index] = 0
+    return kept
 
 
 def _squares(centres: Values, size_mm: float, pixel_mm: PixelSize) -> list[Square]:

@@ -72,13 +72,16 @@ def glimpse(stack: MaskedStack, shown: Labels, geometry: Geometry) -> Picture:
 def picture(stack: MaskedStack, shown: Labels, geometry: Geometry, index: int) -> Picture:
     window, pixel_mm = _around_heart(stack.labels, geometry), geometry.pixel_mm
     crop, side_mm = window.cut(stack.images[index]), TILE_PIXELS * window.step[0] * pixel_mm[0]
+    black, white = np.quantile(crop[::4, ::4], [0.02, 0.99])
+    # On a slice with nothing bright, a scale of its own would make blood look enhanced.
+    white = max(white, np.quantile(stack.images[stack.labels > 0], 0.99)) if stack.labels.any() else white
     top, left = (np.add(window.centre, 0.5) * pixel_mm - side_mm / 2).tolist()
     lines = [
         Line(np.array([*ring, ring[0]]), as_ink(colour), 2)
         for outline, colour in COLOURS.items()
         for ring in outlines_of(outline.region(shown[index]), pixel_mm)
     ]
-    return Picture(in_grey(crop, np.quantile(crop[::4, ::4], [0.02, 0.99])), lines, shows=(left, top, side_mm, side_mm))
+    return Picture(in_grey(crop, np.array([black, white])), lines, shows=(left, top, side_mm, side_mm))
 
 
 def segment_page(report: WithScar, scar: Scar, motion: WallMotion | None) -> Page:

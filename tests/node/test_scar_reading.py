@@ -7,6 +7,8 @@ from datetime import timedelta
 import highdicom as hd
 import numpy as np
 import pytest
+from pydicom import uid
+from pydicom.encaps import encapsulate
 
 from db.terms import NotAllowed
 from node.exams.correction import InvalidChange
@@ -67,6 +69,7 @@ def test_the_phantoms_scar_comes_back_in_its_size_and_segments_as_a_candidate(ps
     assert (report["scar"]["reasons"], report["scar"]["placed_by"]) == ([], "cine")
     assert {int(number) for number, score in report["scar"]["segments"].items() if score != "0"} == SCARRED_SEGMENTS
     assert {key: report["measurements"][key] for key in truth} == pytest.approx(truth, rel=0.2)
+    assert report["measurements"]["scar_wall_g"] == pytest.approx(100 * truth["scar_g"] / truth["scar_pct"], rel=0.04)
     assert said(report).startswith("Candidate scar")
     assert all(name.startswith("Candidate") for name in names_in(node.pacs.having("SR")[-1]) if "Scar" in name)
     (seg,) = late_segs(node)
@@ -196,7 +199,9 @@ def test_a_malformed_choice_is_refused_with_its_cause(node):
 
 def test_images_that_give_no_numbers_can_still_be_scored_and_damaged_ones_cost_the_cine_nothing(node):
     stack, *_ = tiny_exam()
-    damaged = late(stack[0], psir=False, PixelData=b"\0\0")
+    damaged = late(stack[0], psir=False, PixelData=encapsulate([bytes(100)]))
+    for image in damaged:
+        image.file_meta.TransferSyntaxUID, image["PixelData"].is_undefined_length = uid.RLELossless, True
     report = (job := node.take(stack + damaged + late(stack[0])[3:5])).result.document
     assert "lv_ef_pct" in report["measurements"]
     assert "series 20 cannot be read" in report["scar"]["reasons"][0]

@@ -133,6 +133,7 @@ def test_a_wall_that_is_not_the_cines_or_is_missing_is_named():
     assert said(drawn("epi", 3, circle((X, Y), 43))) == [
         "The wall on late enhancement differs from the cine's on slice 3."
     ]
+    assert "no cavity drawn on slice 4" in said(drawn("endo", 4))[0]
     assert "no wall drawn on slice 4" in said(drawn("epi", 4))[0]
     assert (
         "much thinner" in said(*(drawn("endo", number, circle((X, Y), 30 - number / 2)) for number in range(1, 6)))[-1]

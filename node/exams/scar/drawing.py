@@ -24,7 +24,7 @@ from pipeline.formats.pixels import load_pixels, save_pixels
 from pipeline.imaging.arrays import Labels
 from pipeline.imaging.series import ImageSeries
 from pipeline.scar.beside_cine import BesideCine, beside_cine
-from pipeline.scar.finder import ScarFinder
+from pipeline.scar.finder import ScarFinder, without_empty_ends
 from pipeline.scar.masks import Slice
 from pipeline.scar.stored import MaskedStack
 
@@ -120,12 +120,10 @@ def draw_scar(
 
 def _labels(network: ScarFinder, stack: ImageSeries, cine: BesideCine | None) -> Labels:
     images, pixel_mm = stack.pixels[0], stack.geometry.pixel_mm
-    if cine is None:
-        return network.draw(images, pixel_mm, network.locate(images, pixel_mm))
-    labels = network.draw(images, pixel_mm, cine.centres)
+    labels = network.draw(images, pixel_mm, cine.centres if cine else network.locate(images, pixel_mm))
     # The network has seen no late enhancement of an atrium, and may take one for a ventricle that is all scar.
-    labels[cine.above_base] = 0
-    return labels
+    labels[cine.above_base if cine else []] = 0
+    return without_empty_ends(images, labels)
 
 
 def _read(found: LateEnhancement, inventory: Inventory) -> tuple[ScarSource, dict[str, ImageSeries]]:
