@@ -284,9 +284,11 @@ class Exam:
     def transcript(self, report: Report, typed: str = "") -> Transcript:
         return transcribe(report, self.catalogue, self.presentation.passages(report, self.catalogue), typed)
 
-    def followed(self, report: Report) -> dict[str, float]:
+    def followed(self, report: Report, beside: Report) -> dict[str, float]:
+        """Those of its measurements that mean the same as they do in the other report."""
         own = {key: value for part in self.having(Compares).values() for key, value in part.followed(report).items()}
-        return own | {key: report.measurements[key] for key in _in_both(self.having(Follows), report, report)}
+        further = (key for part in self.having(Follows).values() for key in part.follows(beside, report))
+        return own | {key: report.measurements[key] for key in further if key in report.measurements}
 
     def urgent(self, report: Report) -> str | None:
         return next(filter(None, (part.urgent(report) for part in self.having(Compares).values())), None)

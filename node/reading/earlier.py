@@ -38,7 +38,7 @@ def find_earlier(session: Session, result: ResultVersion, job_id: int | None) ->
     return next(reversed(same_study or found), None)
 
 
-def describe_earlier(opened: Opened, job_id: int, result: ResultVersion) -> EarlierStudy:
+def describe_earlier(opened: Opened, job_id: int, result: ResultVersion, later: ResultVersion) -> EarlierStudy:
     exam = opened.exam
     report, canvas = exam.report_type.model_validate(result.document), _canvas(opened)
     return EarlierStudy(
@@ -48,7 +48,7 @@ def describe_earlier(opened: Opened, job_id: int, result: ResultVersion) -> Earl
         needs_review=report.status is Status.REVIEW,
         numbers=[
             Quoted(key=key, name=exam.catalogue[key].short, text=exam.catalogue[key].text(value))
-            for key, value in exam.followed(report).items()
+            for key, value in exam.followed(report, exam.report_type.model_validate(later.document)).items()
         ],
         canvas=canvas,
         note="" if canvas else NOT_KEPT,

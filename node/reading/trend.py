@@ -48,11 +48,12 @@ class Trend(Described):
 
 def trend_of(exam: Exam, history: History, report: Report) -> Trend | None:
     earlier = [(job, day, exam.report_type.model_validate(document)) for job, day, document in history.documents]
-    earlier = [(job, day, each) for job, day, each in earlier if exam.followed(each)]
+    earlier = [(job, day, each) for job, day, each in earlier if exam.followed(each, report)]
     if not earlier or history.today is None:
         return None
     reports = [*(each for *_, each in earlier), report]
-    values, signed = list(map(exam.followed, reports)), [each.signature is not None for each in reports]
+    values = [exam.followed(each, report) for each in reports]
+    signed = [each.signature is not None for each in reports]
     rows = [
         TrendRow(
             key=key,

@@ -202,10 +202,11 @@ def as_text(
 
 def earlier(user: User, job_id: int, wanted_job: int | None) -> EarlierStudy:
     with user.node.database.read() as session:
-        if (found := find_earlier(session, _opened(user.node, session, job_id)[1], wanted_job)) is None:
+        later = _opened(user.node, session, job_id)[1]
+        if (found := find_earlier(session, later, wanted_job)) is None:
             raise HTTPException(404, "The node has no such earlier study of this patient.")
         opened = Opened.of(user.node, session, found[1], user.name)
-    return describe_earlier(opened, *found)
+    return describe_earlier(opened, *found, later)
 
 
 def pixels(user: User, job_id: int, source: str, phase: int | None, slice_number: int | None) -> bytes:
