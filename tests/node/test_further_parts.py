@@ -11,6 +11,8 @@ from node.exams.correction import InvalidChange
 from node.exams.registry import MR
 from pipeline.catalogue import LeastChange
 from pipeline.cine.partial import NO_STACK
+from pipeline.maps.summary import Kind
+from tests.support import flow, maps, studies
 from tests.support.dicom_checks import number, texts, validator_errors
 from tests.support.reading import circle
 from tests.support.reading_node import ReadingNode, tiny_exam
@@ -98,3 +100,27 @@ def test_its_number_joins_the_comparison_and_leaves_it_with_its_section(node):
     assert before == pytest.approx(AUTOMATIC, abs=0.11)
     assert any(said in each for each in texts(node.verified()[-1]))
     assert number(node.verified()[-1], "D-HALO") == round(3.1 - before, 1)
+
+
+def test_a_flows_magnitude_is_not_taken_for_a_cine_that_could_not_be_used(node):
+    like = studies.phantom(count=1)[0]
+    found = node.take(flow.siemens_xa(*flow.pair(flow.AORTIC, like, 10), flow.AORTIC.venc_cm_s)).result.document
+    assert found["flow"]
+    assert found["limitations"] == []
+
+
+def test_the_trend_sets_a_map_only_beside_those_of_the_same_scanner(node):
+    def signed(year, serial):
+        like = studies.phantom(count=1, PatientID="P", StudyDate=f"{year}0101")[0]
+        job = node.take(maps.sources(Kind.T2, like, DeviceSerialNumber=serial))
+        digest = job.result.document["map_slices"][0]["digest"]
+        septum = {"part": "maps", "digest": digest, "phase": 1, "label": "septum", "paths": [circle((87.5, 88), 2.6)]}
+        changes = {"annotations": [septum], f"maps.{digest[:16]}.accepted": True}
+        trend = node.preview(job, **changes)["trend"]
+        node.sign_as_shown(job, **changes)
+        node.settle()
+        return trend
+
+    signed(2023, "A")
+    assert signed(2024, "B") is None
+    assert signed(2025, "A")["dates"] == ["2023-01-01", "2025-01-01"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from dicom_io import values
 from dicom_io.identity import Identity
+from dicom_io.study.flow import flow_cines
 from dicom_io.study.inventory import Inventory
 from dicom_io.study.roles import AcquisitionRole
 from dicom_io.study.stacks import Stack
@@ -59,8 +60,10 @@ class Choosing:
         files = [file for series in inventory.series.values() if series.cine_like for file in series.files]
         current = [file for file in files if file.patient not in inventory.superseded]
         identity = Identity.of(inventory.header_for(current or files, "the study")) if files else None
-        source = _source_without_stack(inventory, report.reasons)
-        return NoStack(report, identity, unfinished, self.unknown, self._alternatives, source)
+        further = _of_further_parts(inventory)
+        has_no_cine = bool(further) and all(file.series_uid in further for file in files)
+        source = _source_without_stack(inventory, [] if has_no_cine else report.reasons)
+        return NoStack(report, identity, unfinished and not has_no_cine, self.unknown, self._alternatives, source)
 
     @property
     def _alternatives(self) -> dict[str, str]:
@@ -127,22 +130,23 @@ def _may_rival(other: Option, used: Option) -> bool:
     return len(other.stack.loops) >= RIVAL_SHARE * len(used.stack.loops)
 
 
-def _source_without_stack(inventory: Inventory, refusal: list[str]) -> CineSource | None:
-    further = [each for each in inventory.acquisitions if each.frames and each.role is not AcquisitionRole.OTHER]
-    told = {file.series_uid for each in further for file in each.files}
-    told |= {
-        frame.series_uid for each in inventory.acquisitions for frame in each.frames if frame.signal.phase_contrast
-    }
+def _of_further_parts(inventory: Inventory) -> set[str]:
+    """The series that are flow, late enhancement or maps. A flow's magnitude may look like any cine."""
+    flow = flow_cines(inventory)
+    further = (each for each in inventory.acquisitions if each.role is not AcquisitionRole.OTHER)
+    return {frame.series_uid for each in (*further, *flow.cines, *flow.passed_over) for frame in each.frames}
+
+
+def _source_without_stack(inventory: Inventory, reasons: list[str]) -> CineSource | None:
     files = [file for each in inventory.acquisitions if each.frames or each.stack for file in each.files]
     if not (current := [file for file in files if file.patient not in inventory.superseded]):
         return None
     header = inventory.header_for(current, "the study")
-    has_cine = any(series.cine_like for series_uid, series in inventory.series.items() if series_uid not in told)
     return CineSource(
         identity=Identity.of(header),
         height=values.number(header, "PatientSize"),
         weight=values.number(header, "PatientWeight"),
-        reasons=refusal if has_cine else [],
+        reasons=reasons,
         notes=list(inventory.notes),
     )
 
