@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
 
+from dicom_io.write.attributes import with_attributes
 from dicom_io.write.writer import SYNTHETIC_ISSUER, new_uid
 from pipeline.cine.measurement.measure import Measurements, measure_volumes
 from pipeline.cine.phantom.long_axis import VIEW_DEGREES, PhantomView
@@ -74,9 +75,7 @@ def _series(
         image = Dataset()
         image.file_meta = FileMetaDataset()
         image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-        for keyword, value in attributes.items():
-            setattr(image, keyword, value)
-        image.InstanceNumber = instance
+        with_attributes(image, InstanceNumber=instance, **attributes)
         image.TriggerTime = f"{phase * BEAT_MS / phases:.1f}"
         image.ImagePositionPatient = [f"{part:.4f}" for part in placement.origins[index]]
         image.set_pixel_data(pixels[phase, index].astype("<u2"), "MONOCHROME2", 12, generate_instance_uid=False)

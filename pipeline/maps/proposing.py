@@ -85,7 +85,7 @@ class _Guide:
 
     @classmethod
     def of(cls, image: Floats, other_tissue: float, on: Map) -> "_Guide":
-        logs = np.log(np.maximum(image, NO_VALUE)) / np.float32(other_tissue)
+        logs = np.asarray(np.log(np.maximum(image, NO_VALUE)) / other_tissue, np.float32)
         return cls(logs, np.log(NO_VALUE) / other_tissue, on.pixel_mm)
 
     def unlikeness(self, points: Values) -> Values:

@@ -1,18 +1,16 @@
 """The node's own fits, as Parametric Map objects (PS3.3 A.75)."""
 
 from collections.abc import Sequence
-from uuid import NAMESPACE_OID, uuid5
 
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 from pydicom.tag import Tag
-from pydicom.valuerep import DSfloat
 
 from dicom_io import values
 from dicom_io.pixel_history import PixelHistory
 from dicom_io.study.maps import Source
-from dicom_io.write.maps.attributes import with_attributes
+from dicom_io.write.attributes import decimals, lasting_uid, with_attributes
 from dicom_io.write.publication import OutputKind
 from dicom_io.write.sharing import shared_images
 from dicom_io.write.writer import Output, Writer, code_item
@@ -44,7 +42,7 @@ def parametric_map(writer: Writer, place: int, name: str, stack: Sequence[tuple[
     pixels = np.round(placement.turn.undo(np.array([each.fit.ms for each, _ in stack])) / step_ms).astype("<u2")
     kinds = ["DERIVED", "PRIMARY", quantity.name, "QUANTITY"]
     reference = source.frame_of_reference
-    organization = _item(DimensionOrganizationUID=_lasting_uid(first.digest))
+    organization = _item(DimensionOrganizationUID=lasting_uid(first.digest))
     with_attributes(
         dataset,
         ImageType=kinds,
@@ -54,7 +52,7 @@ def parametric_map(writer: Writer, place: int, name: str, stack: Sequence[tuple[
         ContentDescription=f"{quantity.symbol} map",
         ContentCreatorName=None,
         ContentQualification="RESEARCH",
-        FrameOfReferenceUID=reference if values.is_valid_uid(reference) else _lasting_uid(first.digest, "frame"),
+        FrameOfReferenceUID=reference if values.is_valid_uid(reference) else lasting_uid(first.digest, "frame"),
         PositionReferenceIndicator="",
         AcquisitionContextSequence=[],
         BurnedInAnnotation="NO",
@@ -90,15 +88,6 @@ def _item(**attributes: object) -> list[Dataset]:
     return [with_attributes(Dataset(), **attributes)]
 
 
-def _lasting_uid(*of: str) -> str:
-    """The same in every version, since they may share the object."""
-    return f"2.25.{uuid5(NAMESPACE_OID, repr(of)).int}"
-
-
-def _decimals(*numbers: float) -> list[DSfloat]:
-    return [DSfloat(round(number, 8), auto_format=True) for number in numbers]
-
-
 def _shared(first: Map, kinds: list[str], step_ms: float) -> list[Dataset]:
     quantity, placement = first.about.quantity, placement_of(first)
     width = scale_for(Kind.of(quantity, None)).high / step_ms
@@ -119,9 +108,9 @@ def _shared(first: Map, kinds: list[str], step_ms: float) -> list[Dataset]:
     mapping[0].add_new("RealWorldValueLastValueMapped", "US", 65535)
     return _item(
         PixelMeasuresSequence=_item(
-            PixelSpacing=_decimals(*placement.pixel_mm), SliceThickness=_decimals(placement.thickness_mm)
+            PixelSpacing=decimals(*placement.pixel_mm), SliceThickness=decimals(placement.thickness_mm)
         ),
-        PlaneOrientationSequence=_item(ImageOrientationPatient=_decimals(*placement.orientation)),
+        PlaneOrientationSequence=_item(ImageOrientationPatient=decimals(*placement.orientation)),
         PixelValueTransformationSequence=_item(RescaleIntercept=0, RescaleSlope=1, RescaleType="US"),
         FrameVOILUTSequence=_item(WindowCenter=f"{width / 2:g}", WindowWidth=f"{width:g}"),
         FrameAnatomySequence=_item(
@@ -148,7 +137,7 @@ def _frame(own: Map, source: Source, number: int, derivation: Code) -> Dataset:
     ]
     return _item(
         FrameContentSequence=_item(DimensionIndexValues=[number]),
-        PlanePositionSequence=_item(ImagePositionPatient=_decimals(*placement_of(own).origins[0])),
+        PlanePositionSequence=_item(ImagePositionPatient=decimals(*placement_of(own).origins[0])),
         DerivationImageSequence=_item(DerivationCodeSequence=code_item(derivation), SourceImageSequence=images),
     )[0]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydicom import Dataset, FileMetaDataset, uid
 
-from dicom_io.write.maps.attributes import with_attributes
+from dicom_io.write.attributes import with_attributes
 from dicom_io.write.writer import new_uid
 from pipeline.cine.phantom.stack import BEAT_MS
 from pipeline.maps import phantom
