@@ -37,6 +37,7 @@ from pipeline.report.blocks import (
 )
 
 ACROSS, LEAST_SIDE_MM, CROP_PIXELS = 4, 110.0, 384
+MOST_ON_A_SCREEN = 12
 # Of each bullseye's colours.
 ENDS = {Kind.NATIVE_T1: (800, 1500), Kind.T2: (30, 80), Kind.T2_STAR: (0, 50)}
 ECV_ENDS = (15, 60)
@@ -69,12 +70,12 @@ def map_pages(report: WithMaps, shown: Mapping[str, Shown]) -> list[Page]:
     if labels:
         keys = [Key(title_of(label), ink_for(label), width=6) for label in labels]
         blocks += [*([Legend(keys, 18)] if pictures else []), _table(slices), Text(METHOD, 17, "faint")]
-    pages = [Page(MAPS, "Maps", blocks)] if blocks else []
+    pages = [Page(MAPS, "Maps", blocks, short=len(slices) <= MOST_ON_A_SCREEN)] if blocks else []
     if wheels := _bullseyes(report):
         is_proposed = any(each.leads_level and each.segments and not each.accepted for each in slices)
         caveat = [Text(f"Some of these regions are {UNACCEPTED}.", ink="alert")] if is_proposed else []
         blocks = [*caveat, *_in_rows(wheels, min(len(wheels), 2)), Text(SEGMENTS_NOTE, 17, "faint")]
-        pages.append(Page("map-segments", "Maps by segment", blocks))
+        pages.append(Page("map-segments", "Maps by segment", blocks, short=True))
     return pages
 
 
@@ -106,7 +107,7 @@ def picture_of(own: MapSlice, shown: Shown, with_scale: bool = True) -> Picture:
         for label, paths in outlines.items()
         if paths and label[-1].isdigit()
     ]
-    tag = Text(capital(", ".join(filter(None, [own.shows, own.level]))), 17, WHITE)
+    tag = Text(_title(own), 17, WHITE)
     if own.regions and not own.accepted:
         tag = Text(f"{tag.words}: proposed", 17, AMBER)
     pixels, (left, top) = scale_for(own.kind).coloured(crop), corner.tolist()
@@ -127,6 +128,10 @@ def _colour_bar(kind: Kind | None, corner: Values, side: float) -> list[Mark]:
     return [Polygon(box(0, 1, 0.925, 1), "#000000"), *steps, *texts]
 
 
+def _title(own: MapSlice) -> str:
+    return capital(", ".join(filter(None, [own.shows, own.level])))
+
+
 def _place(own: MapSlice) -> str:
     return f"Series {'?' if own.series is None else own.series}{f', slice {own.number}' if own.number else ''}"
 
@@ -134,10 +139,9 @@ def _place(own: MapSlice) -> str:
 def _table(slices: Sequence[MapSlice]) -> Table:
     rows = []
     for own in slices:
-        for place, (label, value) in enumerate(own.regions.items()):
-            which = [capital(", ".join(filter(None, [own.shows, own.level]))), _place(own)] if not place else ["", ""]
+        for label, value in own.regions.items():
             error = "" if value.error_ms is None else f"{value.error_ms:g} ms"
-            cells = [*which, title_of(label), value.text(own.quantity), str(value.pixels), error]
+            cells = [_title(own), _place(own), title_of(label), value.text(own.quantity), str(value.pixels), error]
             rows.append([Text(each, 17) for each in cells] + [Text("" if own.accepted else "Proposed", 17, "alert")])
     head = [Text(each, 17, "faint") for each in ("Map", "From", "Region", "Value", "Pixels", "Error of fit", "")]
     return Table([300, 230, 170, 230, 130, 170, None], rows, head)

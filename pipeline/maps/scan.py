@@ -96,7 +96,7 @@ class Map:
 
     @cached_property
     def tissue_ms(self) -> Floats:
-        """What a region is measured on."""
+        """What is shown and measured."""
         return self.fit.ms if self.about.is_fitted else without_scale(self.fit.ms)
 
     @cached_property

@@ -48,7 +48,7 @@ class DrawnMap:
     def series(self) -> dict[str, ImageSeries]:
         """By their digests: the map, and what can stand beside it."""
         on = self.on
-        layers = {"": np.minimum(on.fit.ms, LONGEST_SHOWN_MS)[None]}
+        layers = {"": np.minimum(on.tissue_ms, LONGEST_SHOWN_MS)[None]}
         if on.samples:
             layers[IMAGES] = on.samples.images
         if on.about.is_fitted:

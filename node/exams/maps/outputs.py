@@ -30,7 +30,9 @@ def _stored(folder: Path) -> dict[str, tuple[DrawnMap, Shown]]:
         drawing, outlines = load(folder, with_samples=False)
     except FileNotFoundError:
         return {}
-    return {key: (each, Shown(each.on.fit.ms, each.on.pixel_mm, outlines[key])) for key, each in drawing.maps.items()}
+    return {
+        key: (each, Shown(each.on.tissue_ms, each.on.pixel_mm, outlines[key])) for key, each in drawing.maps.items()
+    }
 
 
 def objects(folder: Path, report: WithMaps, writer: Writer) -> Written:
