@@ -28,13 +28,15 @@ class OutputKind(StrEnum):
     IMAGES = "images"
     SEG = "seg"
     SR = "sr"
+    # Parametric Maps. Many archives refuse them, so nothing refers to one or waits for it.
+    MAPS = "maps"
     PAGES = "pages"
     LOOP = "loop"
     PDF = "pdf"
 
 
-# The first three are written together, and leave before the pictures are drawn.
-MEASUREMENTS = frozenset({OutputKind.IMAGES, OutputKind.SEG, OutputKind.SR})
+# The first four are written together, and leave before the pictures are drawn.
+MEASUREMENTS = frozenset({OutputKind.IMAGES, OutputKind.SEG, OutputKind.SR, OutputKind.MAPS})
 PICTURES = frozenset(OutputKind) - MEASUREMENTS
 
 
