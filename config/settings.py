@@ -26,7 +26,7 @@ from config.types import (
     is_loopback,
 )
 
-KindName = Literal["images", "seg", "sr", "pages", "loop", "pdf"]
+KindName = Literal["images", "seg", "sr", "maps", "pages", "loop", "pdf"]
 
 
 class ServerTls(Section):
@@ -226,7 +226,7 @@ class Routing(Section):
 
 class DicomRouting(Routing):
     protocol: Literal["dicom"] = "dicom"
-    kinds: list[KindName] = Field(["images", "seg", "sr", "pages", "loop", "pdf"], min_length=1)
+    kinds: list[KindName] = Field(["images", "seg", "sr", "maps", "pages", "loop", "pdf"], min_length=1)
     sr_title: Literal["diagnostic_imaging_report", "imaging_measurement_report"] = "diagnostic_imaging_report"
     signed_only: bool = False
     # Losslessly, and only where the destination takes it.

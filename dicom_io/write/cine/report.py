@@ -8,7 +8,7 @@ from pydicom.sr.coding import Code
 
 from dicom_io.write.cine.wall_motion import SEGMENT_CODES, wall_motion_items
 from dicom_io.write.further import Written
-from dicom_io.write.publication import SrTitle
+from dicom_io.write.publication import OutputKind, SrTitle
 from dicom_io.write.structured_report import (
     HAS_PROPERTIES,
     IMPRESSION,
@@ -101,7 +101,8 @@ def cine_report(
         groups += [*_measurement_groups(writer, result), *_segment_groups(writer, result, stacks, segs)]
     groups += [each for part in further.values() for each in part.groups]
     evidence = [*(image for stack in stacks for image in stack), *segs]
-    evidence += [each.dataset for part in further.values() for each in part.outputs]
+    # The maps may never reach the archive.
+    evidence += [each.dataset for part in further.values() for each in part.outputs if each.kind is not OutputKind.MAPS]
     coded = [name for name, part in further.items() if part.groups]
     return structured_report(writer, title, SERIES_OFFSET, CARDIAC_MRI, groups, evidence, coded=coded)
 
