@@ -12,6 +12,8 @@ from pipeline.imaging.arrays import Floats, Values
 
 # Brightness is a share of the lumen's. Fat that is brighter still must not offer a stronger edge.
 BRIGHTEST = 1.1
+# The lumen's is this quantile of it, since blood that lingers is darker than blood that has just come in.
+SLOW_BLOOD = 0.25
 # What is darker than this is wall, and each millimetre of it that an outline takes in costs so much.
 DARK, DARK_COST = 0.7, 0.45
 # Blood that moves at this share of the lumen's speed is as surely lumen as any.
@@ -57,15 +59,15 @@ class Surroundings:
             ]
         )
 
-    def inside(self, images: Floats, track: Track) -> Floats:
-        """The median in each frame, clear of the wall."""
+    def inside(self, images: Floats, track: Track, share: float) -> Floats:
+        """That quantile of each frame, clear of the wall."""
         samples = self.along_rays(images, track.centres, track.radii[..., None] * (0.3, 0.5, 0.7))
-        return np.asarray(np.maximum(np.median(samples, axis=(1, 2), keepdims=True), 1e-6))
+        return np.asarray(np.maximum(np.quantile(samples, share, axis=(1, 2), keepdims=True), 1e-6), np.float32)
 
     def lumen_like(self, track: Track) -> tuple[Floats, Floats]:
         """How much each pixel looks like the inside of this track, by its brightness and by its speed."""
-        bright = np.clip(self.brightness / self.inside(self.brightness, track), 0, BRIGHTEST)
-        speeds = self.inside(self.speed, track)
+        bright = np.clip(self.brightness / self.inside(self.brightness, track, SLOW_BLOOD), 0, BRIGHTEST)
+        speeds = self.inside(self.speed, track, 0.5)
         # Between beats the speed shows no edge.
         moving = np.minimum(self.speed / (MOVING * speeds.max()), 1) * np.square(speeds / speeds.max())
         return bright, moving * np.minimum(bright, 1)
