@@ -11,7 +11,7 @@ from pipeline.flow.vessels import LABELS, WORDS, Name
 DOUBTS = {
     Doubt.NO_BACKGROUND: "there is too little still tissue to correct the background",
     Doubt.ALIASING: "aliasing remains after unwrapping",
-    Doubt.OBLIQUE: "the plane cuts it obliquely",
+    Doubt.OBLIQUE: "it is oval, as where the plane is oblique",
     Doubt.BEAT: "the frames do not cover exactly one beat",
     Doubt.DIRECTION: "the header does not say that the velocity is through the plane",
 }

@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterator, Mapping
 from node.exams.canvas import Brief, Field, Graph, Option, Overlay, Row, Table, Tag, Trace, annotation_of
 from node.exams.flow.choices import CORRECTION, LEFT_OUT, NAME, UNNAMED, VENC, key_for, kind_of
 from node.exams.flow.standing import PlaneNow
+from pipeline.flow.catalogue import QP_QS, VALVES
 from pipeline.flow.limits import Limits
 from pipeline.flow.report import FLOW, VesselFlow
 from pipeline.flow.vessels import COLOURS, SHORT
 from pipeline.flow.wording import number_of
 from pipeline.imaging.annotation import CanvasId
+from pipeline.report.model import Report
 
 COLUMNS = ("Forward", "Back", "Net", "%", "cm/s")
 NAMES = (*(Option(value=name, text=words) for name, words in SHORT.items()), Option(value=UNNAMED, text="Unnamed"))
@@ -20,7 +22,9 @@ def row_of(key: str) -> str:
     return key.removesuffix(f".{kind_of(key)}")
 
 
-def overlay_of(now: PlaneNow, before: PlaneNow, used: Collection[str], limits: Limits) -> Overlay:
+def overlay_of(
+    now: PlaneNow, before: PlaneNow, used: Collection[str], limits: Limits, report: Report | None
+) -> Overlay:
     """`used` holds the `place_key` of each vessel that counts."""
     canvas, flows = CanvasId(FLOW, now.drawn.digest), {each.label: each for each in now.flows(limits)}
     counts = {label: label in flows and flows[label].place_key in used for label in now.traced}
@@ -44,8 +48,31 @@ def overlay_of(now: PlaneNow, before: PlaneNow, used: Collection[str], limits: L
         fault=None if now.venc_cm_s else "Enter the VENC to get volumes.",
         fields=tuple(_fields(now, before)),
         graphs=(_graph(now, names, counts),) if now.traced else (),
-        tables=(Table(title="Flow, mL", columns=COLUMNS, rows=tuple(_rows(flows, names, counts))),) if flows else (),
+        tables=(
+            Table(title="Flow, mL", columns=COLUMNS, rows=tuple(_rows(flows, names, counts))),
+            *_beside_flow(report),
+        )
+        if flows
+        else (),
     )
+
+
+def _beside_flow(report: Report | None) -> tuple[Table, ...]:
+    """The numbers that the flow is checked against or gives, which would else be out of sight."""
+    values = report.measurements if report else {}
+    rows = []
+    for valve, (side, _) in VALVES.items():
+        if (stroke := values.get(f"{side}_sv_ml")) is not None:
+            leak = (values.get(f"{valve}_regurgitant_{end}") for end in ("ml", "pct"))
+            rows.append(
+                Row(
+                    name=f"{side.upper()}, {valve}",
+                    cells=tuple("" if each is None else f"{each:.0f}" for each in (stroke, *leak)),
+                )
+            )
+    ratio = f"Qp:Qs {values[QP_QS]:.2f}" if QP_QS in values else ""
+    columns = ("Stroke, mL", "Leak, mL", "%") if rows else ()
+    return (Table(title=ratio, columns=columns, rows=tuple(rows)),) if rows or ratio else ()
 
 
 def _name(now: PlaneNow, label: str, is_idle: bool) -> str:

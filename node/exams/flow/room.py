@@ -86,7 +86,8 @@ class FlowEditor(Editor):
     def overlays(self, report: Report | None) -> list[Overlay]:
         used = {each.place_key for each in self.vessels}
         return [
-            overlay_of(now, before, used, self.limits) for now, before in zip(self.planes, self.before, strict=True)
+            overlay_of(now, before, used, self.limits, report)
+            for now, before in zip(self.planes, self.before, strict=True)
         ]
 
     def place_of(self, reason: str) -> Remark | None:
