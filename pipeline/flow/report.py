@@ -6,9 +6,10 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from pipeline.cine.result import CineReport
 from pipeline.flow.catalogue import CATALOGUE, QP_QS, VALVES
 from pipeline.flow.vessels import LABELS, Name
-from pipeline.report.model import Report, Status
+from pipeline.report.model import Status
 
 FLOW = "flow"
 SHUNT, NOT_MEASURED, METHOD = "flow_shunt", "flow_not_measured", "flow_method"
@@ -77,7 +78,7 @@ class PlaneSummary(BaseModel):
     venc_cm_s: float | None
 
 
-class WithFlow(Report):
+class WithFlow(CineReport):
     flow: list[VesselFlow] = []
     # Other measurements of the vessels in `flow`. Nothing is derived from them.
     flow_repeats: list[VesselFlow] = []
@@ -128,7 +129,7 @@ class WithFlow(Report):
         if rest.status is Status.REVIEW and not update["reasons"]:
             update["status"] = Status.OK
         section = section.without(gone - {FLOW}).model_copy(update={"numbers": numbers})
-        return rest.model_copy(update=update).with_section(section).with_reasons()
+        return rest._cautioned(rest.model_copy(update=update).with_section(section))
 
     def _gone_with(self, keys: Collection[str]) -> set[str]:
         """These findings, and those that are derived from them or from a stroke volume that has gone."""

@@ -10,6 +10,7 @@ from dicom_io.study.inventory import take_inventory
 from node.exams.exam import Exam
 from node.exams.part import Request
 from node.exams.registry import MR
+from pipeline.cine.partial import NO_STACK
 from pipeline.flow.phantom import AORTA, TRUNK
 from tests.support import flow, forms, studies
 from tests.support.flow import AORTIC, AWKWARD, PULMONARY, VENDORS, pair
@@ -141,3 +142,5 @@ def test_a_beat_that_is_not_covered_asks_for_review(kept, measured):
     report = measured(flat([each[index] for index in np.arange(16)[kept]] for each in aortic()))
     assert "do not cover exactly one beat" in report.reasons[-2]
     assert report.flow[0].heart_rate_bpm == 67
+    rest = report.leaving_out(["flow_aorta", "flow_descending_aorta"])
+    assert (rest.status, rest.reasons, rest.narrative, rest.measurements) == ("ok", [], NO_STACK, {})

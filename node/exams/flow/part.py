@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from node.exams.flow.findings import FlowFindings
     from pipeline.flow.limits import Limits
     from pipeline.imaging.series import ImageSeries
-    from pipeline.mr.report import MrReport
     from pipeline.report.blocks import Page, Picture
 
 DEMO_SERIES = (10, 12)
@@ -74,7 +73,7 @@ class Flow(Part["FlowCines", "FlowDrawing", "FlowFindings"]):
         from pipeline.flow.derive import Cine
         from pipeline.flow.section import with_flow
 
-        whole = cast("MrReport", report)
+        whole = cast(WithFlow, report)
         if report.status is Status.REJECTED:
             return report
         cine = Cine(whole.measurements, whole.volumes_complete, bool(whole.ef_floors), findings.bases)
