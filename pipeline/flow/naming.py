@@ -16,12 +16,13 @@ from pipeline.imaging.arrays import Values
 
 # Where the two lie side by side, the pulmonary trunk is to the left of the aorta, and a little in front and above.
 TOWARDS_TRUNK = np.array([0.88, -0.4, 0.25])
-# What lies straight behind an artery may be the left atrium, so the aorta's place is judged more narrowly.
-TRUNK_COSINE, AORTA_COSINE, NEIGHBOUR_GAP_MM = 0.4, 0.55, 25.0
+# At any level of the aorta, the trunk and its left branch lie to its left.
+LEFT = np.array([1.0, 0, 0])
+TRUNK_COSINE, AORTA_COSINE, NEIGHBOUR_GAP_MM = 0.4, 0.45, 25.0
 # In the trunk's plane the left atrium is behind and below it, and may pulse as an artery does.
 TOWARDS_ATRIUM, ATRIUM_COSINE = np.array([0, 0.7, -0.7]), 0.75
-# Of the greatest forward volume in the plane: what a vessel needs to be a great artery, and to be a rival for a name.
-GREAT_SHARE, RIVAL_SHARE, RIVAL_WIDTH = 0.55, 0.3, 0.5
+# Of the greatest forward volume in the plane: what a great artery has, and what the descending aorta has.
+GREAT_SHARE, DESCENDING_SHARE = 0.55, 0.3
 # A plane that was set across a vessel shows it no longer than this.
 ROUND = 1.5
 # How far the descending aorta lies behind the ascending, and at most to either side of it.
@@ -35,24 +36,22 @@ def names_of(plane: FlowPlane, vessels: Sequence[Vessel]) -> dict[Vessel, Name]:
     if not vessels:
         return {}
     greatest = max(vessels, key=lambda each: each.forward)
-    rivals = [each for each in vessels if _is_rival(each, greatest)]
-    rising = [each for each in rivals if each.curve.sign == greatest.curve.sign]
+    alike = [each for each in vessels if each.curve.sign == greatest.curve.sign or each.is_scrambled]
+    rising = [each for each in alike if _is_rival(each, greatest)]
     great = [each for each in rising if each.is_artery and each.forward >= GREAT_SHARE * greatest.forward]
     scene = _Scene(plane, rising, [each for each in great if each.elongation <= ROUND])
     if trunk := scene.trunk():
         # The aorta is cut at a slant here, and is no measure of its own flow.
         return {trunk: Name.PULMONARY}
-    falling = [each for each in rivals if each.curve.sign != greatest.curve.sign]
-    return scene.aortas(falling)
+    falling = [each for each in vessels if each not in alike and each.pulses]
+    return scene.aortas([each for each in falling if each.forward >= DESCENDING_SHARE * greatest.forward])
 
 
 def _is_rival(vessel: Vessel, greatest: Vessel) -> bool:
-    """With a large shunt, an aorta carries a small share of the trunk's flow. A branch along the plane is no rival."""
-    if vessel.is_artery:
-        return (
-            vessel.diameter_mm >= RIVAL_WIDTH * greatest.diameter_mm or vessel.forward >= RIVAL_SHARE * greatest.forward
-        )
-    return vessel.pulses and vessel.forward >= GREAT_SHARE * greatest.forward
+    """A branch is weak, and narrow or long. An aorta beside a large shunt is weak too, but is wide and round."""
+    is_wide = vessel.is_artery and vessel.diameter_mm >= GREAT_SHARE * greatest.diameter_mm
+    is_strong = vessel.pulses and vessel.forward >= GREAT_SHARE * greatest.forward
+    return is_strong or vessel.is_scrambled or (is_wide and vessel.elongation <= ROUND)
 
 
 class _Scene:
@@ -96,7 +95,7 @@ class _Scene:
         return is_atrium or self._cosine(rival, vessel, TOWARDS_TRUNK) > TRUNK_COSINE
 
     def _leads_as_aorta(self, vessel: Vessel, rival: Vessel) -> bool:
-        return self._cosine(vessel, rival, TOWARDS_TRUNK) > AORTA_COSINE
+        return self._cosine(vessel, rival, LEFT) > AORTA_COSINE
 
     def _first(self, leads: Callable[[Vessel, Vessel], bool]) -> Vessel | None:
         """The candidate that leads every rival."""
