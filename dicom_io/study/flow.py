@@ -54,8 +54,8 @@ def flow_cines(inventory: Inventory) -> FlowCines:
         velocities += loops
         # Without a word of flow in its header it may be any sequence's phase.
         passed_over += passed if frames[0].signal.phase_contrast else []
-    if not (velocities or passed_over):
-        return FlowCines(inventory, [], [])
+    if not velocities:
+        return FlowCines(inventory, [], passed_over)
     velocities, copies = without_copies(_one_direction(velocities, passed_over))
     passed_over += [PassedOver(loop.frames, why) for loop, why in copies]
     others = [loop for group in groups if not _is_velocity(group[0]) for loop in find_loops(group)[0]]

@@ -53,7 +53,7 @@ def curve_through(plane: FlowPlane, outlines: Sequence[Sequence[Ring]], backgrou
     pixels = np.maximum(covered.sum(axis=(1, 2)), 1e-6)
     usual = (brightness * covered).sum(axis=(1, 2)) / pixels
     lumen = (covered > 0.7) & (brightness > SIGNAL * usual[:, None, None])
-    unwrapped = unwrap(plane.shares[:, *window], lumen)
+    unwrapped = unwrap(plane.shares[:, *window], lumen, is_early(plane.beat))
     offset = background.over(plane, window) if background else np.zeros(shape, np.float32)
     pixel_cm2 = plane.pixel_mm[0] * plane.pixel_mm[1] / 100
     uncorrected = (unwrapped.shares * covered).sum(axis=(1, 2)) * pixel_cm2

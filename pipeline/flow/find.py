@@ -17,7 +17,7 @@ GRID_MM = 3.0
 MOST_SEEDS, MOST_FOLLOWED = 10, 6
 # Of the strongest seed's pulse, and of the VENC.
 WEAKEST_SHARE, WEAKEST = 0.2, 0.03
-LEAST_DIAMETER_MM = 11.0
+LEAST_DIAMETER_MM, GREAT_MM = 11.0, 20.0
 # Of the greatest flow in the plane at any moment. Smaller vessels are left for the reader to add.
 LEAST_FLOW_SHARE = 0.15
 # Arteries in one plane peak within this time of one another.
@@ -65,9 +65,14 @@ class Vessel:
         return in_pulse > PULSE_SHARE * forward and backward < MOST_BACKWARD * forward
 
     @property
+    def is_scrambled(self) -> bool:
+        """It is as wide as a great artery, and aliasing leaves neither its pulse nor its direction to judge by."""
+        return self.curve.aliased and self.diameter_mm >= GREAT_MM
+
+    @property
     def is_artery(self) -> bool:
         """One that is cut across, and so can be measured."""
-        return self.pulses and self.enclosed >= ENCLOSED and self.elongation < LONGEST
+        return (self.pulses or self.is_scrambled) and self.enclosed >= ENCLOSED and self.elongation < LONGEST
 
 
 def systolic_vessels(plane: FlowPlane, background: Background | None) -> list[Vessel]:
@@ -91,8 +96,11 @@ def systolic_vessels(plane: FlowPlane, background: Background | None) -> list[Ve
         return []
     lead = max(arteries, key=lambda each: each.greatest_flow * (LATE_PEAK if early[each.curve.systole] else 1))
     in_time = np.abs(plane.beat.apart_ms(lead.curve.systole)) <= max(SAME_PULSE_MS, 1.5 * plane.beat.step_ms)
-    large = (each for each in vessels if each.greatest_flow >= LEAST_FLOW_SHARE * lead.greatest_flow)
-    return sorted((each for each in large if in_time[each.curve.systole]), key=lambda each: -each.forward)
+    least = LEAST_FLOW_SHARE * lead.greatest_flow
+    kept = (
+        each for each in vessels if each.is_scrambled or (each.greatest_flow >= least and in_time[each.curve.systole])
+    )
+    return sorted(kept, key=lambda each: -each.forward)
 
 
 def _seeds(plane: FlowPlane) -> list[tuple[int, Values, float]]:

@@ -25,12 +25,13 @@ class Unwrapped:
     remains: bool = False
 
 
-def unwrap(shares: Floats, lumen: np.ndarray) -> Unwrapped:
-    """`lumen` marks, in each frame, the pixels that hold blood and signal."""
+def unwrap(shares: Floats, lumen: np.ndarray, is_early: np.ndarray) -> Unwrapped:
+    """`lumen` marks, in each frame, the pixels that hold blood and signal. `is_early` marks the frames of systole."""
     if ((np.abs(shares) > 0.5) & lumen).sum(axis=(1, 2)).max() < LEAST_PIXELS:
         return Unwrapped(shares)
     speeds = (np.abs(shares) * lumen).sum(axis=(1, 2)) / np.maximum(lumen.sum(axis=(1, 2)), 1)
-    quietest = int(ndimage.uniform_filter1d(speeds, 3, mode="wrap").argmin())
+    # Blood at twice the VENC looks still.
+    quietest = int((ndimage.uniform_filter1d(speeds, 3, mode="wrap") + is_early).argmin())
     whole = np.roll(_through_time(np.roll(shares, -quietest, axis=0)), quietest, axis=0)
     # Time misleads where the wall moves across a pixel, or noise does. Its neighbours put those right.
     weights = lumen.astype(np.float32) + np.float32(0.05)

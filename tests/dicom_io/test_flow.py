@@ -105,7 +105,7 @@ def volume(images):
 
 NOT_MEASURED = {
     "within the plane": lambda m, p: changed(m + p, SequenceName="fl2d1_v150fh"),
-    "4D flow": lambda m, p: volume(m) + changed(volume(p), SeriesNumber=41),
+    "4D flow": lambda m, p: volume(m) + changed(volume(p), SeriesNumber=42),
     "magnitude images are missing": lambda m, p: p,
     "phases are there": lambda m, p: m + p[:8],
     "stand for velocities": lambda m, p: m + studies.repainted(p, lambda pixels, _: pixels * 0 + 4000),

@@ -1,5 +1,6 @@
 """Finding, naming and correcting on arrays, and the numbers that are derived."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -68,6 +69,19 @@ def test_a_real_plane_gives_the_same_when_it_is_folded_and_aliased(real):
         assert found.unwrapped_frames
 
 
+@pytest.mark.parametrize("venc", [25, 18, 12])
+def test_a_real_plane_that_wraps_again_and_again_is_right_or_in_doubt(venc, real):
+    wrapped = replace(with_pixels(real, real.brightness, (real.shares * 150 / venc + 1) % 2 - 1), venc_cm_s=venc)
+    truth, found = flows_in(real), flows_in(wrapped)
+    assert found
+    for each in found:
+        nearest = min(truth, key=lambda vessel: math.dist(vessel.centre_mm, each.centre_mm))
+        assert each.vessel in (None, nearest.vessel)
+        assert "aliasing" in each.doubts or each.without_correction.net_ml == pytest.approx(
+            nearest.without_correction.net_ml, rel=0.05
+        )
+
+
 ROUND_AORTA = replace(SLANTED_AORTA, elongation=1.0, radius_mm=17)
 OVAL_TRUNK = replace(TRUNK, elongation=1.25, radius_mm=13, angle_degrees=60)
 PULSING_ATRIUM = replace(ATRIUM, backward_ml=5, forward_ml=50, place_mm=(22, 15), forward_during=(0.04, 0.45))
@@ -88,6 +102,16 @@ SCENES = {
             replace(TRUNK, forward_ml=130, radius_mm=18),
         ),
         {},
+    ),
+    "the bifurcation, with a branch on either side behind": (
+        (0, 0, 1),
+        (
+            replace(TRUNK, place_mm=(-28, -2), radius_mm=8, elongation=1.8, forward_ml=30),
+            replace(TRUNK, place_mm=(20, -10), radius_mm=12, elongation=1.3, forward_ml=55),
+            DESCENDING,
+            AORTA,
+        ),
+        {"aorta": AORTA, "descending_aorta": DESCENDING},
     ),
     "at the diaphragm": ((0, 0, 1), (DESCENDING,), {}),
     "the right pulmonary artery": ((1, 0.1, 0), (TRUNK,), {}),
