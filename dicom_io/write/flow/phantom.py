@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
 
+from dicom_io.write.attributes import with_attributes
 from dicom_io.write.writer import new_uid
 from pipeline.flow.plane import FlowPlane
 
@@ -36,9 +37,7 @@ def flow_series(plane: FlowPlane, like: Dataset, number: int) -> Iterator[Datase
             "ImageType": ["ORIGINAL", "PRIMARY", kind],
         }
         for frame, time_ms in enumerate(plane.beat.times_ms):
-            image = Dataset()
-            for keyword, value in (shared | series | own).items():
-                setattr(image, keyword, value)
+            image = with_attributes(Dataset(), **shared | series | own)
             image.file_meta = FileMetaDataset()
             image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
             image.InstanceNumber, image.TriggerTime = frame + 1, f"{time_ms:.1f}"
