@@ -1,6 +1,7 @@
 """Maps in a study: what is proposed, what a reader makes of it, and what goes out."""
 
 import math
+from contextlib import contextmanager
 
 import nibabel as nib
 import numpy as np
@@ -13,6 +14,7 @@ from config.settings import Settings
 from db.terms import NotAllowed
 from dicom_io.study.inventory import take_inventory
 from dicom_io.write.publication import PICTURES, Publication
+from node.delivery.transport import Receipt
 from node.exams.correction import InvalidChange
 from node.exams.exam import Exam
 from node.exams.maps.part import Maps
@@ -203,6 +205,21 @@ def test_a_map_with_no_cine_is_drawn_on_and_graded_only_by_its_own_scanners_rang
     for bad in ({"t2_ms": [50, 40]}, {"t2_ms": [950, 1050]}, {"native_t1_ms": [0.95, 1.05]}, {}):
         with pytest.raises(ValidationError):
             MapsSettings(ranges=[{"scanner": "1", "tesla": 3} | bad])
+
+
+def test_an_archive_that_refuses_parametric_maps_still_gets_a_report_that_refers_to_none(node, monkeypatch):
+    willing = node.pacs.open
+
+    @contextmanager
+    def choosy(sop_classes):
+        with willing(sop_classes) as send:
+            yield lambda path, kind: Receipt(False, "No.") if kind == uid.ParametricMapStorage else send(path, kind)
+
+    monkeypatch.setattr(node.pacs, "open", choosy)
+    job = node.take(study([Kind.T2]))
+    (report,) = node.pacs.having("SR")
+    assert (len(job.result.document["maps"]), parametric_maps(node), len(node.pacs.having("SEG"))) == (1, [], 2)
+    assert uid.ParametricMapStorage not in [each.value for each in report.iterall() if each.VR == "UI"]
 
 
 def test_a_table_of_subjects_gives_the_haematocrit_as_a_fraction(node, tmp_path):

@@ -81,7 +81,7 @@ def parametric_map(writer: Writer, place: int, name: str, stack: Sequence[tuple[
         dataset.ReferencedSeriesSequence = referenced
     dataset.add_new("PixelData", "OW", pixels.tobytes())
     history = PixelHistory.worst(each.history for _, each in stack)
-    return shared_images(writer, [Output(OutputKind.IMAGES, name, dataset)], history)[0]
+    return shared_images(writer, [Output(OutputKind.MAPS, name, dataset)], history)[0]
 
 
 def _item(**attributes: object) -> list[Dataset]:
