@@ -3,14 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
-from uuid import NAMESPACE_OID, uuid5
 
 import numpy as np
 from pydicom import Dataset, uid
-from pydicom.valuerep import DSfloat
 
 from dicom_io import values
 from dicom_io.pixel_history import PixelHistory
+from dicom_io.write.attributes import decimals, lasting_uid
 from dicom_io.write.publication import OutputKind
 from dicom_io.write.sharing import shared_images
 from dicom_io.write.writer import Output, OutputSeries, Writer
@@ -50,8 +49,7 @@ def derived_stack(
     """`pixels` are from `as_integers`. They and the labels are on the scanner's grid."""
     reference, window, images = source.frame_of_reference, _window(pixels, labels), []
     if not values.is_valid_uid(reference):
-        # It is the same in every version, since they may share images.
-        reference = f"2.25.{uuid5(NAMESPACE_OID, repr((writer.identity.study_uid, source.placement))).int}"
+        reference = lasting_uid(writer.identity.study_uid, source.placement)
     for index, image in enumerate(source.images):
         dataset = _derived_image(writer, series, source, image, index)
         _place(dataset, source.placement, index, reference, source.spacing_mm)
@@ -98,9 +96,6 @@ def _derived_image(writer: Writer, series: OutputSeries, source: CopiedFrom, ima
 
 
 def _place(dataset: Dataset, placement: Placement, index: int, frame_of_reference: str, spacing_mm: float) -> None:
-    def decimals(*numbers: float) -> list[DSfloat]:
-        return [DSfloat(round(number, 8), auto_format=True) for number in numbers]
-
     dataset.FrameOfReferenceUID, dataset.PositionReferenceIndicator = frame_of_reference, ""
     dataset.ImagePositionPatient = decimals(*placement.origins[index])
     dataset.ImageOrientationPatient = decimals(*placement.orientation)

@@ -110,8 +110,9 @@ def canvases_of(
         )
         if magnitude := source.magnitude:
             series = drawing.series[magnitude.digest]
-            about = _on_heart(drawing, series) | {"digest": magnitude.digest, "heading": HEADING, "only_beside": True}
-            yield Canvas.of(SCAR, series, "Late enhancement, magnitude", name="Magnitude", **about)
+            about = _on_heart(drawing, series)
+            about.update(digest=magnitude.digest, name="Magnitude", heading=HEADING, only_beside=True)
+            yield Canvas.of(SCAR, series, "Late enhancement, magnitude", **about)
     for view in source.views:
         name = f"{'PSIR' if view.is_psir else 'MAG'} #{view.number or ''}".strip(" #")
         title = f"Late enhancement, {_kind(view.is_psir)}, series {view.number}: not measured"

@@ -116,7 +116,8 @@ def _layout(
             marked[place.label] = float(np.arctan2(down, across))
     # One point cannot say which way round the septum runs.
     if len(marked) == len(INSERTIONS) or (marked and is_trusted):
-        return layout.between(*map(marked.get, INSERTIONS, layout.insertions)), "reader", by_header
+        angles = (marked.get(name, own) for name, own in zip(INSERTIONS, layout.insertions, strict=True))
+        return layout.between(*angles), "reader", by_header
     return by_header, "header" if by_header else None, by_header
 
 
