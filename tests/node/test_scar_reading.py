@@ -17,10 +17,11 @@ from node.jobs import learning
 from pipeline.scar.labelled import read_stacks
 from pipeline.scar.tissue import scar_pct
 from tests.support import studies
-from tests.support.dicom_checks import content_items, texts
+from tests.support.dicom_checks import content_items, seg_labels, texts
 from tests.support.late_enhancement import SCARRED, SCARRED_SEGMENTS, late
 from tests.support.reading import circle
 from tests.support.reading_node import ReadingNode, brighter, tiny_exam
+from tests.support.segs import seg_of
 
 pytestmark = pytest.mark.slow
 CONFIRMED = {"scar.confirmed": "subendocardial"}
@@ -210,3 +211,11 @@ def test_images_that_give_no_numbers_can_still_be_scored_and_damaged_ones_cost_t
     node.settle()
     assert said(shown).startswith("There is mid-wall late enhancement, not quantified. It spans 26–50%")
     assert ("scar_pct" in shown["measurements"], late_segs(node)) == (False, [])
+
+
+def test_our_own_seg_comes_back_unremarked_and_an_edited_one_is_refused_in_words(node):
+    job = node.take(alone())
+    (seg,) = late_segs(node)
+    assert "Refused" not in str(node.view(node.take([seg])))
+    assert node.take([seg_of(*seg_labels(seg, node.pacs.objects))]).id == job.id
+    assert "Only the ED and ES contours" in str(node.view(job))

@@ -42,6 +42,11 @@ COUNTED = "It has the contours of an earlier SEG or version, and those count onc
 def correction_from(seg: Seg, to: ReturnedTo, author: str) -> Correction | None:
     """None if it changes nothing. Only what its editor changed is taken, so later corrections elsewhere stand."""
     referred = {to.image_names[uid].partition("-")[0] for uid in seg.referenced_images & to.image_names.keys()}
+    if referred - {phase.name.lower() for phase in Phase}:
+        # The PACS returns every SEG that we send.
+        if str(seg.header.get("SOPInstanceUID")) in {path.stem for each in to.folders for path in each.glob("*.dcm")}:
+            return None
+        raise Rejection("Only the ED and ES contours can be corrected by a SEG. Mend the rest in the reading room.")
     if len(referred) > 1:
         raise Rejection("It refers to both the ED and the ES images, and each needs a SEG of its own.")
     phase = Phase[referred.pop().upper()]
