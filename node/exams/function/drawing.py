@@ -133,8 +133,9 @@ def _may_rival(other: Option, used: Option) -> bool:
 def _of_further_parts(inventory: Inventory) -> set[str]:
     """The series that are flow, late enhancement or maps. A flow's magnitude may look like any cine."""
     flow = flow_cines(inventory)
-    further = (each for each in inventory.acquisitions if each.role is not AcquisitionRole.OTHER)
-    return {frame.series_uid for each in (*further, *flow.cines, *flow.passed_over) for frame in each.frames}
+    groups = [each.frames for each in inventory.acquisitions if each.role is not AcquisitionRole.OTHER]
+    groups += [each.frames for each in flow.cines] + [each.frames for each in flow.passed_over]
+    return {frame.series_uid for frames in groups for frame in frames}
 
 
 def _source_without_stack(inventory: Inventory, reasons: list[str]) -> CineSource | None:
