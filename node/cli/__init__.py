@@ -11,7 +11,7 @@ from pipeline.about import NAME, NOTICE, VERSION
 from pipeline.errors import UserError
 
 app = typer.Typer(
-    help=f"A DICOM node that measures cardiac cine MRI. {NOTICE}",
+    help=f"A DICOM node that measures cardiac MRI. {NOTICE}",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

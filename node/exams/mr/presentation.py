@@ -33,7 +33,8 @@ class MrPresentation(Presentation):
     also_at_a_glance, label_columns = ALSO_AT_A_GLANCE, LABEL_COLUMNS
     what_to_send = (
         "Send the short-axis cine stack from the PACS: every slice from the base to the apex, with all its phases, as "
-        "the scanner's own images and not as screen captures. Send the two-, three- and four-chamber cines with it."
+        "the scanner's own images and not as screen captures. Send the two-, three- and four-chamber cines with it, "
+        "and any flow, late enhancement and maps."
     )
 
     def keys_with_margins(self) -> Collection[str]:
