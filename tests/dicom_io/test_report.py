@@ -48,7 +48,7 @@ STANDARD_CODES = {
 
 @pytest.fixture(scope="module")
 def stored(examined):
-    return examined(studies.phantom(**PATIENT))[1]
+    return examined(studies.past_the_base(studies.phantom(**PATIENT)))[1]
 
 
 def sr_of(stored):
