@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.cine.motion.summary import NUMBERS, WallMotion
-from pipeline.cine.pages.bullseyes import SMALL, motion_keys, motion_wheel
+from pipeline.cine.pages.bullseyes import motion_keys, motion_wheel
 from pipeline.cine.pages.contours import COLOURS as CINE_COLOURS
 from pipeline.cine.pages.contours import SLICES_PER_PAGE, TILE_PIXELS, in_grey, tag
 from pipeline.imaging.arrays import Labels
@@ -40,6 +40,8 @@ EXPLAINED = (
     "Extent is the scar's share of a segment. Transmurality is its mean share of the wall's thickness, where there is "
     "scar. A grey segment with a dash was not measured."
 )
+# Three bullseyes stand in a row at this size.
+RADIUS = 185
 LEAST_SIDE_MM, UNDRAWN_SIDE_MM = 90.0, 200.0
 
 
@@ -85,7 +87,7 @@ def picture(stack: MaskedStack, shown: Labels, geometry: Geometry, index: int) -
 
 
 def segment_page(report: WithScar, scar: Scar, motion: WallMotion | None) -> Page:
-    values, prefix = report.measurements, "Candidate: " if scar.candidate else ""
+    values, prefix = report.measurements, "Candidate " if scar.candidate else ""
 
     def printed(number: int, score: Score) -> str:
         if score is Score.NONE:
@@ -102,21 +104,25 @@ def segment_page(report: WithScar, scar: Scar, motion: WallMotion | None) -> Pag
     ]
     none = "No candidate" if scar.candidate else "None"
     keys = [Key(none if each is Score.NONE else each.words, SCORE_COLOURS[each], width=16) for each in Score]
-    first: list[list[Block]] = [[Bullseye(f"{prefix}Transmurality (%)", scores, radius=SMALL), Legend(keys, 17)]]
+    wheels: list[list[Block]] = [
+        [Bullseye(f"{prefix}transmurality (%)".capitalize(), scores, radius=RADIUS), _legend(keys)]
+    ]
+    if any(extents):
+        wheels.insert(
+            0, [Bullseye(f"{prefix}extent (%)".capitalize(), extents, (0, 100), range(0, 101, 25), radius=RADIUS)]
+        )
     if motion and motion.segments:
-        first.append([motion_wheel(motion), Legend(motion_keys(), 17)])
+        wheels.append([replace(motion_wheel(motion), radius=RADIUS), _legend(motion_keys())])
     notes = [PLACED_BY.get(scar.placed_by or "", ""), EXPLAINED]
     if scar.scored:
         notes.append(f"Segments that a reader scored: {', '.join(map(str, scar.scored))}.")
     said = [Text(each, 20) for section in report.sections if section.key == SCAR for each in section.sentences]
-    second: list[list[Block]] = [[*said, Text(" ".join(notes).strip(), 17, "faint")]]
-    if any(extents):
-        second.insert(0, [Bullseye(f"{prefix}Extent (%)", extents, (0, 100), range(0, 101, 25), radius=SMALL)])
-    return Page("scar-segments", f"{TITLES[SCAR]} by segment", [_row(first), _row(second)])
+    blocks = [Columns([None] * len(wheels), wheels), *said, Text(" ".join(notes).strip(), 17, "faint")]
+    return Page("scar-segments", f"{TITLES[SCAR]} by segment", blocks)
 
 
-def _row(columns: Sequence[Sequence[Block]]) -> Block:
-    return Columns([None] * len(columns), columns)
+def _legend(keys: Sequence[Key]) -> Legend:
+    return Legend(keys, 17, stacked=True)
 
 
 def _around_heart(labels: Labels, geometry: Geometry) -> Window:
