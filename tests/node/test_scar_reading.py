@@ -219,3 +219,17 @@ def test_our_own_seg_comes_back_unremarked_and_an_edited_one_is_refused_in_words
     assert "Refused" not in str(node.view(node.take([seg])))
     assert node.take([seg_of(*seg_labels(seg, node.pacs.objects))]).id == job.id
     assert "Only the ED and ES contours" in str(node.view(job))
+
+
+def test_with_no_cine_one_insertion_turns_the_segments_and_two_say_which_way_they_run(node):
+    job = node.take(alone())
+
+    def scarred(**degrees):
+        around = circle((96.75, 76.75), 33, 360)
+        points = [brushed([around[at]], label=f"{wall}_insertion")["annotations"][0] for wall, at in degrees.items()]
+        scar = node.preview(job, annotations=points, **CONFIRMED)["report"]["scar"]
+        return {int(number) for number, score in scar["segments"].items() if score != "0"}
+
+    assert scarred(anterior=240, inferior=120) == SCARRED_SEGMENTS
+    assert scarred(anterior=300) == {5, 6, 11, 12}
+    assert scarred(anterior=120, inferior=240) == {1, 6, 7, 12}

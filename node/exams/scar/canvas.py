@@ -68,7 +68,10 @@ INSERTION_POINTS = [
         words=f"{wall} RV insertion",
         colour=colour,
         once=True,
-        hints=Hints(click=f"Click where the RV joins the {wall} wall. The two points place the segments."),
+        hints=Hints(
+            click=f"Click where the RV joins the {wall} wall. The two points place the segments.",
+            drag=f"Drag the point to where the RV joins the {wall} wall, or press F and click there.",
+        ),
     )
     for name, wall, colour in zip(INSERTIONS, ("anterior", "inferior"), (VIOLET, PINK), strict=True)
 ]
@@ -127,10 +130,10 @@ def derived_in(found: ScarFindings, labels: Sequence[Label], marked: Collection[
             each.walled.of.border_rings | each.scar_rings | (each.reference_rings if Outline.REMOTE in names else {})
         )
         yield from (annotation_of(named, 1, number, name, own) for name, own in rings.items() if own and name in names)
-    if found.header_layout:
+    if found.layout and names.issuperset(INSERTIONS):
         index = median_low(index for index, each in enumerate(found.slices) if each.pixels[Tissue.CAVITY])
         middle = found.slices[index]
-        for name, angle in zip(INSERTIONS, found.header_layout.insertions, strict=True):
+        for name, angle in zip(INSERTIONS, found.layout.insertions, strict=True):
             step = np.sqrt(middle.area_mm2(*Tissue) / np.pi) * np.array([np.cos(angle), np.sin(angle)])
             if name not in marked:
                 yield annotation_of(named, 1, index + 1, name, [[(middle.centre_mm + step).round(2).tolist()]])

@@ -34,8 +34,7 @@ class ScarFindings(Findings):
     slices: Sequence[Masked] = ()
     segments: dict[int, Segment] = field(default_factory=dict)
     cine: BesideCine | None = None
-    # What the way that the patient lay says, where no cine places the segments and that can be trusted.
-    header_layout: Layout | None = None
+    layout: Layout | None = None
     # Those of the reasons that no mending answers.
     limitations: tuple[str, ...] = ()
     # Why a verdict that was given does not count.
@@ -55,11 +54,11 @@ def findings_of(drawing: DrawnScar, examination: Examination) -> ScarFindings:
     chosen, cine = Chosen.of(standing.choices), drawing.beside(examination)
     slices = masked(drawing.slices, standing.annotations.values(), chosen.method)
     scar = Scar(method=chosen.method, bundle=source.bundle, scored=chosen.scores, reasons=list(source.faults))
-    values, segments, header_layout, limitations = dict[str, float](), dict[int, Segment](), None, list(source.faults)
+    values, segments, layout, limitations = dict[str, float](), dict[int, Segment](), None, list(source.faults)
     if source.stack:
         geometry, is_psir = source.stack.geometry, source.stack.is_psir
         is_whole = checks.covers_the_lv(slices, geometry, cine)
-        layout, scar.placed_by, header_layout = _layout(slices, geometry, cine, is_whole, standing)
+        layout, scar.placed_by = _layout(slices, geometry, cine, is_whole, standing)
         segments = by_segment(slices, geometry.slab_mm, layout) if layout else {}
         values = measure.totals(slices, geometry.slab_mm, is_whole)
         limitations += [checks.PART_IMAGED] if values and not is_whole else []
@@ -84,7 +83,7 @@ def findings_of(drawing: DrawnScar, examination: Examination) -> ScarFindings:
         slices=slices,
         segments=segments,
         cine=cine,
-        header_layout=header_layout,
+        layout=layout,
         limitations=tuple(limitations),
         unconfirmed=unconfirmed,
         series=tuple(drawing.series),
@@ -101,24 +100,25 @@ def findings_of(drawing: DrawnScar, examination: Examination) -> ScarFindings:
 
 def _layout(
     slices: Sequence[Masked], geometry: Geometry, cine: BesideCine | None, is_whole: bool, standing: Standing
-) -> tuple[Layout | None, PlacedBy | None, Layout | None]:
-    """The one that counts, whose it is, and the header's own."""
+) -> tuple[Layout | None, PlacedBy | None]:
     if cine and cine.layout:
-        return cine.layout, "cine", None
+        return cine.layout, "cine"
     # Nothing says at which level a part of the LV lies.
     if not is_whole or (own := own_layout(slices, geometry)) is None:
-        return None, None, None
+        return None, None
     layout, is_trusted = own
-    by_header, marked = layout if is_trusted else None, {}
+    marked = {}
     for place, point in standing.annotations.items():
         if place.label in INSERTIONS and point.paths and (there := slices[place.slice - 1]).labels.any():
             across, down = np.subtract(point.paths[0][0], there.centre_mm)
             marked[place.label] = float(np.arctan2(down, across))
-    # One point cannot say which way round the septum runs.
-    if len(marked) == len(INSERTIONS) or (marked and is_trusted):
-        angles = (marked.get(name, own) for name, own in zip(INSERTIONS, layout.insertions, strict=True))
-        return layout.between(*angles), "reader", by_header
-    return by_header, "header" if by_header else None, by_header
+    if len(marked) == len(INSERTIONS):
+        return layout.between(*(marked[name] for name in INSERTIONS)), "reader"
+    # One point cannot say which way round the septum runs, so it only turns what the header says.
+    if not is_trusted:
+        return None, None
+    turn = sum(marked.get(name, own) - own for name, own in zip(INSERTIONS, layout.insertions, strict=True))
+    return layout.between(*(layout.insertions + turn)), "reader" if marked else "header"
 
 
 def _masks_digest(slices: Sequence[Masked]) -> str:
