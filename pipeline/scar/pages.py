@@ -117,7 +117,7 @@ def segment_page(report: WithScar, scar: Scar, motion: WallMotion | None) -> Pag
     if scar.scored:
         notes.append(f"Segments that a reader scored: {', '.join(map(str, scar.scored))}.")
     said = [Text(each, 20) for section in report.sections if section.key == SCAR for each in section.sentences]
-    blocks = [Columns([None] * len(wheels), wheels), *said, Text(" ".join(notes).strip(), 17, "faint")]
+    blocks: list[Block] = [Columns([None] * len(wheels), wheels), *said, Text(" ".join(notes).strip(), 17, "faint")]
     return Page("scar-segments", f"{TITLES[SCAR]} by segment", blocks)
 
 
