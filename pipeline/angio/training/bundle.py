@@ -20,11 +20,13 @@ from pipeline.angio.tree import find_pieces, tree_confidence, tree_pixels
 from pipeline.bundles import checksums
 from pipeline.formats.text import write_csv
 from pipeline.inference import known_answer
+from pipeline.inference.int8 import write_ranges
 from pipeline.training.export import export_onnx
 from pipeline.training.loop import RunFiles
 
 # An image must show these shares of the tree, and of the confidence, of the poorest hundredth of the held-out ones.
 POOREST, PIXELS_SHARE, CONFIDENCE_SHARE = 0.01, 0.5, 0.85
+CALIBRATION_IMAGES = 24
 
 
 def make_bundle(run: Run, split: Split, name: str, credit: str, say: Callable[[str], None]) -> Path:
@@ -49,6 +51,8 @@ def make_bundle(run: Run, split: Split, name: str, credit: str, say: Callable[[s
 
     folder, chosen = run.out / "bundle", list(tree.members | lesions.members)
     export_networks({each: stages.served(run, each, Stage.VIEW) for each in chosen}, preset.enhancement, folder)
+    if preset.in_8_bits:
+        calibrate(folder, split.training, preset.enhancement)
     ends = {each: [RunFiles(run.out / stage, each).read_curve()[-1] for stage in Stage] for each in chosen}
     record = {
         "credit": credit,
@@ -109,3 +113,11 @@ def export_networks(networks: Mapping[str, nn.Module], method: Enhancement, fold
     for name, model in networks.items():
         export_onnx(model.cpu(), (1, *frame.shape), folder / f"{name}.onnx")
         known_answer.write_answer(folder / f"{name}.onnx", stages.as_network(model, exact=True))
+
+
+def calibrate(folder: Path, examples: Sequence[Example], method: Enhancement) -> None:
+    """Notes the values inside each network on training images, so that a processor can run it in 8 bits."""
+    some = examples[:: -(-len(examples) // CALIBRATION_IMAGES)]
+    images = centred(np.stack([example.enhanced(method) for example in some])[:, None])
+    for model in folder.glob("*.onnx"):
+        write_ranges(model, images)

@@ -48,6 +48,8 @@ class Preset:
     held_out_share: float
     schedule: Schedule
     looks: tuple[Look, ...] = (Look(),)
+    # Only plain convolutions can be rounded to 8 bits.
+    in_8_bits: bool = False
 
 
 def _compact(imagenet: Path | None) -> nn.Module:
@@ -89,6 +91,7 @@ PRESETS = {
             Look(zoom=0.9, degrees=3),
             Look(zoom=1.05, mirrored=True),
         ),
+        in_8_bits=True,
     ),
     "paper": Preset(
         {name: Member(partial(_published, pair), SIDE, SIDE, 0.5) for name, pair in PAPER_PAIRS.items()},
