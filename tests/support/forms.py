@@ -152,7 +152,7 @@ def clutter(stack):
         (perfusion(stack[:5]), {"SeriesDescription": "perfusion"}),
         (stills, single | {"SeriesDescription": "late enhancement", "TriggerTime": 600}),
         (stills, single | {"ImageType": ["DERIVED", "PRIMARY", "T1 MAP"]}),
-        (spoilt(middle), {"ImageType": ["ORIGINAL", "PRIMARY", "P"]}),
+        (spoilt(stack[1]), {"ImageType": ["ORIGINAL", "PRIMARY", "P"]}),
         (spoilt(middle), {"SequenceName": "*fl2d1_v150in"}),
         (spoilt(middle), {"ImageOrientationPatient": [0, 1, 0, 0, 0, -1], "SeriesDescription": "two chambers"}),
         (stills[:1], {"SOPClassUID": uid.SecondaryCaptureImageStorage}),
