@@ -11,10 +11,10 @@ from pipeline.cine.long_axis.stored import load_views
 from pipeline.cine.long_axis.view import View
 from pipeline.cine.pages.images import ReportImages
 from pipeline.cine.result import CineReport
-from pipeline.cine.sectioned import SectionedReport
 from pipeline.imaging.contours import DrawnBy
 from pipeline.imaging.geometry import Placement
 from pipeline.imaging.series import Times
+from pipeline.mr.report import MrReport
 
 SOURCE_FILE, VIEWS_FILE = "source.json", "views.npz"
 
@@ -69,7 +69,7 @@ class StoredCine:
     @classmethod
     def load(cls, folder: Path, with_long_axis: bool = True) -> "StoredCine":
         result, source = (
-            SectionedReport.read(folder),
+            MrReport.read(folder),
             CineSource.model_validate_json((folder / SOURCE_FILE).read_bytes()),
         )
         # A signed report can be reissued after its images have gone.
