@@ -44,7 +44,7 @@ def train_further(run: Run, start_from: Path, report: OnProgress, say: Say, keep
     def taught() -> dict[LabelledCase, LabelledCase]:
         say(f"Comparing the labels with what {start.manifest.identity} draws")
         starting = load_segmenter(start.folder, start.manifest, start.manifest.segmenter, Choice()).loaded
-        lessons = {}
+        lessons: dict[LabelledCase, LabelledCase] = {}
         for hospital in hospitals:
             asked = [case for case in hospital if not case.fully_drawn or (keep_edv and case in unseen)]
             found = {case: each.contours.labels for case, each in parts.segment_cases(starting, asked)}
