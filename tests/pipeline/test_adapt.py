@@ -7,6 +7,7 @@ import pytest
 from safetensors.torch import save_file
 
 from pipeline.cine.labelled.comparison import Comparison
+from pipeline.cine.labelled.faults import Fault
 from pipeline.cine.labelled.folders import read_training_cases
 from pipeline.cine.manifest import SHIPPED_BUNDLE
 from pipeline.cine.models import load_models
@@ -17,7 +18,7 @@ from pipeline.cine.training.further import train_further
 from pipeline.cine.training.parts import Run
 from pipeline.errors import UserError
 from pipeline.evaluation.overlap import Overlap
-from pipeline.imaging.contours import Structure
+from pipeline.imaging.contours import Phase, Structure
 from pipeline.inference.selection import Choice
 from pipeline.training.loop import RunFiles
 from pipeline.training.tunable import TunableNetwork
@@ -152,3 +153,13 @@ def side(seed, dice, lv_error, rv_error):
 )
 def test_the_verdict_claims_a_gain_only_if_it_is_clear_and_nothing_got_worse(after, verdict):
     assert Trial(side(0, 0.86, 6, 5), side(1, *after), patients=20).verdict.startswith(verdict)
+
+
+def test_contours_that_the_readers_left_as_drawn_do_not_count_against_the_adapted_bundle():
+    mended = [replace(each, to_mend=[Fault(Phase.ED, 0, Structure.RV)]) for each in side(0, 0.98, 3, 5)]
+    trial = Trial(mended, side(1, 0.96, 3, 5), patients=20)
+    assert trial.verdict.startswith("No gain that is safe to take. Worse: Dice")
+    signed = replace(trial, left_as_drawn=0.9)
+    assert signed.verdict.endswith("better with your readers: Slices to mend in a study 1.0 before, 0.0 after.")
+    assert "on 90% of the slices" in signed.cautions[-1]
+    assert signed.headline["Studies that need no mend"] == "0 of 20 before, 20 after"

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from pipeline.cine.labelled.case import LabelledCase
+from pipeline.cine.labelled.faults import Fault, faults
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.measurement.measure import Measurements, measure_volumes
 from pipeline.evaluation.overlap import Overlap, overlap
@@ -37,6 +38,7 @@ class Comparison:
     ours: Measurements
     # For each structure that was drawn, one for each phase in which it was.
     overlaps: dict[Structure, list[Overlap]]
+    to_mend: list[Fault] = field(default_factory=list)
 
     def mean(self, metric: str, structures: Sequence[Structure] = tuple(Structure)) -> float:
         values = [getattr(each, metric) for part in structures for each in self.overlaps.get(part, [])]
@@ -55,7 +57,8 @@ def compare(case: LabelledCase, labels: Labels) -> Comparison:
         for part in Structure
     }
     measured = _measured(case, ours) if ours.any() else {}
-    return Comparison(case.name, _measured(case, truth), measured, {part: o for part, o in overlaps.items() if o})
+    drawn = {part: each for part, each in overlaps.items() if each}
+    return Comparison(case.name, _measured(case, truth), measured, drawn, faults(case, labels))
 
 
 def paired(comparisons: Sequence[Comparison], key: str) -> tuple[Values, Values]:

@@ -3,7 +3,9 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 
+from pipeline.adapting import MIN_PATIENTS, PATIENTS_FOR_A_GAIN, REPORT_FILE
 from pipeline.bundles import checksums
 from pipeline.cine.labelled.case import LabelledCase
 from pipeline.cine.labelled.split import by_patient
@@ -11,6 +13,7 @@ from pipeline.cine.manifest import SHIPPED_BUNDLE, CineManifest
 from pipeline.cine.models import load_segmenter
 from pipeline.cine.training import parts, tuning
 from pipeline.cine.training.adapt_report import Trial, write_report
+from pipeline.cine.training.changed import emphasis, share_left_as_drawn
 from pipeline.cine.training.margin_fit import fit_margins
 from pipeline.cine.training.parts import Say
 from pipeline.cine.training.tasks import Variation
@@ -20,7 +23,6 @@ from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.inference.selection import Choice
 from pipeline.training.loop import OnProgress
 
-MIN_PATIENTS = 5
 # The site's own scanners and style are the target, so half of the images stay as they are and no cavity is packed.
 VARIATION = Variation(off_centre=0.02, plain=0.5)
 # Below this Dice, the labels are of something else, or do not lie on their images.
@@ -61,13 +63,16 @@ def adapt(run: Adaptation, report: OnProgress, say: Say) -> Path:
     _check_enough(cases)
 
     filled = {case: tuning.completed(case, segmented.contours.labels) for case, segmented in found}
+    as_drawn = {case: share_left_as_drawn(case, segmented.contours.labels) for case, segmented in found}
+    repeats = {filled[case]: emphasis(case, before[case].to_mend) for case in cases}
     left_out = start.deal(cases)
 
     def cases_for(member: str) -> list[LabelledCase]:
         return [filled[case] for case in cases if case not in left_out[member]]
 
+    say(f"Learning from {len(cases)} cases")
     training_s = deadline - time.monotonic() - measuring_s - FINISHING_S
-    tuning.tune_members(start, cases_for, [VARIATION], work, training_s, report)
+    tuning.tune_members(start, cases_for, [VARIATION], work, training_s, report, repeats)
 
     say("Measuring each case with the member that never saw it")
     staged = work / "bundle"
@@ -95,9 +100,10 @@ def adapt(run: Adaptation, report: OnProgress, say: Say) -> Path:
         scored_learnt=scored is cases and len(new) < len(cases),
         left_out=[case.name for case in strange],
         refitted=list(margins),
+        left_as_drawn=mean(as_drawn[case] for case in scored),
     )
     manifest.model_copy(update={"accuracy": trial.headline}).write(staged)
-    write_report(run.out / "report.html", trial, start.manifest, manifest)
+    write_report(run.out / REPORT_FILE, trial, start.manifest, manifest)
     for sentence in (trial.verdict, *trial.cautions):
         say(sentence)
     return tuning.publish(staged, run.out)
@@ -107,7 +113,7 @@ def _check_enough(cases: list[LabelledCase]) -> None:
     if (patients := len(by_patient(cases))) < MIN_PATIENTS:
         raise UserError(
             f"Too few cases: there are {patients} usable patients, and adapting needs {MIN_PATIENTS} at the least. "
-            "About 20 give a gain that can be measured."
+            f"About {PATIENTS_FOR_A_GAIN} give a gain that can be measured."
         )
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pipeline.adapting import ENOUGH_PATIENTS
 from pipeline.cine.labelled.comparison import Comparison, paired
+from pipeline.cine.labelled.faults import GOOD_DICE, HARMLESS_ML
 from pipeline.cine.manifest import CineManifest
 from pipeline.cine.measurement.catalogue import CATALOGUE
 from pipeline.cine.measurement.margins import DEFAULT_MARGINS, margins_held
@@ -16,9 +18,10 @@ from pipeline.evaluation import statistics
 from pipeline.evaluation.html import HtmlPage, draw_bland_altman, panels
 
 PLOTTED = ("lv_ef_pct", "lv_edv_ml", "lv_esv_ml", "lv_mass_g", "rv_ef_pct", "rv_edv_ml", "rv_esv_ml")
-ENOUGH_PATIENTS = 15
 RESAMPLES = 2000
 MIN_PAIRS = 3
+# With more of the slices left as the starting bundle drew them, its Dice is that of a drawing with itself.
+MOST_LEFT_AS_DRAWN = 0.25
 
 
 @dataclass(frozen=True)
@@ -55,15 +58,25 @@ class Trial:
     left_out: list[str] = field(default_factory=list)
     # The measurements whose margins were fitted anew.
     refitted: list[str] = field(default_factory=list)
+    # The share of the slices on which the readers kept the starting bundle's very contours.
+    left_as_drawn: float = 0.0
 
     @cached_property
     def changes(self) -> list[Change]:
         sides = (self.before, self.after)
-        changes = [_change("Dice", [[each.mean("dice") for each in side] for side in sides], True, digits=3)]
+        dice = _change("Dice", [[each.mean("dice") for each in side] for side in sides], True, digits=3)
+        changes = [dice] if self.left_as_drawn <= MOST_LEFT_AS_DRAWN else []
         for key in ("lv_ef_pct", "rv_ef_pct"):
             errors = [[abs(each.error(key)) for each in side] for side in sides]
             changes.append(_change(f"{CATALOGUE[key].short} error", errors, False, digits=1))
+        to_mend = [[len(each.to_mend) for each in side] for side in sides]
+        changes.append(_change("Slices to mend in a study", to_mend, False, digits=1))
         return [change for change in changes if change]
+
+    @property
+    def needing_no_mend(self) -> str:
+        before, after = (sum(not each.to_mend for each in side) for side in (self.before, self.after))
+        return f"{before} of {len(self.before)} before, {after} after"
 
     @property
     def verdict(self) -> str:
@@ -87,6 +100,11 @@ class Trial:
         if self.learnt_before:
             effect = "which flatters both columns" if self.scored_learnt else "so those were learnt from but not scored"
             cautions.append(f"The starting bundle was trained on {self.learnt_before} of the cases, {effect}.")
+        if self.left_as_drawn > MOST_LEFT_AS_DRAWN:
+            cautions.append(
+                f"Your readers kept the starting bundle's contours on {self.left_as_drawn:.0%} of the slices. "
+                "That flatters it, so Dice is not judged."
+            )
         if self.left_out:
             cautions.append(f"Check the labels of these cases, which were left out: {', '.join(self.left_out)}.")
         return cautions
@@ -94,6 +112,7 @@ class Trial:
     @property
     def headline(self) -> dict[str, object]:
         figures = {change.name: f"{change.words}: {change.finding}" for change in self.changes}
+        figures["Studies that need no mend"] = self.needing_no_mend
         return {"Verdict": self.verdict, "Held-out patients": self.patients, **figures}
 
 
@@ -114,7 +133,8 @@ def write_report(path: Path, trial: Trial, start: CineManifest, adapted: CineMan
     report.text(
         "Before is the starting bundle. After is, for each patient, the one adapted network that was not shown that "
         "patient. The new bundle combines all of its networks, and usually does a little better than one. "
-        "Only what your readers drew is compared. EF errors are mean absolute errors, in points."
+        "Only what your readers drew is compared. EF errors are mean absolute errors, in points. "
+        f"A slice needs mending if a ventricle's Dice there is under {GOOD_DICE}, and over {HARMLESS_ML:g} mL is wrong."
     )
     report.table(
         "A change is clear if its 95% bootstrap interval leaves out zero",
@@ -180,4 +200,5 @@ def _case_row(before: Comparison, after: Comparison) -> dict[str, str]:
     row = {"Case": before.name}
     for when, each in (("before", before), ("after", after)):
         row |= {f"Dice {when}": f"{each.mean('dice'):.3f}", f"LVEF error {when}": f"{each.error('lv_ef_pct'):+.1f}"}
+        row[f"To mend {when}"] = str(len(each.to_mend))
     return row

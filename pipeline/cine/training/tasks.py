@@ -1,13 +1,14 @@
 """Labelled slices, held on the training device and served as augmented batches."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from pipeline.cine.labelled.case import LabelledCase
@@ -24,6 +25,9 @@ CROP_PIXEL_MM = 1.25
 PAPER_PIXELS = 192
 CANVAS_PIXELS = 272
 VALIDATION_BATCH = 16
+
+# For each case, by phase and slice: how many times as often to show it.
+Emphasis = Mapping[LabelledCase, NDArray[np.intp]]
 
 
 class Slices(Protocol):
@@ -48,7 +52,13 @@ class Variation:
 class HeartCrops:
     """Crops at a fixed pixel size, of a slice and its two neighbours. Without `variation` they are as in service."""
 
-    def __init__(self, cases: Sequence[LabelledCase], device: torch.device, variation: Variation | None) -> None:
+    def __init__(
+        self,
+        cases: Sequence[LabelledCase],
+        device: torch.device,
+        variation: Variation | None,
+        emphasis: Emphasis | None = None,
+    ) -> None:
         self._variation = variation
         images: list[np.ndarray] = []
         drawn, packable = [], []
@@ -66,7 +76,8 @@ class HeartCrops:
                 pixel_mm += [canvas_mm] * len(volume)
                 drawn.append(case.drawn[phase])
                 packable.append(case.drawn[phase, :, Structure.MYOCARDIUM] & (phase is Phase.ES))
-                repeats.append((_repeats(masks, phase) if variation else 1) * case.drawn[phase].any(axis=1))
+                usual = (_repeats(masks, phase) if variation else 1) * case.drawn[phase].any(axis=1)
+                repeats.append(usual * emphasis[case][phase] if emphasis else usual)
         self._images = torch.from_numpy(np.stack(images)).to(device, torch.float16)
         self._labels = torch.from_numpy(np.stack(labels)).to(device)
         self._pixel_mm = torch.tensor(pixel_mm, device=device).view(-1, 1, 1, 1)

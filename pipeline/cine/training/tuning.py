@@ -28,7 +28,7 @@ from pipeline.cine.segmentation.segmenter import Segmenter
 from pipeline.cine.training.calibration import calibrate
 from pipeline.cine.training.limits import SegmentedCases
 from pipeline.cine.training.parts import effort, segment_cases
-from pipeline.cine.training.tasks import CROP_PIXEL_MM, CROP_PIXELS, HeartCrops, Segmentation, Variation
+from pipeline.cine.training.tasks import CROP_PIXEL_MM, CROP_PIXELS, Emphasis, HeartCrops, Segmentation, Variation
 from pipeline.errors import UserError
 from pipeline.imaging.arrays import Labels
 from pipeline.imaging.contours import Structure
@@ -129,6 +129,7 @@ def tune_members(
     folder: Path,
     budget_s: float,
     report: OnProgress,
+    emphasis: Emphasis | None = None,
 ) -> None:
     """Shares the budget between the members that `folder` does not hold yet. They take the variations in turn."""
     device = best_device()
@@ -140,7 +141,7 @@ def tune_members(
         model = TunableNetwork(start.manifest.model(start.folder, name)).to(device)
         if not (cases := cases_for(name)):
             raise UserError(f"Every case is one that the member {name} is measured on. Add other patients.")
-        slices = HeartCrops(cases, device, variations[members.index(name) % len(variations)])
+        slices = HeartCrops(cases, device, variations[members.index(name) % len(variations)], emphasis)
         task = Segmentation(slices, None, ALPHA, ANCHOR_SHARE, SMALL_CAVITY_WEIGHT)
         share_s = max((deadline - time.monotonic()) / (len(waiting) - done), MIN_MEMBER_S)
         fit(model, task, SCHEDULE, RunFiles(folder, name), share_s, partial(report, name))
