@@ -109,7 +109,11 @@ def fit_classifier(examples: Sequence[Example], path: Path) -> tuple[ClassifierS
     temperature = minimize_scalar(log_loss, bounds=(0.25, 8), method="bounded").x
     final = new_model().fit(table, classes[labels])
     final.save_model(str(path), format="json")
-    served_trees = trees_of(json.loads(path.read_bytes()))
+    # CatBoost indents its export to twice the size, and adds the log of its own build.
+    export = json.loads(path.read_bytes())
+    export["model_info"].pop("catboost_version_info", None)
+    path.write_text(json.dumps(export, separators=(",", ":")))
+    served_trees = trees_of(export)
     if not np.allclose([trees.scores(served_trees, row) for row in table], final.predict(table, "RawFormulaVal")):
         raise UserError("This version of CatBoost writes a model that cinenode would misread. Install version 1.2.")
     spec = ClassifierSpec(features=list(FEATURES), temperature=round(temperature, 3), min_probability=MIN_PROBABILITY)
