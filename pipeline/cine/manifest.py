@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from pipeline.bundles import BundleManifest, ManifestPart
 from pipeline.formats.catboost_model import Export
@@ -39,6 +39,8 @@ class SegmenterSpec(ManifestPart):
     members: dict[str, float]
     fusion: Fusion
     mirrored_views: Literal[1, 2, 4]
+    # Where the RV is in doubt, its fused score is multiplied by this.
+    rv_weight: PositiveFloat = 1.0
     labels: dict[str, int] = {structure.name: structure.value for structure in Structure}
 
 

@@ -11,7 +11,7 @@ from pipeline.cine.measurement.phases import find_ed_and_es
 from pipeline.cine.segmentation import framing
 from pipeline.cine.segmentation.anatomy import tidy
 from pipeline.cine.segmentation.cycle import Follower, crops, follow_on_host
-from pipeline.cine.segmentation.ensemble import fuse
+from pipeline.cine.segmentation.ensemble import fuse, with_whole_rv
 from pipeline.cine.segmentation.preprocessing import InUnitRange, Scaled, best_labels, standardise, with_neighbours
 from pipeline.cine.segmented import AS_FOUND, ChosenPhases, Cycle, Doubts, Segmented
 from pipeline.errors import Rejection
@@ -53,7 +53,8 @@ class Segmenter:
 
     def segment(self, cine: ImageSeries, chosen: ChosenPhases = AS_FOUND) -> Segmented:
         opinions = self.run_members(cine, chosen)
-        return on_input_grid(cine, opinions, fuse(opinions.members, self.spec.members, self.spec.fusion))
+        scores = fuse(opinions.members, self.spec.members, self.spec.fusion)
+        return on_input_grid(cine, opinions, with_whole_rv(scores, self.spec.rv_weight))
 
     def run_members(self, cine: ImageSeries, chosen: ChosenPhases = AS_FOUND) -> Opinions:
         pixels, window, cycle_window = self._frame(cine)

@@ -76,7 +76,9 @@ def adapt(run: Adaptation, report: OnProgress, say: Say) -> Path:
 
     say("Measuring each case with the member that never saw it")
     staged = work / "bundle"
-    found = tuning.segment_out_of_fold(tuning.export_members(start, work, staged, cases), left_out)
+    # The networks have now learnt from the readers themselves how much of a doubtful RV to draw.
+    adapted = tuning.export_members(start.with_rv_weight(1), work, staged, cases)
+    found = tuning.segment_out_of_fold(adapted, left_out)
     after = dict(zip((case for case, _ in found), parts.compared(found), strict=True))
     # Names would not do: a site's patient001 is not ACDC's.
     learnt = set(start.manifest.training.get("fingerprints", []))
@@ -86,7 +88,7 @@ def adapt(run: Adaptation, report: OnProgress, say: Say) -> Path:
         name=run.name,
         checksums=checksums(staged),
         training=start.record(cases, left_out, work, credit=""),
-        segmenter=start.manifest.segmenter,
+        segmenter=adapted.spec,
         quality=start.manifest.quality,
         classifier=start.manifest.classifier,
         margins=start.manifest.margins | margins,

@@ -67,6 +67,10 @@ class Start:
             raise UserError(f"Only a bundle of the compact preset can be trained further, not {folder}.")
         return cls(folder, manifest)
 
+    def with_rv_weight(self, weight: float) -> "Start":
+        spec = self.manifest.segmenter.model_copy(update={"rv_weight": weight})
+        return replace(self, manifest=self.manifest.model_copy(update={"segmenter": spec}))
+
     def unseen_by(self, case: LabelledCase) -> str | None:
         """The member that left this case out when the bundle learnt it."""
         listed = self.manifest.training.get("unseen_by", {})
