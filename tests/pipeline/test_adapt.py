@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from safetensors.torch import save_file
 
+from pipeline.bundles import read_manifest
 from pipeline.cine.labelled.comparison import Comparison
 from pipeline.cine.labelled.faults import Fault
 from pipeline.cine.labelled.folders import read_training_cases
-from pipeline.cine.manifest import SHIPPED_BUNDLE
+from pipeline.cine.manifest import SHIPPED_BUNDLE, CineManifest
 from pipeline.cine.models import load_models
-from pipeline.cine.training import tuning
+from pipeline.cine.training import further, tuning
 from pipeline.cine.training.adapt import Adaptation, adapt
 from pipeline.cine.training.adapt_report import Trial
-from pipeline.cine.training.further import train_further
 from pipeline.cine.training.parts import Run
 from pipeline.errors import UserError
 from pipeline.evaluation.overlap import Overlap
@@ -67,7 +67,7 @@ def test_adapting_gives_a_bundle_that_loads_and_scores_each_patient_by_a_member_
         "scout.ranges.json",
         *(f"{member}.{kind}" for member in adapted.segmenter.members for kind in ("onnx", "ranges.json")),
     }
-    assert adapted.margins == models.manifest.margins
+    assert (adapted.margins, adapted.segmenter.rv_weight) == (models.manifest.margins, 1)
     report = (tmp_path / "run" / "report.html").read_text()
     for part in (adapted.identity, "Bland-Altman", "data:image/png", "Too few cases", "later"):
         assert part in report
@@ -79,11 +79,12 @@ def test_training_further_refits_the_margins_and_keeps_what_few_cases_cannot_ref
     monkeypatch.setattr("pipeline.cine.training.margin_fit.MIN_CASES", 3)
     monkeypatch.setattr("pipeline.cine.training.margin_fit.COVERAGE", 0.7)
     run = Run([write_site(tmp_path / "site", 3)], tmp_path / "run", "both", budget_s=1, credit="ours")
-    further = load_models(train_further(run, SHIPPED_BUNDLE, ignore, ignore), Choice("openvino")).manifest
-    assert further.margins["lv_edv_ml"] != models.manifest.margins["lv_edv_ml"]
-    assert further.margins["lv_ef_pct"].reach(60) >= 11
-    assert (further.quality, further.classifier) == (models.manifest.quality, models.manifest.classifier)
-    assert {"case0", "patient001"} < set(further.training["cases"])
+    trained = load_models(further.train_further(run, SHIPPED_BUNDLE, ignore, ignore), Choice("openvino")).manifest
+    assert trained.margins["lv_edv_ml"] != models.manifest.margins["lv_edv_ml"]
+    assert trained.margins["lv_ef_pct"].reach(60) >= 11
+    assert trained.segmenter.rv_weight == further.RV_WEIGHT
+    assert (trained.quality, trained.classifier) == (models.manifest.quality, models.manifest.classifier)
+    assert {"case0", "patient001"} < set(trained.training["cases"])
 
 
 def test_a_patient_stays_with_the_member_that_never_saw_them_when_more_cases_come(tmp_path, monkeypatch):
@@ -163,3 +164,13 @@ def test_contours_that_the_readers_left_as_drawn_do_not_count_against_the_adapte
     assert signed.verdict.endswith("better with your readers: Slices to mend in a study 1.0 before, 0.0 after.")
     assert "on 90% of the slices" in signed.cautions[-1]
     assert signed.headline["Studies that need no mend"] == "0 of 20 before, 20 after"
+
+
+def test_the_limits_of_disagreement_widen_to_a_new_hospitals_and_never_narrow(monkeypatch):
+    quality = read_manifest(CineManifest, SHIPPED_BUNDLE).quality
+    monkeypatch.setattr(further, "fit_limits", lambda *_, **__: quality)
+    monkeypatch.setattr(further, "network_signals", lambda _: ["lv_disputed", "rv_disputed"])
+    monkeypatch.setattr(further, "limits_of_disagreement", lambda _: {"lv_disputed": 0.01, "rv_disputed": 0.9})
+    hearts = [(None, None)] * 50
+    assert further._refitted(quality, hearts, hearts[:20]).limits == quality.limits | {"rv_disputed": 0.9}
+    assert further._refitted(quality, hearts, hearts[:19]) == quality

@@ -22,6 +22,8 @@ BASE_CUT_PROBABILITY = 0.5
 BASE_CUT_MM = 20
 # Experts leave next to none of these, so a percentile is too strict. Below these floors the numbers hardly change.
 FLOORS = {"open_ring": 0.1, "islands": 0.03, "lv_in_blood": 0.2, "rv_in_blood": 0.2, "apex_undrawn": 0.4}
+# Hearts that are only a little beyond the percentile of these keep their numbers, so the limit lies further out.
+OFTEN_HARMLESS = ("uneven_cavity", "low_contrast")
 
 SegmentedCases = Sequence[tuple[LabelledCase, Segmented]]
 
@@ -46,15 +48,22 @@ def fit_limits(segmented: SegmentedCases, held_out: SegmentedCases) -> QualitySp
             seen[name].append(signal.value)
     seen["base_undrawn"] = whole_scores
     limits = {name: float(np.percentile(values, PERCENTILE)) for name, values in seen.items()}
+    limits |= {name: max(limits[name], _far_tail(seen[name])) for name in OFTEN_HARMLESS}
     limits["apex_left_out"] = limits["apex_short"]
     limits["base_cut"] = limits["base_left_out"] = BASE_CUT_PROBABILITY
+    return QualitySpec(limits=_floored(limits) | limits_of_disagreement(held_out), base=base)
 
-    unseen = defaultdict(list)
+
+def limits_of_disagreement(held_out: SegmentedCases) -> dict[str, float]:
+    seen = defaultdict(list)
     for _, drawn in held_out:
         for name, signal in signals.network_signals(drawn).items():
-            unseen[name].append(signal.value)
-    limits |= {name: _far_tail(values) for name, values in unseen.items()}
-    return QualitySpec(limits={name: round(max(x, FLOORS.get(name, 0)), 4) for name, x in limits.items()}, base=base)
+            seen[name].append(signal.value)
+    return _floored({name: _far_tail(values) for name, values in seen.items()})
+
+
+def _floored(limits: dict[str, float]) -> dict[str, float]:
+    return {name: round(max(limit, FLOORS.get(name, 0)), 4) for name, limit in limits.items()}
 
 
 def _far_tail(values: list[float]) -> float:
