@@ -14,13 +14,6 @@ from pipeline.inference.selection import Choice, Selected, select_backend
 
 MANIFEST_FILE = "manifest.json"
 CHECKED_FILES = (".onnx", ".png", "classifier.json", ".ranges.json")
-# Shipped files whose content was only rewritten in another format, by checksum: the name and checksum that they had.
-REWRITTEN = {
-    "eb48fc46e157c895ea92bea861b4e4b66951dbda5088da621e2ffdb951a21a47": (
-        "classifier.cbm",
-        "edd4d3144837cfe7cda425ca7a93d5e3f8e9f84d16dc9194734f46ce1d0e64a9",
-    )
-}
 
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 
@@ -46,7 +39,6 @@ class BundleManifest(ManifestPart):
     def identity(self) -> str:
         """Changes with anything that can change a result. It is taken from the file, so an upgrade leaves it alone."""
         written = self._written or self.model_dump(mode="json")
-        written = written | {"checksums": dict(REWRITTEN.get(each[1], each) for each in written["checksums"].items())}
         content = to_json({key: value for key, value in written.items() if key not in ("training", "accuracy")})
         return f"{self.name}-{hashlib.sha256(content).hexdigest()[:8]}"
 
