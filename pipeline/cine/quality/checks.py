@@ -164,7 +164,7 @@ def doubts_coverage(reason: str) -> bool:
 
 
 def _open_base(cut: signals.Signal, masks: Contours) -> Iterator[Query]:
-    """The stack's own images miss one cut base in four. They give it no chance only if the LV begins further in."""
+    """The stack's own images can miss a cut base. They give it no chance only if the LV begins further in."""
     if cut.value > 0:
         index = cut.slice_index
         text = OPEN_BASE.format(place=replace(cut, phase=Phase.ED).place)
