@@ -220,7 +220,9 @@ class _Batch:
                 chosen = [each for each in self._exams.values() if each.applies_to(inventory)] or [first]
             source.studies = _studies_of(inventory)
             contours, basis = self._contours(source), self._basis(source)
-            request = Request(contours=contours, labels=self._options.labels, subject=self._subject(source))
+            request = Request(
+                contours=contours, labels=self._options.labels, subject=self._subject(source), only_rendered=True
+            )
             if contours and not (chosen := [each for each in chosen if each.kind.takes_contours]):
                 raise Rejection("Only a cine can be measured from masks, and this input is none.")
         except (UserError, WorkerFault) as fault:

@@ -48,6 +48,8 @@ class Request:
     renew: bool = False
     # Some of the study's images have been removed for their age, so that the previous result may have more.
     partly_purged: bool = False
+    # The result's folder is only rendered from, so it need not hold what a reader would correct it from.
+    only_rendered: bool = False
     # A folder of masks, to be measured instead of what the networks would draw.
     contours: Path | None = None
     # The order of their labels, if it is not ours.

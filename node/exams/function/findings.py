@@ -50,12 +50,14 @@ class FunctionFindings(Findings):
     stack: DrawnStack | None = None
     segmented: Segmented | None = None
     same_images: bool = False
+    only_rendered: bool = False
 
     def store(self, folder: Path, previous: Path | None) -> None:
         images = None
         if self.stack and self.segmented:
             images = ReportImages.of(self.stack.cine.series, self.segmented)
-            kept.keep_stack(self.stack, folder, previous if self.same_images else None)
+            if not self.only_rendered:
+                kept.keep_stack(self.stack, folder, previous if self.same_images else None)
         if self.report.partial:
             (folder / NO_STACK_FILE).touch()
         if self.source:
@@ -128,6 +130,7 @@ def _measured(stack: DrawnStack, examination: Examination, standards: Standards,
         stack=stack,
         segmented=segmented,
         same_images=same_images,
+        only_rendered=examination.request.only_rendered,
         series=(cine.digest,),
         known_as=previous.digest if previous and same_images else None,
         contours=(contours.digest(),),
