@@ -1,5 +1,7 @@
 """Guards the headline accuracy. These are training hearts: the limits catch a fault, and measure nothing."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -27,6 +29,12 @@ def test_the_shipped_networks_draw_both_ventricles_of_a_heart_of_each_acdc_class
 
 
 def test_the_cavity_of_a_small_thick_heart_is_drawn_around_its_packed_trabeculae(models):
-    """Networks that know ACDC alone read this heart's LVEF 20 points high."""
-    (heart,) = compared("sunnybrook", ["SC-HYP-07"], models)
+    """Below its first slice, networks that know ACDC alone read this heart's LVEF 16 points high.
+
+    Sunnybrook's readers draw that slice at ES too, and the networks are kept from learning that.
+    """
+    case = read_labelled_case(needs.data("sunnybrook", "training", "SC-HYP-07"))
+    drawn = case.drawn.copy()
+    drawn[:, 0] = False
+    heart = compare(replace(case, drawn=drawn), segment(case.cine, models).contours.labels)
     assert abs(heart.error("lv_ef_pct")) < 10
