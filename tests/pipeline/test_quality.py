@@ -120,7 +120,7 @@ def test_a_slice_gets_one_reason_which_names_each_contour_once_and_the_weighties
     )
 
 
-@pytest.mark.parametrize(("lv_ml", "rv_ml", "order"), [(90, 50, ["LV", "RV"]), (40, 90, ["RV", "LV"])])
+@pytest.mark.parametrize(("lv_ml", "rv_ml", "order"), [(160, 90, ["LV", "RV"]), (40, 90, ["RV", "LV"])])
 def test_the_reason_that_could_move_a_number_most_comes_first(lv_ml, rv_ml, order, models):
     lv, rv, none = amounts(Phase.ES, 5, lv_ml), amounts(Phase.ES, 2, rv_ml), amounts(0, 0, 0)
     *disputes, ring = quality_of(models, break_ring, doubts=Doubts(lv, rv, none, none, 0)).reasons
