@@ -77,7 +77,7 @@ def test_the_networks_see_the_same_arrays_however_the_patient_was_registered(pos
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["ge-SCD0000301", "siemens-bivme"])
+@pytest.mark.parametrize("name", ["ge-SCD0000101", "siemens-bivme"])
 def test_a_real_heart_registered_prone_has_the_same_numbers_asks_for_review_and_names_no_wall(name, examined):
     images = studies.real(name)
     usual, prone = (examined(each)[0].report for each in (images, entered_as(images, "HFP")))
