@@ -88,12 +88,13 @@ def test_a_syntax_that_cannot_be_decoded_is_not_accepted(node):
     assert not node.associate([image]).accepted_contexts
 
 
-def test_late_images_make_a_new_result_only_if_they_change_the_stack(node, archive):
+def test_late_images_make_a_new_result_only_if_they_change_what_is_measured(node, archive):
     study = studies.phantom()
     stack, _ = loops(study)
     node.send(study)
     node.deliver(study)
-    node.send([image for image in forms.clutter(stack) if image.SOPClassUID == uid.MRImageStorage])
+    clutter = (each for each in forms.clutter(stack) if each.SOPClassUID == uid.MRImageStorage)
+    node.send([each for each in clutter if each.get("SeriesDescription") in ("localiser", "perfusion")])
     assert node.deliver(study).result.version == 1
     node.send(forms.later(stack[4]))
     assert node.deliver(study).result.version == 2

@@ -57,7 +57,7 @@ def job(node):
     study = studies.phantom(
         SpecificCharacterSet="ISO_IR 192", PatientName=HOSTILE, AccessionNumber="A_100%", StudyDate="20240229"
     )
-    node.send(study)
+    node.send(study := studies.past_the_base(study))
     return node.deliver(study)
 
 
