@@ -135,7 +135,7 @@ def test_the_narrative_the_job_page_and_the_table_give_them(whole):
         assert quote in shown
     cells = labels(result)
     assert (cells["long_axis_views"], cells["strain_slices"], cells["strain_withheld"]) == ("2ch 3ch 4ch", 7, None)
-    assert set(cells) - {"sex"} <= {name for name, *_ in LABEL_COLUMNS}
+    assert set(cells) - {"sex", *CATALOGUE} <= {name for name, *_ in LABEL_COLUMNS}
 
 
 def test_the_audit_fails_a_wrong_strain_and_any_grade_of_it(whole):

@@ -131,7 +131,8 @@ def test_without_the_weights_the_views_are_still_named(damaged, series, cine_exa
     monkeypatch.setattr(manifest, "SHIPPED_BUNDLE", tmp_path / "removed")
     assert len(exam.warm().failures) == damaged
     result = examine(exam, studies.save(studies.flat(series), tmp_path / "in"), tmp_path / "out").report
-    assert (result.status, names(result)) == ("ok", NAMED)
+    # With no valve placed, the base is in question, and nothing else is.
+    assert (names(result), ["base is missing" in each for each in result.reasons]) == (NAMED, [True])
     assert all("not available" in view.reason for view in result.long_axis)
 
 

@@ -17,7 +17,6 @@ from node.exams.exam import Exam
 from node.exams.registry import MR
 from node.web import reading
 from node.web.app import create_app
-from pipeline.cine.result import CineReport
 from tests.support import studies
 from tests.support.dicom_checks import content_items, texts, validator_errors
 from tests.support.reading import token_for
@@ -169,7 +168,7 @@ def test_a_fall_that_was_stored_as_no_change_is_not_signed_so(node):
 
 
 def test_a_site_s_thresholds_reach_the_comparison(tmp_path):
-    before = CineReport(status="ok", reasons=[], volumes_complete=True, measurements={"lv_ef_pct": 60})
+    before = MR.report_type(status="ok", reasons=[], volumes_complete=True, measurements={"lv_ef_pct": 60})
     now = before.model_copy(update={"measurements": {"lv_ef_pct": 54}, "margins": {"lv_ef_pct": (47, 61)}})
     exam = Exam(MR, Settings(data_dir=tmp_path, change={"ef_points": 5, "urgent_under_ef_pct": 55}))
     assert "from 60.0% to 54.0%" in exam.urgent(exam.compare(now, Earlier(before.model_dump(), date(2020, 1, 1))))
