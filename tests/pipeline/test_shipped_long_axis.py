@@ -69,7 +69,9 @@ def test_the_siemens_views_are_named_without_their_descriptions(siemens):
     ]
     assert [each.number for each in result.series if "RV or its outflow" in (each.reason or "")] == [19001, 22001]
     assert result.volumes_complete
-    assert not any("valve" in reason for reason in result.reasons)
+    # The networks leave out a slice that lies just inside the valve plane at ES, and the views must not let that pass.
+    (of_the_valve,) = (reason for reason in result.reasons if "valve" in reason)
+    assert of_the_valve.startswith("No LV is drawn on slice 2 at end-systole")
 
 
 def test_the_siemens_valve_plane_and_mapse_agree_with_the_peers(siemens, peers_valves):
