@@ -1,5 +1,7 @@
 """The keys and tools that the manual lists, in Chromium."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -119,7 +121,7 @@ def test_another_stack_is_shown_drawn_on_and_left_again(browser, node):
     job = node.take([*stack, *studies.phantom(HEARTS["DCM"], SeriesNumber=6, AcquisitionTime="100000", **same)])
     with Reader(browser, node, "ann") as ann:
         ann.open(f"/read/{job.id}")
-        volumes, choice = [own := ann.number("lv_edv_ml")], ann.page.get_by_label("Stack")
+        volumes, choice = [own := ann.number("lv_edv_ml")], ann.page.get_by_role("combobox", name=re.compile("^Stack"))
         for index in (1, 2):
             choice.select_option(index=index)
             ann.settle()

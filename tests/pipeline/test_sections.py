@@ -16,9 +16,9 @@ def report(*sections, **more):
 
 
 def test_sections_are_in_the_order_of_a_report_whichever_part_comes_first():
-    keys = ["pattern", "scar", "other", "lv", "flow", "technique", "scar"]
+    keys = ["pattern", "veins", "other", "lv", "aorta", "technique", "veins"]
     assert [each.key for each in report(*map(section, keys)).sections] == [
-        *("technique", "lv", "scar", "flow", "other", "pattern")
+        *("technique", "lv", "veins", "aorta", "other", "pattern")
     ]
 
 
