@@ -23,12 +23,14 @@ from pipeline.cine.long_axis.quantify import NO_VIEWS, LongAxisFindings
 from pipeline.cine.models import Standards
 from pipeline.cine.pages.images import ReportImages
 from pipeline.cine.partial import without_stack
+from pipeline.cine.quality.coverage import holes
 from pipeline.cine.quality.ends import Coverage, Extent
 from pipeline.cine.quality.physiology import impossible_contours
 from pipeline.cine.result import CineReport
 from pipeline.cine.sectioned import SectionedReport
 from pipeline.cine.segmented import Segmented
 from pipeline.errors import Rejection
+from pipeline.imaging.contours import Contours
 from pipeline.imaging.series import ImageSeries
 
 # The headers' word on the patient's size and heart rate shows in these.
@@ -141,9 +143,14 @@ def _measured(stack: DrawnStack, examination: Examination, standards: Standards,
             *((author, in_words(CONTOURS, words)) for author, words in redrawn),
         ),
         identity=source.identity,
-        looks_unfinished=not report.volumes_complete
+        looks_unfinished=_may_lack_slices(report, contours)
         or bool(series.times.patched_slices or series.times.beside_dropped),
     )
+
+
+def _may_lack_slices(report: CineReport, contours: Contours) -> bool:
+    """No further image would fill a hole in the contours."""
+    return not (report.volumes_complete or set(report.lasting_reasons) <= set(holes(contours)))
 
 
 def _report(
