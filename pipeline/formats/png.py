@@ -1,4 +1,4 @@
-"""Writes colour PNGs, still or animated (W3C PNG, third edition).
+"""Writes PNGs, still or animated (W3C PNG, third edition).
 
 OpenCV and Pillow spend five times as long in zlib, which was a tenth of the time of a cohort.
 """
@@ -12,13 +12,13 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
-BITS, COLOUR, FILTER_UP = 8, 2, 2
+BITS, GREY, COLOUR, FILTER_UP = 8, 0, 2, 2
 
 
 def as_png(pixels: NDArray[np.uint8], frame_ms: float | None = None) -> bytes:
     """With a frame time, `pixels` holds frames and the PNG is animated."""
-    rows, columns = pixels.shape[-3:-1]
-    head = _chunk(b"IHDR", struct.pack(">IIBB3x", columns, rows, BITS, COLOUR))
+    rows, columns, *colours = pixels.shape[1:] if frame_ms else pixels.shape
+    head = _chunk(b"IHDR", struct.pack(">IIBB3x", columns, rows, BITS, COLOUR if colours else GREY))
     body = _animation(pixels, frame_ms) if frame_ms else [_chunk(b"IDAT", _deflated(pixels))]
     return b"".join([SIGNATURE, head, *body, _chunk(b"IEND", b"")])
 

@@ -18,3 +18,7 @@ def test_a_loop_comes_back_unchanged_and_at_its_speed():
     loop = Image.open(io.BytesIO(as_png(FRAMES, 40.0)))
     assert np.array_equal([np.asarray(frame) for frame in ImageSequence.Iterator(loop)], FRAMES)
     assert (loop.info["duration"], loop.info["loop"]) == (40, 0)
+
+
+def test_a_grey_picture_stays_grey():
+    assert np.array_equal(Image.open(io.BytesIO(as_png(FRAMES[0, ..., 0]))), FRAMES[0, ..., 0])
