@@ -216,6 +216,8 @@ class _Batch:
                 raise Rejection(f"{path.name} is in a format that is not read. {EXPORT_ADVICE}")
             chosen, inventory = [each for each in self._exams.values() if each.takes_file(path)], None
             if not chosen:
+                if self._painters:
+                    self._painting.submit(self._painters.run, first.name, worker_process.prepare_to_render)
                 inventory = self._workers.run(first.name, tasks.inventory_of_input, path)
                 chosen = [each for each in self._exams.values() if each.applies_to(inventory)] or [first]
             source.studies = _studies_of(inventory)
@@ -241,7 +243,7 @@ class _Batch:
             for _ in (share for share in SHARES if share & kinds):
                 self._painting.submit(self._painters.run, exam.name, worker_process.prepare_to_render)
         if not request.contours and (warming := (threading.get_ident(), exam.name)) not in self._warmed:
-            self._ready(self._workers.warm(exam, to_render=False))
+            self._ready(self._workers.warm(exam, wholly=False))
             self._warmed.add(warming)
         folder.mkdir(exist_ok=True)
         try:

@@ -205,13 +205,16 @@ class Exam:
     def takes_file(self, source: Path) -> bool:
         return isinstance(self.first, TakesFiles) and self.first.takes_file(source)
 
-    def warm(self) -> Readiness:
+    def warm(self, every_part: bool = True) -> Readiness:
+        """Otherwise a further part that only some studies have is loaded when one has it."""
         if logo := self.settings.results.logo:
             from pipeline.formats.pictures import read_logo
 
             # A site learns of a bad one as the node starts, and not from its first report.
             read_logo(logo)
-        first, *others = [part.warm() for part in self.having(Warms).values()] or [Readiness()]
+        waiting = () if every_part else self.having(Applies).keys() - {self.first.name}
+        ready = [part.warm() for name, part in self.having(Warms).items() if name not in waiting]
+        first, *others = ready or [Readiness()]
         return replace(first, failures=(*first.failures, *(failure for each in others for failure in each.failures)))
 
     def examine(

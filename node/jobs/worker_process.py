@@ -59,11 +59,12 @@ class Reply:
     fault: Exception | None = None
 
 
-def warm(exam: Exam, to_render: bool = True) -> Readiness:
-    if to_render:
+def warm(exam: Exam, wholly: bool = True) -> Readiness:
+    """Otherwise it loads only what every study needs in order to be examined."""
+    if wholly:
         prepare_to_render(exam)
     with loading_for_good():
-        return exam.warm()
+        return exam.warm(every_part=wholly)
 
 
 def prepare_to_render(exam: Exam) -> None:

@@ -110,9 +110,9 @@ class Workers:
         late = sum(time.monotonic() - since > limits.timeout_seconds for since in list(self._starting_since.values()))
         return not self._closed and self._faults_in_a_row <= limits.attempts and late < limits.workers
 
-    def warm(self, exam: Exam, to_render: bool = True) -> Readiness:
+    def warm(self, exam: Exam, wholly: bool = True) -> Readiness:
         try:
-            readiness: Readiness = self._call(exam, worker_process.warm, (to_render,), WARM_UP_TIMEOUT_S)
+            readiness: Readiness = self._call(exam, worker_process.warm, (wholly,), WARM_UP_TIMEOUT_S)
         except WorkerFault as fault:
             raise UserError(f"The models could not be loaded. {fault}") from fault
         return readiness
