@@ -6,7 +6,7 @@ from dicom_io.write.cine.report import PHASES, SITES, cine_report
 from dicom_io.write.cine.stored import StoredCine
 from dicom_io.write.derived_stack import CopiedFrom, as_integers, derived_stack
 from dicom_io.write.further import Written
-from dicom_io.write.publication import Publication
+from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.segmentation import SegmentStyle, segmentation
 from dicom_io.write.writer import Output, Writer
 from pipeline.cine.pages.contours import COLOURS
@@ -51,7 +51,6 @@ def render_measurements(
             segs.append(outputs[-1].dataset)
     more = [each for part in further.values() for each in part.outputs]
     reports = [cine_report(writer, stored.result, title, stacks, segs, further) for title in publication.titles]
-    return [
-        *writer.finish(outputs, stored.source.history),
-        *writer.finish(more + reports, stored.source.further_history),
-    ]
+    # The SR follows all that it refers to, and waits for nothing else.
+    later = sorted(more + reports, key=lambda output: output.kind is OutputKind.MAPS)
+    return [*writer.finish(outputs, stored.source.history), *writer.finish(later, stored.source.further_history)]
