@@ -111,7 +111,10 @@ def _database_fault(request: Request, error: Exception) -> str:
 def bind(web: Web) -> socket.socket:
     if web.tls:
         server_context(web.tls)
-    return listening_socket("web server", web.host, web.port)
+    listening = listening_socket("web server", web.host, web.port)
+    # Its connections inherit this. Without it, an answer's body waits 40 ms for its headers to be acknowledged.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening
 
 
 @contextmanager
