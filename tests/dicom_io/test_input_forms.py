@@ -72,6 +72,8 @@ def test_pixels_that_are_not_square_give_the_right_volumes(name, examined, origi
 @pytest.mark.parametrize("name", STUDIES)
 def test_slices_of_another_matrix_and_phase_count_give_the_right_volumes(name, examined, original):
     stack, _ = loops(images_of(name))
+    # Views would answer some reasons, and give others.
+    alone = examined(flat(stack))[0].report
     size = float(stack[0][0].PixelSpacing[0])
     stack[2] = forms.moved(repainted(stack[2], lambda pixels, _: pixels[8:-8, 12:]), 12 * size, 8 * size)
     step = float(stack[3][1].TriggerTime - stack[3][0].TriggerTime)
@@ -83,7 +85,7 @@ def test_slices_of_another_matrix_and_phase_count_give_the_right_volumes(name, e
     stack[3] = changed(stack[3] + halfway, CardiacNumberOfImages=2 * len(halfway))
     result = examined(flat(stack))[0].report
     assert_same(result, original(name))
-    assert result.reasons == original(name).reasons
+    assert result.reasons == alone.reasons
 
 
 @pytest.mark.parametrize(("name", "edv", "esv"), [("ge-SCD0000101", 191.3, 141.3), ("ge-SCD0000301", 229.7, 179.6)])
