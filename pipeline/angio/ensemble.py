@@ -10,24 +10,29 @@ from pipeline.angio.preprocessing import Image, centred
 from pipeline.angio.segments import STENOSIS
 from pipeline.inference.backend import Network
 
+# A segment that is nowhere likelier than this can name no pixel, and need not be turned back.
+FAINTEST_NAME = 1e-3
+
 
 def opinion(network: Network, image: Image, looks: Sequence[Look]) -> Image:
     """Planes for the background, the 25 segments and stenosis."""
     level = (float(image.mean()),) * 4
-    shown = [cv2.warpAffine(image, _matrix(look, len(image)), image.shape, borderValue=level) for look in looks]
-    answers = network(centred(np.stack(shown)[:, None]))
-    total, shape = np.zeros_like(answers[0]), answers.shape[2:]
-    # A magnified look says nothing about the rim that it cuts off.
-    seen = np.zeros((2, *shape), np.float32)
-    for look, answer in zip(looks, answers, strict=True):
+    for turn, look in enumerate(looks):
+        shown = cv2.warpAffine(image, _matrix(look, len(image)), image.shape, borderValue=level)
+        # One at a time, an answer is still in the processor's cache when it is turned back.
+        (answer,) = network(centred(shown[None, None]))
+        shape = answer.shape[1:]
+        if turn == 0:
+            total, seen = np.zeros_like(answer), np.zeros((2, *shape), np.float32)
         back = cv2.invertAffineTransform(_matrix(look, shape[0]))
         for plane in range(STENOSIS if look.mirrored else 0, STENOSIS + 1):
-            total[plane] += cv2.warpAffine(answer[plane], back, shape)
+            if plane in (0, STENOSIS) or answer[plane].max() > FAINTEST_NAME:
+                total[plane] += cv2.warpAffine(answer[plane], back, shape)
+        # A magnified look says nothing about the rim that it cuts off.
         seen[int(look.mirrored) :] += cv2.warpAffine(np.ones(shape, np.float32), back, shape)
     total[:STENOSIS] /= seen[0]
     total[STENOSIS] /= seen[1]
     return np.asarray(total)
-
 
 def _matrix(look: Look, side: int) -> np.ndarray:
     matrix = np.asarray(cv2.getRotationMatrix2D(((side - 1) / 2,) * 2, look.degrees, look.zoom))

@@ -12,6 +12,7 @@ from pipeline.inference import int8
 from pipeline.inference.backend import Batch, Network
 from pipeline.inference.engine_cache import engine_path, keep_engine, read_engine
 from pipeline.inference.openvino_library import INSTRUCTION_CAP, ov
+from pipeline.inference.planes import with_planes_apart
 
 # Larger batches spill out of the processor's cache and run slower.
 BATCH = 2
@@ -65,7 +66,8 @@ class OpenVinoBackend:
                 return self._core.import_model(io.BytesIO(engine), "CPU", settings)
         graph = self._core.read_model(model)
         graph.reshape(shape)
-        compiled = self._core.compile_model(int8.quantised(graph, ranges) if ranges else graph, "CPU", settings)
+        graph = with_planes_apart(int8.quantised(graph, ranges) if ranges else graph)
+        compiled = self._core.compile_model(graph, "CPU", settings)
         if path:
             keep_engine(path, compiled.export_model().getvalue())
         return compiled
