@@ -3,16 +3,15 @@
 from collections.abc import Iterable
 
 from pydicom import Dataset, uid
-from pydicom.sr.coding import Code
 from pydicom.tag import Tag
 
 from dicom_io.values import is_valid_uid
 from dicom_io.write.publication import OutputKind
-from dicom_io.write.writer import Output, OutputSeries, Writer, code_item, plain
+from dicom_io.write.writer import Output, OutputSeries, Writer, plain
 from pipeline.report.blocks import Pixels
 from pipeline.report.screens import Screen
 
-REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
+REPORT = ("18748-4", "LN", "Diagnostic Imaging Report")
 
 
 def pages(writer: Writer, series: OutputSeries, screens: Iterable[Screen]) -> list[Output]:
@@ -42,7 +41,8 @@ def encapsulated_pdf(
     dataset.AcquisitionDateTime = ""
     dataset.BurnedInAnnotation = "YES"
     dataset.DocumentTitle = plain(f"{title}: {writer.result.verdict}")
-    dataset.ConceptNameCodeSequence = code_item(REPORT)
+    dataset.ConceptNameCodeSequence = [concept := Dataset()]
+    concept.CodeValue, concept.CodingSchemeDesignator, concept.CodeMeaning = REPORT
     dataset.VerificationFlag = "VERIFIED" if writer.result.verified_by else "UNVERIFIED"
     # PS3.3 C.24.2. An enhanced object is named once, however many of its frames were used.
     if references := [_reference(*source) for source in dict.fromkeys(sources) if all(map(is_valid_uid, source))]:

@@ -73,3 +73,8 @@ def segmentation(
     dataset.ImageComments = writer.comment
     content = [image.SOPInstanceUID for image in images], labels.tobytes(), segments, bundle
     return shared(writer, [Output(OutputKind.SEG, name, dataset)], content)[0]
+
+
+def load_tables() -> None:
+    """highdicom reads the standard's tables when it makes its first object, which takes a third of a second."""
+    hd.SOPClass(new_uid(), new_uid(), 1, new_uid(), uid.SegmentationStorage, 1, "SEG")

@@ -14,7 +14,7 @@ from pipeline.about import NAME, NOTICE
 from pipeline.catalogue import PRIVATE_SCHEME, Concept, Measurement, Unit
 from pipeline.report.model import Report, Status
 
-TITLES = {SrTitle.DIAGNOSTIC: REPORT, SrTitle.MEASUREMENT: Code("126000", "DCM", "Imaging Measurement Report")}
+TITLES = {SrTitle.DIAGNOSTIC: Code(*REPORT), SrTitle.MEASUREMENT: Code("126000", "DCM", "Imaging Measurement Report")}
 UNUSABLE = Code("111235", "DCM", "Unusable - Quality renders image unusable")
 QC_CODES = {
     Status.OK: Code("111237", "DCM", "Usable - Meets the quality control standard"),

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import highdicom as hd
 from anyascii import anyascii
-from pydicom import Dataset, uid
-from pydicom.sr.coding import Code
+from pydicom import Dataset, FileMetaDataset, uid
 
-from dicom_io.identity import Identity
+from dicom_io.identity import VERBATIM, Identity
 from dicom_io.pixel_history import UNTOUCHED, PixelHistory
 from dicom_io.write.publication import OutputKind, Publication, series_number
 from pipeline.about import NAME, NOTICE, VERSION
@@ -21,6 +19,8 @@ from pipeline.report.transcript import ASCII
 SYNTHETIC_ISSUER = "CINENODE-PHANTOM"
 # Stands in until `Identity.stamp` writes the real one, which may be invalid.
 PLACEHOLDER_STUDY = "2.25.1"
+STAMPED_LATER = (*VERBATIM, "PatientBirthDate", "PatientSex", "StudyDate", "StudyTime")
+# By the names of highdicom's arguments, which are DICOM's keywords.
 EQUIPMENT: dict[str, Any] = {
     "manufacturer": NAME,
     "manufacturer_model_name": NAME,
@@ -47,16 +47,6 @@ def plain(text: str) -> str:
 
 def new_uid() -> str:
     return str(uid.generate_uid(prefix=None))
-
-
-def code_item(code: Code) -> list[Dataset]:
-    return [hd.sr.CodedConcept.from_code(code)]
-
-
-def load_tables() -> None:
-    """highdicom reads the standard's tables when it makes its first object, which takes a third of a second."""
-    writer = Writer(Identity.nobody(), Report.rejected(""), Publication())
-    writer.instance(writer.series(0, ""), uid.MRImageStorage, "MR")
 
 
 @dataclass(frozen=True)
@@ -94,19 +84,17 @@ class Writer:
         return OutputSeries(new_uid(), series_number(version, offset), description)
 
     def instance(self, series: OutputSeries, sop_class: str, modality: str, number: int = 1) -> Dataset:
-        dataset = hd.SOPClass(
-            study_instance_uid=PLACEHOLDER_STUDY,
-            series_instance_uid=series.uid,
-            series_number=series.number,
-            sop_instance_uid=new_uid(),
-            sop_class_uid=sop_class,
-            instance_number=number,
-            modality=modality,
-            transfer_syntax_uid=uid.ExplicitVRLittleEndian,
-            series_description=series.description,
-            **EQUIPMENT,
-        )
-        dataset.BodyPartExamined = "HEART"
+        """Not highdicom's SOPClass, which takes half a second to load, and which a picture has no other use for."""
+        dataset, now = Dataset(), datetime.now(UTC).astimezone()
+        dataset.file_meta = FileMetaDataset()
+        dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+        dataset.SOPClassUID, dataset.SOPInstanceUID, dataset.InstanceNumber = sop_class, new_uid(), number
+        dataset.InstanceCreationDate, dataset.InstanceCreationTime = f"{now:%Y%m%d}", f"{now:%H%M%S}"
+        dataset.SeriesInstanceUID, dataset.SeriesNumber = series.uid, series.number
+        dataset.SeriesDescription, dataset.Modality, dataset.BodyPartExamined = series.description, modality, "HEART"
+        dataset.StudyInstanceUID = PLACEHOLDER_STUDY
+        dataset.update(dict.fromkeys(STAMPED_LATER))
+        dataset.update({name.title().replace("_", ""): value for name, value in EQUIPMENT.items()})
         return dataset
 
     @property

@@ -39,8 +39,6 @@ from pipeline.imaging.label_order import OUR_ORDER, LabelOrder
 from pipeline.report.model import Report, Status
 
 WORKER_BYTES, MOST_WORKERS = 1_500_000_000, 8
-# The rendering of a lone case, in two parts that take about as long.
-SHARES = (frozenset({OutputKind.PAGES}), frozenset(OutputKind) - {OutputKind.PAGES})
 STOPPED = "The last run was stopped before it finished this case."
 
 
@@ -129,9 +127,9 @@ class _Batch:
         self._exams, self._ready, self._options = all_exams(settings), cache(ready), options
         self._summary = Summary(self._exams, output, work)
         self._workers = BatchWorkers(settings, self._exams, settings.analysis.workers)
-        # They load what rendering needs while the case is analysed, and then share it.
-        self._painters = BatchWorkers(settings, self._exams, len(SHARES)) if has_spare_core else None
-        self._painting = ThreadPoolExecutor(len(SHARES))
+        # For a lone case: it reads the headers while the worker loads its networks, and takes half of the rendering.
+        self._mate = BatchWorkers(settings, self._exams, 1) if has_spare_core else None
+        self._meanwhile = ThreadPoolExecutor(2)
         # There are as many threads as workers, so each thread warms one.
         self._warmed: set[tuple[int, str]] = set()
         self._method = method_of(settings, options.pictures, bool(options.drawn), options.labels)
@@ -139,7 +137,7 @@ class _Batch:
         self._troubles: dict[Source, str | None] = {}
 
     def stop(self) -> None:
-        for workers in filter(None, (self._workers, self._painters)):
+        for workers in filter(None, (self._workers, self._mate)):
             workers.stop()
 
     def summarise(self, sources: Sequence[Source]) -> None:
@@ -216,9 +214,9 @@ class _Batch:
                 raise Rejection(f"{path.name} is in a format that is not read. {EXPORT_ADVICE}")
             chosen, inventory = [each for each in self._exams.values() if each.takes_file(path)], None
             if not chosen:
-                if self._painters:
-                    self._painting.submit(self._painters.run, first.name, worker_process.prepare_to_render)
-                inventory = self._workers.run(first.name, tasks.inventory_of_input, path)
+                if self._mate and not self._options.drawn:
+                    self._meanwhile.submit(self._warm_for, path)
+                inventory = (self._mate or self._workers).run(first.name, tasks.inventory_of_input, path)
                 chosen = [each for each in self._exams.values() if each.applies_to(inventory)] or [first]
             source.studies = _studies_of(inventory)
             contours, basis = self._contours(source), self._basis(source)
@@ -235,13 +233,18 @@ class _Batch:
             self._run(exam, inventory or path, into, request) for exam, into in zip(chosen, folders, strict=True)
         ]
 
+    def _warm_for(self, path: Path) -> None:
+        """A guess, which only saves time. Any fault is met again when the exam is known."""
+        sop_class = self._workers.run(next(iter(self._exams)), tasks.likely_class, path)
+        if exam := next((each for each in self._exams.values() if sop_class in each.kind.sop_classes), None):
+            self._workers.warm(exam, wholly=False)
+
     def _run(self, exam: Exam, source: "tasks.Input", folder: Path, request: Request) -> Case:
         kinds = (frozenset() if isinstance(source, Path) else MEASUREMENTS) | (
             PICTURES if self._options.pictures else set()
         )
-        if self._painters:
-            for _ in (share for share in SHARES if share & kinds):
-                self._painting.submit(self._painters.run, exam.name, worker_process.prepare_to_render)
+        if self._mate and kinds:
+            self._meanwhile.submit(self._mate.run, exam.name, worker_process.prepare_to_render, _mates_share(kinds))
         if not request.contours and (warming := (threading.get_ident(), exam.name)) not in self._warmed:
             self._ready(self._workers.warm(exam, wholly=False))
             self._warmed.add(warming)
@@ -261,9 +264,10 @@ class _Batch:
             if share:
                 workers.run(exam.name, tasks.render, scratch, result, share, folder, kinds >= MEASUREMENTS)
 
-        if self._painters is None:
+        if self._mate is None:
             return render(self._workers, kinds)
-        painted = [self._painting.submit(render, self._painters, share & kinds) for share in SHARES]
+        shares = {self._mate: _mates_share(kinds), self._workers: kinds - _mates_share(kinds)}
+        painted = [self._meanwhile.submit(render, *each) for each in shares.items()]
         # Neither may go on writing into a folder that the other's fault has given up.
         wait(painted)
         for each in painted:
@@ -285,6 +289,11 @@ class _Batch:
         return Case(
             folder.name, exam, result, self._summary.table.row(exam, result, identity, given, automatic), automatic
         )
+
+
+def _mates_share(kinds: frozenset[OutputKind]) -> frozenset[OutputKind]:
+    """About half of the time that they take."""
+    return kinds - {OutputKind.PAGES, OutputKind.PDF} if OutputKind.SR in kinds else kinds - {OutputKind.PAGES}
 
 
 def _automatic_beside(masks: Path) -> dict[str, float]:

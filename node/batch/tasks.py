@@ -1,11 +1,13 @@
 """What a worker does for one input of `cinenode analyze`."""
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dicom_io import values
 from dicom_io.identity import Identity
+from dicom_io.study.described import headers_of
 from dicom_io.study.inventory import Inventory, take_inventory
 from dicom_io.study.wrappers import unwrapped
 from dicom_io.write.publication import PICTURES, OutputKind, Publication
@@ -35,8 +37,19 @@ def unwrapped_input(_: Exam, source: Path, scratch: Path) -> Path:
 
 
 def inventory_of_input(_: Exam, source: Path) -> Inventory:
+    return take_inventory(_files_of(source))
+
+
+def likely_class(_: Exam, source: Path) -> str | None:
+    """The SOP Class of a file in the middle of the input."""
+    files = _files_of(source)
+    headers = headers_of(files[len(files) // 2 :][:1], [])
+    return next((values.text(header, "SOPClassUID") for _, header in headers), None)
+
+
+def _files_of(source: Path) -> list[Path]:
     folder = whole_input(source)
-    return take_inventory(sorted(path for path in folder.rglob("*") if path.is_file()) if folder.is_dir() else [source])
+    return sorted(path for path in folder.rglob("*") if path.is_file()) if folder.is_dir() else [source]
 
 
 def examine(exam: Exam, source: Input, scratch: Path, out: Path, request: Request) -> tuple[Report, Identity | None]:
@@ -56,8 +69,8 @@ def _glimpse(exam: Exam, scratch: Path, result: Report, out: Path) -> None:
     write_glimpses(pictures, out)
 
 
-def render(exam: Exam, scratch: Path, result: Report, kinds: Collection[OutputKind], out: Path, as_dicom: bool) -> None:
-    prepare_to_render(exam)
+def render(exam: Exam, scratch: Path, result: Report, kinds: frozenset[OutputKind], out: Path, as_dicom: bool) -> None:
+    prepare_to_render(exam, kinds)
     outputs = exam.render(scratch, result, Publication(), kinds)
     _write_plain_copies(outputs, out)
     if as_dicom:

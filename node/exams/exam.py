@@ -98,8 +98,8 @@ class Presentation:
         measured = (catalogue[key] for key in self.headline if key in report.measurements)
         return [Passage(title="Measurements", figures=[Figure.of(each, report) for each in measured])]
 
-    def prepare(self) -> None:
-        """Imports what `render` needs."""
+    def prepare(self, kinds: Collection[OutputKind]) -> None:
+        """Loads what `render` needs for these."""
 
     def render(
         self, folder: Path, report: Any, publication: Publication, kinds: Collection[OutputKind], further: Further
@@ -206,14 +206,13 @@ class Exam:
         return isinstance(self.first, TakesFiles) and self.first.takes_file(source)
 
     def warm(self, every_part: bool = True) -> Readiness:
-        """Otherwise a further part that only some studies have is loaded when one has it."""
+        """Otherwise a further part is loaded when a study has it."""
         if logo := self.settings.results.logo:
             from pipeline.formats.pictures import read_logo
 
             # A site learns of a bad one as the node starts, and not from its first report.
             read_logo(logo)
-        waiting = () if every_part else self.having(Applies).keys() - {self.first.name}
-        ready = [part.warm() for name, part in self.having(Warms).items() if name not in waiting]
+        ready = [part.warm() for name, part in self.having(Warms).items() if every_part or name == self.first.name]
         first, *others = ready or [Readiness()]
         return replace(first, failures=(*first.failures, *(failure for each in others for failure in each.failures)))
 

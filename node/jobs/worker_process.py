@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from config.settings import Settings
+from dicom_io.write.publication import OutputKind
 from node import logs
 from node.exams.abilities import Readiness
 from node.exams.exam import Exam, ExamKind, Exams
@@ -31,7 +32,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 log = logging.getLogger(__name__)
 _exams: Exams = {}
-_ready_to_render: set[str] = set()
+_ready_to_render: set[tuple[str, frozenset[OutputKind]]] = set()
 _working = threading.Event()
 
 
@@ -67,15 +68,16 @@ def warm(exam: Exam, wholly: bool = True) -> Readiness:
         return exam.warm(every_part=wholly)
 
 
-def prepare_to_render(exam: Exam) -> None:
-    if exam.name in _ready_to_render:
+def prepare_to_render(exam: Exam, kinds: frozenset[OutputKind] = frozenset(OutputKind)) -> None:
+    if (exam.name, kinds) in _ready_to_render:
         return
     with loading_for_good():
-        from dicom_io.write.writer import load_tables
+        exam.presentation.prepare(kinds)
+        if OutputKind.SR in kinds:
+            from dicom_io.write.segmentation import load_tables
 
-        load_tables()
-        exam.presentation.prepare()
-    _ready_to_render.add(exam.name)
+            load_tables()
+    _ready_to_render.add((exam.name, kinds))
 
 
 def serve(pipe: Connection, settings: Settings, log_level: int, parent: int, niceness: int) -> None:

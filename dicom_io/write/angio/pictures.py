@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dicom_io.pixel_history import UNTOUCHED
 from dicom_io.write import captures
-from dicom_io.write.angio.report import SERIES_OFFSET
+from dicom_io.write.angio import SERIES_OFFSET
 from dicom_io.write.angio.stored import StoredAngio
 from dicom_io.write.pdf import as_pdf
 from dicom_io.write.publication import OutputKind, Publication

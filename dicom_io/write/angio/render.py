@@ -5,7 +5,8 @@ from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 
 from dicom_io import values
-from dicom_io.write.angio.report import CANDIDATE, SERIES_OFFSET, angio_report, segment_code
+from dicom_io.write.angio import SERIES_OFFSET
+from dicom_io.write.angio.report import CANDIDATE, angio_report, segment_code
 from dicom_io.write.angio.stored import KeyFrame, StoredAngio
 from dicom_io.write.publication import OutputKind, Publication
 from dicom_io.write.segmentation import SegmentStyle, segmentation

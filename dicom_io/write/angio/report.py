@@ -7,6 +7,7 @@ import highdicom as hd
 from pydicom import Dataset
 from pydicom.sr.coding import Code
 
+from dicom_io.write.angio import SERIES_OFFSET
 from dicom_io.write.publication import SrTitle
 from dicom_io.write.structured_report import (
     CONTAINS,
@@ -24,7 +25,6 @@ from pipeline.angio.result import AngioReport, CalibrationKind, Mark, RunResult
 from pipeline.angio.segments import BY_NUMBER
 from pipeline.catalogue import PRIVATE_SCHEME, Concept, Measurement, Unit
 
-SERIES_OFFSET = 30
 CORONARY_ANGIOGRAPHY = Code("33367005", "SCT", "Coronary Arteriography")
 CANDIDATE = ours("CANDIDATE", "Candidate for stenosis")
 SYNTAX_SEGMENT = ours("SYNTAX", "SYNTAX segment")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import highdicom as hd
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
@@ -13,7 +14,7 @@ from dicom_io.study.maps import Source
 from dicom_io.write.attributes import decimals, lasting_uid, with_attributes
 from dicom_io.write.publication import OutputKind
 from dicom_io.write.sharing import shared_images
-from dicom_io.write.writer import Output, Writer, code_item
+from dicom_io.write.writer import Output, Writer
 from pipeline.maps.colours import scale_for
 from pipeline.maps.files import placement_of
 from pipeline.maps.kinds import Quantity
@@ -94,13 +95,13 @@ def _shared(first: Map, kinds: list[str], step_ms: float) -> list[Dataset]:
     mapping = _item(
         LUTExplanation=f"{quantity.symbol} in milliseconds",
         LUTLabel=quantity.name,
-        MeasurementUnitsCodeSequence=code_item(MILLISECONDS),
+        MeasurementUnitsCodeSequence=_coded(MILLISECONDS),
         RealWorldValueSlope=step_ms,
         RealWorldValueIntercept=0.0,
         QuantityDefinitionSequence=_item(
             ValueType="CODE",
-            ConceptNameCodeSequence=code_item(Code("246205007", "SCT", "Quantity")),
-            ConceptCodeSequence=code_item(QUANTITIES[quantity]),
+            ConceptNameCodeSequence=_coded(Code("246205007", "SCT", "Quantity")),
+            ConceptCodeSequence=_coded(QUANTITIES[quantity]),
         ),
     )
     # A stored 0 is left unmapped, as it stands for no value.
@@ -114,7 +115,7 @@ def _shared(first: Map, kinds: list[str], step_ms: float) -> list[Dataset]:
         PixelValueTransformationSequence=_item(RescaleIntercept=0, RescaleSlope=1, RescaleType="US"),
         FrameVOILUTSequence=_item(WindowCenter=f"{width / 2:g}", WindowWidth=f"{width:g}"),
         FrameAnatomySequence=_item(
-            AnatomicRegionSequence=code_item(Code("80891009", "SCT", "Heart")), FrameLaterality="U"
+            AnatomicRegionSequence=_coded(Code("80891009", "SCT", "Heart")), FrameLaterality="U"
         ),
         ParametricMapFrameTypeSequence=_item(FrameType=kinds),
         RealWorldValueMappingSequence=mapping,
@@ -130,7 +131,7 @@ def _frame(own: Map, source: Source, number: int, derivation: Code) -> Dataset:
         _item(
             ReferencedSOPClassUID=sop_class,
             ReferencedSOPInstanceUID=sop_uid,
-            PurposeOfReferenceCodeSequence=code_item(SOURCE_IMAGE),
+            PurposeOfReferenceCodeSequence=_coded(SOURCE_IMAGE),
             **({"ReferencedFrameNumber": frame} if frame else {}),
         )[0]
         for _, sop_class, sop_uid, frame in _valid_images(source)
@@ -138,7 +139,7 @@ def _frame(own: Map, source: Source, number: int, derivation: Code) -> Dataset:
     return _item(
         FrameContentSequence=_item(DimensionIndexValues=[number]),
         PlanePositionSequence=_item(ImagePositionPatient=decimals(*placement_of(own).origins[0])),
-        DerivationImageSequence=_item(DerivationCodeSequence=code_item(derivation), SourceImageSequence=images),
+        DerivationImageSequence=_item(DerivationCodeSequence=_coded(derivation), SourceImageSequence=images),
     )[0]
 
 
@@ -151,3 +152,7 @@ def _referenced_series(sources: Sequence[Source]) -> list[Dataset]:
         _item(SeriesInstanceUID=series_uid, ReferencedInstanceSequence=list(instances.values()))[0]
         for series_uid, instances in by_series.items()
     ]
+
+
+def _coded(code: Code) -> list[Dataset]:
+    return [hd.sr.CodedConcept.from_code(code)]

@@ -39,9 +39,11 @@ class AngioPresentation(Presentation):
     def details(self, report: AngioReport) -> list[str]:
         return [] if report.status is Status.REJECTED else [run.sentence for run in report.runs]
 
-    def prepare(self) -> None:
+    def prepare(self, kinds: Collection[OutputKind]) -> None:
         import dicom_io.write.angio.pictures
-        import dicom_io.write.angio.render  # noqa: F401
+
+        if OutputKind.SR in kinds:
+            import dicom_io.write.angio.render  # noqa: F401
 
     def render(
         self,
@@ -52,9 +54,12 @@ class AngioPresentation(Presentation):
         further: Further,
     ) -> "list[Output]":
         from dicom_io.write.angio.pictures import render_pictures
-        from dicom_io.write.angio.render import render_measurements
         from dicom_io.write.angio.stored import StoredAngio
 
         stored = replace(StoredAngio.load(folder), result=report)
-        measurements = render_measurements(stored, publication) if OutputKind.SR in kinds else []
+        measurements = []
+        if OutputKind.SR in kinds:
+            from dicom_io.write.angio.render import render_measurements
+
+            measurements = render_measurements(stored, publication)
         return [*measurements, *render_pictures(stored, publication, kinds)]

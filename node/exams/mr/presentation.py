@@ -76,9 +76,11 @@ class MrPresentation(Presentation):
 
         return list(contradictions(typed, report, catalogue))
 
-    def prepare(self) -> None:
+    def prepare(self, kinds: Collection[OutputKind]) -> None:
         import dicom_io.write.cine.pictures
-        import dicom_io.write.cine.render  # noqa: F401
+
+        if OutputKind.SR in kinds:
+            import dicom_io.write.cine.render  # noqa: F401
 
     def render(
         self,
@@ -89,13 +91,14 @@ class MrPresentation(Presentation):
         further: Further,
     ) -> "list[Output]":
         from dicom_io.write.cine.pictures import render_pictures
-        from dicom_io.write.cine.render import render_measurements
         from dicom_io.write.cine.stored import StoredCine
         from dicom_io.write.writer import Writer
 
         stored = replace(StoredCine.load(folder), result=report)
         outputs = []
         if OutputKind.SR in kinds:
+            from dicom_io.write.cine.render import render_measurements
+
             writer = Writer(stored.source.identity, report, publication)
             written = {name: part.objects(folder, report, writer) for name, part in further.items()}
             outputs += render_measurements(stored, publication, written)
