@@ -104,4 +104,4 @@ Lines = Annotated[tuple[Annotated[str, Field(max_length=120)], ...], BeforeValid
 
 class Section(BaseModel):
     # A misspelt key must not quietly leave a default in force.
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
