@@ -34,6 +34,7 @@ def opinion(network: Network, image: Image, looks: Sequence[Look]) -> Image:
     total[STENOSIS] /= seen[1]
     return np.asarray(total)
 
+
 def _matrix(look: Look, side: int) -> np.ndarray:
     matrix = np.asarray(cv2.getRotationMatrix2D(((side - 1) / 2,) * 2, look.degrees, look.zoom))
     return matrix @ np.array([[-1, 0, side - 1], [0, 1, 0], [0, 0, 1]]) if look.mirrored else matrix

@@ -5,12 +5,14 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+from scipy.signal import find_peaks
 
 from pipeline.angio.analysis import Findings, Lesion
 from pipeline.angio.evaluation.run import lesion_figures
 from pipeline.angio.lesions import Suspect
 from pipeline.angio.measurement.figures import ONE_FRAME, Figures
 from pipeline.angio.measurement.frame import MeasuredFrame
+from pipeline.angio.measurement.narrowings import REGAINED, SLIGHTEST, distinct_peaks
 from pipeline.angio.measurement.reference import reference_diameter
 from pipeline.angio.outlines import trace
 from pipeline.angio.preprocessing import Field
@@ -162,3 +164,16 @@ def test_the_evaluation_counts_lesions_before_and_after_the_rule():
     assert headline["Share of lesions found by marks that hold a candidate"] == 0.5
     assert headline["Labelled lesions, share at 30% or more"] == 0.5
     assert headline["Named segments outside them, share at 30% or more"] == 0.25
+
+
+def test_the_peaks_of_a_curve_are_those_that_scipy_finds():
+    random = np.random.default_rng(0)
+    found = 0
+    for _ in range(300):
+        # In coarse steps, so that tops are level and peaks are equal.
+        stenosis = random.integers(0, 8, random.integers(1, 30)) * 7.0
+        peaks, shapes = find_peaks(np.r_[0, stenosis, 0], height=SLIGHTEST, prominence=0)
+        expected = peaks[shapes["prominences"] >= REGAINED * shapes["peak_heights"]] - 1
+        assert distinct_peaks(stenosis).tolist() == expected.tolist()
+        found += len(expected)
+    assert found > 300

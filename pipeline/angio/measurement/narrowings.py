@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.signal import find_peaks
+from numpy.typing import NDArray
 
 from pipeline.angio.measurement.centrelines import Points, normals
 from pipeline.angio.measurement.profiles import Obstacle, Profile
+from pipeline.angio.measurement.sections import Values
 
 # In percent. A narrowing ends where the vessel is back within the first of its reference.
 RECOVERED, SLIGHTEST = 10, 12
@@ -55,10 +56,25 @@ class Narrowing:
         return np.concatenate([self.points + half, (self.points - half)[::-1]])
 
 
+def distinct_peaks(stenosis: Values) -> NDArray[np.intp]:
+    """scipy.signal can find them, and takes as long to load as two angiograms take to read."""
+    values = np.r_[0, stenosis, 0]
+    changes = np.flatnonzero(np.diff(values))
+    rises = np.diff(values)[changes] > 0
+    # A level top has its peak in the middle.
+    tops = ((changes[:-1] + 1 + changes[1:]) // 2)[rises[:-1] & ~rises[1:]]
+
+    def is_regained(onwards: Values) -> bool:
+        before_a_tighter_one = onwards[np.maximum.accumulate(onwards) == onwards[0]]
+        return bool(onwards[0] - before_a_tighter_one.min() >= REGAINED * onwards[0])
+
+    peaks = [at for at in tops if values[at] >= SLIGHTEST and is_regained(values[at:]) and is_regained(values[at::-1])]
+    return np.array(peaks, np.intp) - 1
+
+
 def find_narrowings(profile: Profile) -> list[Narrowing]:
     stenosis = profile.stenosis_pct
-    peaks, shapes = find_peaks(np.r_[0, stenosis, 0], height=SLIGHTEST, prominence=0)
-    peaks = peaks[shapes["prominences"] >= REGAINED * shapes["peak_heights"]] - 1
+    peaks = distinct_peaks(stenosis)
     saddles = [int(first + stenosis[first:second].argmin()) for first, second in pairwise(peaks)]
     ends = np.unique(np.r_[0, saddles, np.flatnonzero(stenosis < RECOVERED), len(stenosis) - 1]).astype(int)
     narrowings = []

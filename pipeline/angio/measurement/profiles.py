@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.linalg import solveh_banded
-from scipy.signal import savgol_filter
 from scipy.spatial import KDTree
 
 from pipeline.angio.measurement.centrelines import Centreline, Points, evenly_spaced, normals, values_at
@@ -41,7 +40,8 @@ HOLD, HOLD_AGAINST_NOISE = 0.1, 150.0
 TRUSTED, STIFFNESS = 0.5, 60
 # How far from the centreline a lumen is sought, as a share of the reach, and that for one under half its reference.
 LEEWAY, TIGHT_LEEWAY, TIGHT = 0.2, 0.12, 0.5
-SMOOTHED_POINTS = 11
+# Savitzky and Golay's weights, for the middle of a parabola through 11 points.
+PARABOLA = np.linalg.pinv(np.vander(np.arange(-5, 6), 3))[-1]
 # A thinner lumen is lost in the noise, and must not read as an occlusion.
 FINEST_LUMEN = 1.0
 # A branch has left its origin once it is within this of its reference.
@@ -144,7 +144,7 @@ def _profile(points: Points, cuts: Image, calibre: Values, blur: float, thinnest
         cuts[tight], reach_for(0.8 * reference[tight], blur), blur, TIGHT_LEEWAY, held, 2
     ).diameter
     # A parabola smooths away noise, and keeps the depth of a short lesion.
-    diameter = savgol_filter(ndimage.median_filter(fitted, 3), SMOOTHED_POINTS, 2, mode="nearest")
+    diameter = ndimage.convolve1d(ndimage.median_filter(fitted, 3), PARABOLA, mode="nearest")
     diameter = np.maximum(diameter, FINEST_LUMEN)
 
     overlap = ndimage.binary_dilation(
