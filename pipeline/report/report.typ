@@ -93,11 +93,15 @@
     place(under)
     for mark in marks {
       if mark.kind == "Line" {
-        let last = none
-        place(curve(stroke: pen(mark.ink, mark.width, mark.style), ..for point in placed(mark.points) {
-          if point != none { (if last == none { curve.move(point) } else { curve.line(point) },) }
-          last = point
-        }))
+        // Lines have most of the points, so each is handled only once.
+        let (draw, strokes) = (curve.move, ())
+        for (x, y) in mark.points {
+          if x == none or y == none { draw = curve.move } else {
+            strokes.push(draw(((x - x0) * x-step, (y - y0) * y-step)))
+            draw = curve.line
+          }
+        }
+        place(curve(stroke: pen(mark.ink, mark.width, mark.style), ..strokes))
       } else if mark.kind == "Dots" {
         place(curve(stroke: pen(mark.ink, mark.width, "solid"), ..for point in placed(mark.points) {
           if point != none { (curve.move(point), curve.line((0.1 * px, 0pt), relative: true)) }

@@ -32,14 +32,32 @@ class Screen(NamedTuple):
 
 
 def as_screens(pages: Sequence[Page], edition: Edition) -> list[Screen]:
-    pdf, screens = typeset(pages, edition), []
+    pictures: list[Pixels] = []
+
+    def stand_in(pixels: Pixels) -> Pixels:
+        """Its width says which picture it stands for. Compressing the real ones into a PDF takes a quarter of the time."""
+        pictures.append(pixels)
+        return np.zeros((1, len(pictures)), np.uint8)
+
+    pdf, screens = typeset(pages, edition, None, stand_in), []
     with _ONE_AT_A_TIME, pypdfium2.PdfDocument(pdf) as document:
         for (name, page, continues), sheet in zip(sheets_of(document, pages), document, strict=True):
+            for image in sheet.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]):
+                _put_in(image, pictures[image.get_px_size()[0] - 1])
             bitmap = sheet.render(fill_color=BLACK, rev_byteorder=True)
             pixels = bitmap.to_numpy()
             screens.append(Screen(name, page, _shortened(pixels) if continues else pixels))
             bitmap.close()
     return screens
+
+
+def _put_in(image: pypdfium2.PdfImage, pixels: Pixels) -> None:
+    is_grey = pixels.ndim == 2
+    kind = pypdfium2.raw.FPDFBitmap_Gray if is_grey else pypdfium2.raw.FPDFBitmap_BGR
+    bitmap = pypdfium2.PdfBitmap.new_native(pixels.shape[1], pixels.shape[0], kind)
+    bitmap.to_numpy()[:] = pixels if is_grey else pixels[..., ::-1]
+    image.set_bitmap(bitmap)
+    bitmap.close()
 
 
 def sheets_of(document: pypdfium2.PdfDocument, pages: Sequence[Page]) -> Iterator[Sheet]:

@@ -11,6 +11,7 @@ from typing import Any, cast
 import cv2
 import numpy as np
 import typst
+from pydantic_core import to_json
 
 from pipeline.report.blocks import Page, Picture, Pixels
 from pipeline.report.edition import Edition, Letterhead
@@ -21,8 +22,6 @@ TEMPLATE = Path(__file__).with_name("report.typ").read_bytes()
 OUR_FONTS, OUR_FAMILY = Path(__file__).with_name("fonts"), "DejaVu Sans"
 TRIAL = b"#text(font: json(bytes(sys.inputs.families)), sys.inputs.words)"
 JPEG = (cv2.IMWRITE_JPEG_QUALITY, 95)
-# Typst compresses it afresh.
-PLAIN_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 0, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 
 
 class Typecase:
@@ -52,7 +51,12 @@ class Typecase:
         return True
 
 
-def typeset(pages: Sequence[Page], edition: Edition, letterhead: Letterhead | None = None) -> bytes:
+def typeset(
+    pages: Sequence[Page],
+    edition: Edition,
+    letterhead: Letterhead | None = None,
+    stand_in: Callable[[Pixels], Pixels] = lambda pixels: pixels,
+) -> bytes:
     """A PDF/A with a bookmark for each of `pages`. Without a letterhead it is for a screen: a point is a pixel."""
     pictures: dict[str, str] = {}
 
@@ -62,9 +66,9 @@ def typeset(pages: Sequence[Page], edition: Edition, letterhead: Letterhead | No
         if isinstance(value, str):
             return spell(tidy(value))
         if isinstance(value, np.ndarray):
-            return np.where(np.isfinite(value), value, cast(Any, None)).tolist()
+            return value.tolist()
         if isinstance(value, Picture):
-            pictures[name := str(len(pictures))] = _as_svg(value.pixels, lossless=letterhead is None)
+            pictures[name := str(len(pictures))] = _as_svg(stand_in(value.pixels))
             shows = value.shows or (0, 0, *value.pixels.shape[1::-1])
             value = vars(value) | {"kind": "Picture", "pixels": name, "shows": shows}
         elif is_dataclass(value):
@@ -87,7 +91,7 @@ def typeset(pages: Sequence[Page], edition: Edition, letterhead: Letterhead | No
 
     def set_in(typecase: Typecase, spell: Callable[[str], str]) -> bytes:
         pictures.clear()
-        data = json.dumps(as_data(report, spell))
+        data = to_json(as_data(report, spell), inf_nan_mode="null").decode()
         return typecase.compile(TEMPLATE, {"report": data, **pictures})
 
     try:
@@ -115,11 +119,10 @@ def _typecase_with_noto() -> Typecase:
     return Typecase([OUR_FONTS, *folders], [OUR_FAMILY, *sorted(families)])
 
 
-def _as_svg(pixels: Pixels, lossless: bool) -> str:
+def _as_svg(pixels: Pixels) -> str:
     """Typst's inputs are text, and an SVG is the one picture that is. PDF/A allows no request for smoothing."""
-    kind, options = ("png", PLAIN_PNG) if lossless else ("jpeg", JPEG)
-    _, encoded = cv2.imencode(f".{kind}", pixels if pixels.ndim == 2 else pixels[..., ::-1], options)
+    _, encoded = cv2.imencode(".jpeg", pixels if pixels.ndim == 2 else pixels[..., ::-1], JPEG)
     size = 'width="{1}" height="{0}"'.format(*pixels.shape)
-    source = f"data:image/{kind};base64,{base64.b64encode(encoded.data).decode()}"
+    source = f"data:image/jpeg;base64,{base64.b64encode(encoded.data).decode()}"
     image = f'<image {size} image-rendering="optimizeSpeed" href="{source}"/>'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{image}</svg>'
