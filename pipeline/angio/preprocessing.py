@@ -8,7 +8,8 @@ from typing import Any, cast
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+
+from pipeline.imaging.regions import filled
 
 Image = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -48,13 +49,15 @@ class Field:
         for level in {float(np.median(values[[0, 0, -1, -1], [0, -1, 0, -1]])), float(values.min())}:
             flat = np.abs(values - level) <= tolerance
             if np.mean(np.abs(rim - level) <= tolerance) > 0.3:
-                parts = ndimage.label(flat)[0]
+                parts = _parts(flat)
                 touching = np.r_[parts[0], parts[-1], parts[:, 0], parts[:, -1]]
                 inside &= ~(flat & np.isin(parts, touching))
+        if inside.all() or not inside.any():
+            return cls(np.ones_like(inside))
         # Text burnt into the border is not part of the field.
-        parts, count = ndimage.label(inside)
-        largest = parts == 1 + np.bincount(parts.ravel())[1:].argmax() if count else inside
-        return cls(ndimage.binary_fill_holes(largest) if largest.mean() > 0.05 else np.ones_like(inside))
+        parts = _parts(inside)
+        largest = parts == 1 + np.bincount(parts.ravel())[1:].argmax()
+        return cls(filled(largest) if largest.mean() > 0.05 else np.ones_like(inside))
 
     @cached_property
     def box(self) -> tuple[slice, slice]:
@@ -96,6 +99,10 @@ class Field:
     def points_in_square(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         scale, shift = self._scale_and_shift()
         return (points - shift) / scale
+
+
+def _parts(mask: Mask) -> NDArray[np.int32]:
+    return np.asarray(cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1], np.int32)
 
 
 def to_unit_range(square: Image, inside: Mask) -> Image:

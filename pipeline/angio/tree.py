@@ -103,8 +103,10 @@ def _joined(named: Mask, route: Mask) -> Mask:
 
 def _morphology(mask: Mask, operation: int, size: int) -> Mask:
     if operation == cv2.MORPH_OPEN:
-        # OpenCV shifts the result when the kernel is even.
-        return cast(Mask, ndimage.binary_opening(mask, np.ones((size, size))))
+        # OpenCV's own opening shifts the result when the kernel is even.
+        square = np.ones((size, size), np.uint8)
+        corners = cv2.erode(mask.view(np.uint8), square, anchor=(0, 0), borderValue=(0,))
+        return cv2.dilate(corners, square, anchor=(size - 1, size - 1)) > 0
     kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
     return cv2.morphologyEx(mask.astype(np.uint8), operation, kernel) > 0
 

@@ -71,21 +71,22 @@ def fit_tubes(
         rows = np.flatnonzero(reaches == reach)
         shadows, offsets = _shadows(reach, blur, leeway, order)
         seen = _without_background(cuts[rows][:, np.abs(ACROSS) <= reach], order)
-        match = (seen @ shadows.reshape(-1, seen.shape[1]).T).reshape(len(rows), *shadows.shape[:2])
-        energy = np.square(shadows).sum(axis=-1)
-        usual, weight = (each[rows, None, None].astype(np.float32) for each in (expected.density, expected.weight))
+        # By diameter, offset and cut. The longest axis comes last, which halves numpy's time.
+        match = (shadows.reshape(-1, seen.shape[1]) @ seen.T).reshape(*shadows.shape[:2], len(rows))
+        energy = np.einsum("dos,dos->do", shadows, shadows)[..., None]
+        usual, weight = (each[rows].astype(np.float32) for each in (expected.density, expected.weight))
         # Least squares with a prior on the density, which has a closed form.
         pull, stiffness = match + weight * usual, energy + weight
         density = np.maximum(pull / stiffness, LEAST_DENSITY * usual)
         gain = density * (2 * pull - density * stiffness)
-        by_size = gain.max(axis=2)
+        by_size = gain.max(axis=1).T
         size = by_size.argmax(axis=1)
         each = np.arange(len(rows))
-        best = each, size, gain[each, size].argmax(axis=1)
-        left = seen - density[best][:, None] * shadows[best[1:]]
+        best = size, gain[size, :, each].argmax(axis=1), each
+        left = seen - density[best][:, None] * shadows[best[:2]]
         diameter = np.interp(size + _peak_shift(by_size, size), np.arange(len(DIAMETERS)), DIAMETERS)
         rescaled = density[best] * (DIAMETERS[size] / diameter)
-        found[:, rows] = diameter, offsets[best[2]], rescaled, np.square(left).mean(axis=1)
+        found[:, rows] = diameter, offsets[best[1]], rescaled, np.square(left).mean(axis=1)
     return Fit(*found)
 
 
