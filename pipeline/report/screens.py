@@ -35,7 +35,7 @@ def as_screens(pages: Sequence[Page], edition: Edition) -> list[Screen]:
     pictures: list[Pixels] = []
 
     def stand_in(pixels: Pixels) -> Pixels:
-        """Its width says which picture it stands for. Compressing the real ones into a PDF takes a quarter of the time."""
+        """Its width says which picture it stands for. A PDF would compress the real one, only to be unpacked."""
         pictures.append(pixels)
         return np.zeros((1, len(pictures)), np.uint8)
 
