@@ -22,6 +22,7 @@ from config.settings import Listener as ListenerSettings
 from dicom_io.limits import SEG_CLASSES, TRANSFER_SYNTAXES
 from dicom_io.study.rejection_notes import NOTE_CLASS
 from node.network import MAX_CONTEXTS, application_entity, server_context, tune_connection
+from node.receiving.dozing import let_doze
 from node.receiving.intake import Intake, Visit
 from node.receiving.store_lane import StoreLane
 from pipeline.errors import UserError
@@ -120,7 +121,7 @@ class Listener:
                 refusal = TOO_MANY, "too many associations are open"
             else:
                 self._visits[link] = visit = Visit(calling)
-                StoreLane(link, self._intake, visit)
+                let_doze(link, StoreLane(link, self._intake, visit).more_soon)
                 link.acceptor.supported_contexts = self._contexts(link.requestor.requested_contexts)
                 return
         log.warning("Rejected %r at %s, because %s", calling, address, refusal[1])

@@ -79,7 +79,7 @@ class StoreLane:
         try:
             while self._read_pdu():
                 self._dul._idle_timer.restart()
-                if not self._more_soon():
+                if not self.more_soon():
                     return
         except OSError:
             self._dul.event_queue.put(CONNECTION_CLOSED)
@@ -89,13 +89,15 @@ class StoreLane:
                 self._connection().sendall(ABORT_FOR_INVALID_PDU)
             self._dul.event_queue.put(CONNECTION_CLOSED)
 
-    def _more_soon(self) -> bool:
+    def more_soon(self) -> bool:
         dul = self._dul
         if dul._kill_thread or not (dul.event_queue.empty() and dul.to_provider_queue.empty()):
             return False
+        if (connection := dul.socket.socket) is None or connection.fileno() < 0:
+            return False
         waiting = select.poll()
-        waiting.register(dul.socket.socket, select.POLLIN)
-        return bool(getattr(dul.socket.socket, "pending", int)() or waiting.poll(1000 * LINGER_S))
+        waiting.register(connection, select.POLLIN)
+        return bool(getattr(connection, "pending", int)() or waiting.poll(1000 * LINGER_S))
 
     def _connection(self) -> socket.socket:
         if (connection := self._dul.socket.socket) is None:

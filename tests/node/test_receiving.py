@@ -4,6 +4,7 @@ import random
 import socket
 import stat
 import time
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -20,6 +21,7 @@ from tests.support.dicom_checks import number, texts
 from tests.support.examining import exam_with, examine
 from tests.support.light_bundle import light_bundle
 from tests.support.processes import LOOPBACK, wait_for
+from tests.support.raw_sender import RawSender
 from tests.support.studies import changed, loops
 
 LVEDV = "8821-1"
@@ -231,13 +233,14 @@ def test_probes_and_aborts_leak_nothing_and_block_nobody(node):
 
 def test_associations_past_the_limit_are_told_to_try_later(node):
     image = studies.phantom()[:1]
-    links = [node.associate(image) for _ in range(node.settings.listener.max_associations + 1)]
-    try:
-        assert all(link.is_established for link in links[:-1])
-        assert (links[-1].is_rejected, links[-1].acceptor.primitive.result) == (True, 2)
-    finally:
-        for link in links:
-            link.release()
+    with ExitStack() as stack:
+        # Fifty of pynetdicom's own would keep this process busy with their polling.
+        for _ in range(node.settings.listener.max_associations - 1):
+            stack.enter_context(RawSender(node.port))
+        last, one_more = node.associate(image), node.associate(image)
+        assert last.is_established
+        last.release()
+        assert (one_more.is_rejected, one_more.acceptor.primitive.result) == (True, 2)
 
 
 def test_a_call_to_another_title_is_rejected(node):
