@@ -10,10 +10,21 @@ from pipeline.bundles import read_manifest
 from pipeline.cine.manifest import SHIPPED_BUNDLE, CineManifest
 
 
-@cache
-def light_bundle():
+def _lasting_folder():
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder)
+    return folder
+
+
+@cache
+def engine_cache():
+    """Each node would compile the same networks again."""
+    return _lasting_folder()
+
+
+@cache
+def light_bundle():
+    folder = _lasting_folder()
     shutil.copytree(SHIPPED_BUNDLE, folder, dirs_exist_ok=True)
     manifest = read_manifest(CineManifest, folder)
     segmenter = manifest.segmenter.model_copy(update={"members": {"scout": 1.0}, "mirrored_views": 1})

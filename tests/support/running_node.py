@@ -16,7 +16,7 @@ from config.loading import load_settings
 from db.database import Database, database_url
 from db.models import Delivery, DeliveryState, Job, Study
 from node.network import tune_connection
-from tests.support.light_bundle import light_bundle
+from tests.support.light_bundle import engine_cache, light_bundle
 from tests.support.processes import CINENODE, LOOPBACK, cinenode, free_port, kill_tree, wait_for
 
 MEASUREMENTS_ONLY = ["images", "seg", "sr"]
@@ -34,7 +34,9 @@ def write_config(folder, **sections):
     listener = {"port": free_port(), "quiet_seconds": 0.4, "incomplete_wait_seconds": 0} | sections.pop("listener", {})
     web = {"port": free_port()} | sections.pop("web", {})
     retention = {"min_free_gb": 0.1, "target_free_gb": 0.1} | sections.pop("retention", {})
-    settings = {"data_dir": "data", "listener": listener, "web": web, "retention": retention} | sections
+    analysis = {"engine_cache": engine_cache()} | sections.pop("analysis", {})
+    settings = {"data_dir": "data", "listener": listener, "web": web, "retention": retention, "analysis": analysis}
+    settings |= sections
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "cinenode.toml"
     path.write_text("".join(f"{key} = {toml(value)}\n" for key, value in settings.items()))
