@@ -65,6 +65,10 @@ class Presentation:
         """Columns of a table that are not measurements."""
         return {}
 
+    def caveat(self, row: Mapping[str, Any]) -> str | None:
+        """Why the numbers in a row of the table must not be taken as they stand."""
+        return None
+
     def glimpses(self, folder: Path, report: Any) -> "list[Picture]":
         """The few small pictures by which a case is checked on a cohort's page."""
         return []

@@ -6,9 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from config.settings import Settings
 from node.batch.cohort.glimpses import STEPS, read_glimpses, write_glimpses
+from node.batch.cohort.page import write_page
 from node.batch.cohort.ranking import Entry, Spread, by_doubt
 from node.batch.subjects import Subjects
+from node.exams.exam import Exam
+from node.exams.registry import MR
 from node.jobs.faults import Hindrance, WorkerFault
 from pipeline.cine.pages.glimpses import levels
 from pipeline.errors import UserError
@@ -129,3 +133,25 @@ def test_an_outline_keeps_its_place_on_a_picture_that_is_not_square(tmp_path):
     (glimpse,) = read_glimpses(tmp_path)
     assert STEPS == 400
     assert glimpse.outlines == {"#ff0000": "M0 100l400 0M0 300l200-100 0 100-200 0"}
+
+
+def test_an_incomplete_case_says_so_comes_first_and_moves_no_quartile_and_twins_name_each_other(tmp_path):
+    def entry(name, edv, complete=True, reasons=()):
+        row = {"analysis": "cine", "status": "review" if reasons else "ok", "volumes_complete": complete}
+        return Entry(tmp_path / name, row | {"lv_edv_ml": edv, "lv_esv_ml": 40.0, "lv_mass_g": 90.0}, reasons)
+
+    entries = [
+        entry("plain", 110.0),
+        entry("twin", 100.0),
+        entry("doubted", 120.0, reasons=["One.", "Two."]),
+        entry("again", 100.0),
+        entry("cut", 50.0, complete=False, reasons=["Short."]),
+        Entry(tmp_path / "flow", {"analysis": "cine", "status": "ok", "volumes_complete": False}),
+    ]
+    write_page(tmp_path / "index.html", {MR.name: Exam(MR, Settings(data_dir=tmp_path))}, entries)
+    shown = listed(tmp_path)
+    assert list(shown) == ["cut", "doubted", "twin", "again", "plain", "flow"]
+    assert shown["cut"] == "NEEDS REVIEW INCOMPLETE: the volumes are too low by an unknown amount. Short."
+    assert "exactly those of again:" in shown["twin"]
+    assert shown["plain"] == shown["flow"] == "Automatic checks passed"
+    assert re.search(r"of the complete cases\s*<td[^>]*>105\.0<", page(tmp_path))

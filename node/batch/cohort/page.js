@@ -20,7 +20,7 @@ function sortBy(heading) {
 function filter() {
   const wanted = find.value.trim().toLowerCase();
   for (const row of rows) {
-    const isQuiet = row.classList.contains("ok") && !row.querySelector(".outlier");
+    const isQuiet = row.classList.contains("ok") && !row.querySelector(".outlier, .warning");
     row.hidden = (doubtful.checked && isQuiet) || !row.cells[1].textContent.toLowerCase().includes(wanted);
   }
   const count = rows.filter((row) => !row.hidden).length;

@@ -4,14 +4,14 @@ import base64
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from node.batch.cohort.glimpses import STEPS, read_glimpses
-from node.batch.cohort.ranking import FENCE, LEAST_CASES, Entry, Spread, by_doubt
+from node.batch.cohort.ranking import FENCE, LEAST_CASES, Entry, Spread, by_doubt, with_twins
 from node.exams.exam import Exam, Exams
 from pipeline.about import NOTICE
 from pipeline.catalogue import MARGINS_EXPLAINED, Unit
@@ -81,6 +81,8 @@ def _verdict(entry: Entry) -> str:
 
 def _group(exam: Exam, entries: list[Entry]) -> Group:
     """A number that no case has gets no column."""
+    entries = [replace(entry, caveat=exam.presentation.caveat(entry.row)) for entry in entries]
+    entries = with_twins(entries, exam.presentation.headline)
     keys = (*exam.presentation.headline, *exam.presentation.also_at_a_glance)
     spreads = {key: spread for key in keys if (spread := Spread.of(entries, key))}
     in_points = [key for key in spreads if key in exam.catalogue and exam.catalogue[key].unit is Unit.PERCENT]

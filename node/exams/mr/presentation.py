@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dicom_io.write.publication import PICTURES, OutputKind, Publication
 from node.exams.exam import Further, Presentation
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from dicom_io.write.writer import Output
     from pipeline.report.blocks import Picture
 
+INCOMPLETE = "INCOMPLETE: the volumes are too low by an unknown amount"
+
 
 class MrPresentation(Presentation):
     headline = ("lv_edv_ml", "lv_esv_ml", "lv_ef_pct", "rv_edv_ml", "rv_esv_ml", "rv_ef_pct", "lv_mass_g")
@@ -45,6 +47,10 @@ class MrPresentation(Presentation):
 
     def labels(self, report: CineReport) -> dict[str, object]:
         return labels(report)
+
+    def caveat(self, row: Mapping[str, Any]) -> str | None:
+        has_volumes = any(row.get(key) is not None for key in self.headline)
+        return INCOMPLETE if has_volumes and not row.get("volumes_complete") else None
 
     def glimpses(self, folder: Path, report: CineReport) -> "list[Picture]":
         from dicom_io.write.cine.stored import StoredCine
@@ -116,7 +122,7 @@ class MrPresentation(Presentation):
 def opinions(result: CineReport) -> dict[str, str]:
     shown = {"Closest pattern": pattern_headline(result)} if speaks_of_pattern(result) else {}
     if result.is_incomplete:
-        shown["Coverage"] = "INCOMPLETE: the volumes are too low by an unknown amount"
+        shown["Coverage"] = INCOMPLETE
     shown |= _beyond_volumes(result)
     if note := comparison_note(result):
         shown["Earlier study"] = note
