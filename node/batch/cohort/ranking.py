@@ -49,11 +49,10 @@ class Spread:
 
     @classmethod
     def of(cls, entries: Sequence[Entry], key: str) -> "Spread | None":
-        if not (values := [value for entry in entries if (value := entry.row.get(key)) is not None]):
+        if not (having := [entry for entry in entries if entry.row.get(key) is not None]):
             return None
-        values = [
-            value for entry in entries if not entry.caveat and (value := entry.row.get(key)) is not None
-        ] or values
+        counted = [entry for entry in having if not entry.caveat] or having
+        values = [entry.row[key] for entry in counted]
         lower, median, upper = quantiles(values, method="inclusive") if len(values) > 1 else values * 3
         return cls(lower, median, upper, len(values))
 
