@@ -18,14 +18,18 @@ PASSWORD = "correct horse battery"
 TABLES = ("studies", "instances", "jobs", "events", "results", "measurements", "artifacts", "deliveries", "audit")
 
 
-def check_out(commit, folder):
-    """Its code. Its bundle is cut down to the scout, for time."""
+def unpack(commit, folder):
     archived = subprocess.run(["git", "archive", commit], cwd=Path(__file__).parents[2], capture_output=True)
     if archived.returncode:
         needs.missing(f"commit {commit} in the git history")
     with tarfile.open(fileobj=io.BytesIO(archived.stdout)) as files:
         files.extractall(folder, filter="data")
-    path = bundle_of(folder) / "manifest.json"
+    return folder
+
+
+def check_out(commit, folder):
+    """Its code. Its bundle is cut down to the scout, for time."""
+    path = bundle_of(unpack(commit, folder)) / "manifest.json"
     manifest = json.loads(path.read_text())
     manifest["segmenter"] |= {"members": {"scout": 1.0}, "mirrored_views": 1}
     path.write_text(json.dumps(manifest))
