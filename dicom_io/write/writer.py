@@ -93,8 +93,9 @@ class Writer:
         dataset.SeriesInstanceUID, dataset.SeriesNumber = series.uid, series.number
         dataset.SeriesDescription, dataset.Modality, dataset.BodyPartExamined = series.description, modality, "HEART"
         dataset.StudyInstanceUID = PLACEHOLDER_STUDY
-        dataset.update(dict.fromkeys(STAMPED_LATER))
-        dataset.update({name.title().replace("_", ""): value for name, value in EQUIPMENT.items()})
+        equipment = {name.title().replace("_", ""): value for name, value in EQUIPMENT.items()}
+        for keyword, value in (dict.fromkeys(STAMPED_LATER) | equipment).items():
+            setattr(dataset, keyword, value)
         return dataset
 
     @property
