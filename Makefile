@@ -11,8 +11,9 @@ demo: .venv/.serve
 quick: .venv/.test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
 
+# In their own order the short files come last, so that both processes end together.
 test: .venv/.test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.test build/stubs/tensorrt.pyi lint-js
 	$(BIN)/ruff check .
