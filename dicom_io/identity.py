@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
 from datetime import date
 
 from pydantic import BaseModel
@@ -145,11 +144,13 @@ class Identity(BaseModel):
 
     def stamp(self, dataset: Dataset) -> None:
         """Files a finished object under this patient and study. highdicom would refuse an invalid value earlier."""
-        for element in dataset.iterall():
-            if element.keyword == "StudyInstanceUID":
+        elements = values.elements_in(dataset)
+        for element in elements:
+            if element.VR == "UI" and element.keyword == "StudyInstanceUID":
                 element.value = self.study_uid
         # A reader's words may not fit the source's character set. Only then is the patient's name encoded afresh.
-        fits = can_encode("".join(_texts(dataset)), self.character_set)
+        texts = (str(element.value) for element in elements if element.VR in CUSTOMIZABLE_CHARSET_VR)
+        fits = can_encode("".join(texts), self.character_set)
         if any(character_set := self.character_set if fits else [UTF_8]):
             dataset.SpecificCharacterSet = character_set
         else:
@@ -175,10 +176,6 @@ def can_encode(text: str, character_set: list[str]) -> bool:
         return False
     codec = python_encoding[name]
     return text.encode(codec, errors="replace").decode(codec) == text
-
-
-def _texts(dataset: Dataset) -> Iterator[str]:
-    return (str(element.value) for element in dataset.iterall() if element.VR in CUSTOMIZABLE_CHARSET_VR)
 
 
 def _decoded(keyword: str, written: bytes, character_set: list[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydicom import Dataset
 from pydicom.datadict import dictionary_description, dictionary_VR
-from pydicom.dataelem import RawDataElement
+from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.errors import BytesLengthException
 from pydicom.tag import BaseTag, Tag
 from pydicom.valuerep import AMBIGUOUS_VR, CUSTOMIZABLE_CHARSET_VR
@@ -127,3 +127,15 @@ def parse_time(written: str) -> float | None:
 
 def is_valid_uid(uid: str) -> bool:
     return len(uid) <= 64 and re.fullmatch(r"[012](\.(0|[1-9]\d*))+", uid) is not None
+
+
+def elements_in(dataset: Dataset) -> list[DataElement]:
+    """At every depth and in no order, which for an SR takes a third of the time of pydicom's `iterall`."""
+    found, items = [], [dataset]
+    while items:
+        item = items.pop()
+        for each in list(item.values()):
+            found.append(element := each if isinstance(each, DataElement) else item[each.tag])
+            if element.VR == "SQ":
+                items += element.value
+    return found

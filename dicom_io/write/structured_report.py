@@ -7,6 +7,7 @@ import highdicom as hd
 from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 
+from dicom_io.values import elements_in
 from dicom_io.write.captures import REPORT
 from dicom_io.write.publication import OutputKind, Reference, SrTitle
 from dicom_io.write.writer import EQUIPMENT, PLACEHOLDER_STUDY, Output, Writer, new_uid, plain
@@ -247,9 +248,9 @@ def structured_report(
     ]
     if signature:
         dataset.VerifyingObserverSequence[0].VerificationDateTime = f"{signature.at.astimezone():%Y%m%d%H%M%S%z}"
-    for element in dataset.iterall():
+    for element in elements_in(dataset):
         # OHIF runs the items of a CONTINUOUS container together without their names.
-        if element.keyword == "ContinuityOfContent":
+        if element.VR == "CS" and element.keyword == "ContinuityOfContent":
             element.value = "SEPARATE"
     scheme = Dataset()
     scheme.CodingSchemeDesignator, scheme.CodingSchemeName = PRIVATE_SCHEME, f"{NAME} private codes"
