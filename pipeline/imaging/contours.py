@@ -118,7 +118,7 @@ class Contours:
         rising *= np.sign(rising @ np.subtract(placement.origins[-1], placement.origins[0]))
         to_rv, both = None, self.labels[Phase.ED, lv_areas * self.areas_mm2(Structure.RV)[Phase.ED] > 0]
         if len(both):
-            rv, lv = (np.argwhere(both == cavity)[:, 1:].mean(axis=0) for cavity in (Structure.RV, Structure.LV))
+            rv, lv = (_centroid_of_all(both == cavity) for cavity in (Structure.RV, Structure.LV))
             step = (rv - lv) * self.geometry.pixel_mm @ (down, across)
             to_rv = step / max(float(np.linalg.norm(step)), 1e-6)
         return odd_lie(rising if self._narrowing >= 0 else -rising, abs(self._narrowing) > PLAIN_NARROWING, to_rv)
@@ -142,6 +142,12 @@ class Contours:
         drawn = np.asarray(self.labels.any(axis=(0, 1)))
         row_mm, column_mm = self.geometry.pixel_mm
         return _span(np.asarray(drawn.any(axis=1)), row_mm), _span(np.asarray(drawn.any(axis=0)), column_mm)
+
+
+def _centroid_of_all(slices: NDArray[np.bool_]) -> Values:
+    """The mean row and column of the pixels of several slices."""
+    counts = slices.sum(axis=0, dtype=np.uint16)
+    return np.array([each @ np.arange(len(each)) for each in (counts.sum(axis=1), counts.sum(axis=0))]) / counts.sum()
 
 
 def _span(filled: NDArray[np.bool_], pixel_mm: float) -> slice:

@@ -9,6 +9,7 @@ from pipeline.cine.segmented import Segmented
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Contours, Phase, Structure
 from pipeline.imaging.planes import ImagePlane
+from pipeline.imaging.regions import centroid
 from pipeline.imaging.series import ImageSeries
 from pipeline.scar.segments import Layout
 
@@ -80,7 +81,7 @@ def beside_cine(late: ImageSeries, cine: ImageSeries, segmented: Segmented) -> B
 
 
 def _middle_mm(contours: Contours, index: int) -> Values:
-    centre = np.argwhere(contours.labels[Phase.ED, index] == Structure.LV).mean(axis=0)
+    centre = centroid(contours.labels[Phase.ED, index] == Structure.LV)
     return np.asarray(((centre + 0.5) * contours.geometry.pixel_mm)[::-1])
 
 

@@ -17,6 +17,7 @@ from pipeline.cine.measurement.rings import ANGLES, DIRECTIONS, MIN_WALL_MM, RAD
 from pipeline.imaging.annotation import Annotation, Region
 from pipeline.imaging.arrays import Floats, Labels, Values
 from pipeline.imaging.outlines import PixelSize, Ring, outlines_of, redrawn
+from pipeline.imaging.regions import centroid
 from pipeline.scar import thresholds
 from pipeline.scar.summary import Method
 from pipeline.scar.thresholds import Remote
@@ -141,7 +142,7 @@ class Masked:
     @cached_property
     def centre(self) -> Values:
         """Of the cavity, where the cine's rays start too."""
-        return np.asarray(np.argwhere(self.walled.cavity if self.pixels[Tissue.CAVITY] else self.labels).mean(axis=0))
+        return centroid(self.walled.cavity if self.pixels[Tissue.CAVITY] else self.labels > 0)
 
     @property
     def centre_mm(self) -> Values:

@@ -9,6 +9,7 @@ from pipeline.cine.long_axis.view import View
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Contours, Phase, Structure
 from pipeline.imaging.planes import ImagePlane
+from pipeline.imaging.regions import centroid
 
 # How far a drawn line reaches to either side of the LV's axis. That takes in the RV.
 LINE_REACH_MM = 65.0
@@ -52,8 +53,8 @@ class StackFrame:
 
 def centre_of(stack: Contours, index: int, structure: Structure) -> Values:
     """At ED, as a point of the slice."""
-    pixels = np.argwhere(stack.labels[Phase.ED, index] == structure)
-    return np.asarray(((pixels.mean(axis=0) + 0.5) * stack.geometry.pixel_mm)[::-1])
+    centre = centroid(stack.labels[Phase.ED, index] == structure)
+    return np.asarray(((centre + 0.5) * stack.geometry.pixel_mm)[::-1])
 
 
 def slice_lines(view: View, stack: Contours) -> Values:

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from pipeline.imaging.arrays import Labels, Values
 from pipeline.imaging.contours import Structure
+from pipeline.imaging.regions import centroid
 
 RAYS = 72
 ANGLES = np.arange(RAYS) * 2 * np.pi / RAYS
@@ -32,7 +33,7 @@ class Ring:
 
 def cavity_centre(labels: Labels) -> Values:
     """The row and the column that the rays start from."""
-    return np.asarray(np.mean(np.nonzero(labels == Structure.LV), axis=1))
+    return centroid(labels == Structure.LV)
 
 
 def measure_ring(labels: Labels, pixel_mm: tuple[float, float]) -> Ring:

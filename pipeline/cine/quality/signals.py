@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pipeline.cine.segmented import Segmented
 from pipeline.imaging.arrays import Floats, Values
 from pipeline.imaging.contours import Contours, Phase, Structure, ring_share
+from pipeline.imaging.regions import centroid
 from pipeline.imaging.series import ImageSeries
 
 
@@ -30,11 +31,12 @@ class Signal:
 
 def mask_signals(masks: Contours) -> dict[str, Signal]:
     lv, labels = masks.areas_mm2(Structure.LV)[: len(Phase)], masks.around_heart(masks.labels)
+    ventricle = labels >= Structure.MYOCARDIUM
     ed, es = masks.volumes_ml(Structure.MYOCARDIUM)
     open_ring, bulge, shift = (np.zeros(lv.shape) for _ in range(3))
     for phase in Phase:
         slices = masks.lv_slices(phase)
-        centres = {index: _centre(labels[phase, index]) * masks.geometry.pixel_mm for index in slices}
+        centres = {index: centroid(ventricle[phase, index]) * masks.geometry.pixel_mm for index in slices}
         for before, index, after in zip(slices, slices[1:], slices[2:], strict=False):
             open_ring[phase, index] = 1 - ring_share(labels[phase, index])
             # A ventricle has no waist, and no slice far wider than both of its neighbours.
@@ -105,10 +107,6 @@ def worst(values: Values, stakes_pct: Values) -> Signal:
     """Takes both by ED or ES, then slice."""
     phase, index = np.unravel_index(values.argmax(), values.shape)
     return Signal(float(values.max()), int(index), Phase(int(phase)), float(stakes_pct[phase, index]))
-
-
-def _centre(labels: NDArray[np.uint8]) -> Values:
-    return cast(Values, np.mean(np.nonzero(labels >= Structure.MYOCARDIUM), axis=1))
 
 
 def _image_figures(
