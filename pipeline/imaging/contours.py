@@ -2,10 +2,11 @@
 
 import hashlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import cv2
 import numpy as np
@@ -20,6 +21,8 @@ MARGIN_MM = 20.0
 # wrong, or the heart points to the right.
 PLAIN_NARROWING = 0.3
 MIN_SLICES_FOR_LIE = 3
+
+Derived = TypeVar("Derived")
 
 
 class Structure(IntEnum):
@@ -56,12 +59,15 @@ class DrawnBy(StrEnum):
 
 @dataclass(frozen=True)
 class Contours:
+    """What is worked out from the labels is kept, so they must not be changed in place."""
+
     geometry: Geometry
     labels: Labels  # phase, slice, row, column
     # For each volume of `labels`, the phase of the series that it lies on, counting from 0.
     phases: tuple[int, ...] = (0, 1)
     drawn_by: DrawnBy = DrawnBy.FILE
     _areas: dict[Structure, Values] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _derived: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.labels.shape[:2] != (len(self.phases), len(self.geometry.slice_positions_mm)):
@@ -70,10 +76,15 @@ class Contours:
     def on_scanner_grid(self) -> Labels:
         return self.geometry.on_scanner_grid(self.labels)
 
+    def once(self, work: "Callable[[Contours], Derived]") -> Derived:
+        """For a function of the contours alone, whose answer several callers need and none changes."""
+        if work not in self._derived:
+            self._derived[work] = work(self)
+        return cast(Derived, self._derived[work])
+
     def digest(self) -> str:
         """Equal for the same labels on the same phases, whoever drew them."""
-        layout = repr((self.labels.shape, [int(phase) for phase in self.phases])).encode()
-        return hashlib.sha256(layout + self.labels.astype(np.uint8).tobytes()).hexdigest()
+        return self.once(_digest)
 
     def areas_mm2(self, structure: Structure) -> Values:
         """By phase, then slice."""
@@ -144,6 +155,12 @@ class Contours:
         return _span(np.asarray(drawn.any(axis=1)), row_mm), _span(np.asarray(drawn.any(axis=0)), column_mm)
 
 
+def _digest(contours: Contours) -> str:
+    content = hashlib.sha256(repr((contours.labels.shape, [int(phase) for phase in contours.phases])).encode())
+    content.update(np.ascontiguousarray(contours.labels, np.uint8).data)
+    return content.hexdigest()
+
+
 def _centroid_of_all(slices: NDArray[np.bool_]) -> Values:
     """The mean row and column of the pixels of several slices."""
     counts = slices.sum(axis=0, dtype=np.uint16)
@@ -173,5 +190,5 @@ def _narrowing(heart_areas: NDArray[Any]) -> float:
 def ring_share(labels: Labels) -> float:
     """How much of the LV cavity's border, in one slice, is myocardium."""
     cavity = labels == Structure.LV
-    border = (cv2.dilate(cavity.view(np.uint8), np.ones((3, 3), np.uint8)) > 0) & ~cavity
-    return float((labels[border] == Structure.MYOCARDIUM).mean()) if border.any() else 0.0
+    border = labels[(cv2.dilate(cavity.view(np.uint8), np.ones((3, 3), np.uint8)) > 0) & ~cavity]
+    return int(np.count_nonzero(border == Structure.MYOCARDIUM)) / max(len(border), 1)

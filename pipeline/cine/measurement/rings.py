@@ -14,6 +14,9 @@ from pipeline.imaging.regions import centroid
 RAYS = 72
 ANGLES = np.arange(RAYS) * 2 * np.pi / RAYS
 DIRECTIONS = np.stack([np.sin(ANGLES), np.cos(ANGLES)], axis=1)  # row, column
+# An outline has four points for each ray.
+FINE_ANGLES = np.arange(4 * RAYS) * 2 * np.pi / (4 * RAYS)
+FINE_DIRECTIONS = np.stack([np.sin(FINE_ANGLES), np.cos(FINE_ANGLES)])
 STEP_MM = 0.5
 RADII_MM = np.arange(STEP_MM / 2, 80, STEP_MM)
 # Thinner than this is the outflow tract or a gap in the mask, not a wall.
@@ -61,9 +64,10 @@ def _ring_of(packed: bytes, shape: tuple[int, ...], pixel_mm: tuple[float, float
     middle = DIRECTIONS * ((inner + outer) / 2)[:, None]
     thickness = sum(_distances_to(_outline(border), middle) for border in (inner, outer))
     just_outside = (outer[:, None] < radii) & (outer[:, None] + RV_REACH_MM > radii)
-    in_rv = ndimage.map_coordinates(labels, points, order=0) == Structure.RV
+    in_rv = np.zeros_like(just_outside)
+    in_rv[just_outside] = ndimage.map_coordinates(labels, points[:, just_outside], order=0) == Structure.RV
     thickness = np.where(outer - inner >= MIN_WALL_MM, thickness, np.nan)
-    return Ring(inner, outer, thickness, (in_rv & just_outside).any(axis=1))
+    return Ring(inner, outer, thickness, in_rv.any(axis=1))
 
 
 def sector_means(rings: Values, degrees: int) -> Values:
@@ -73,12 +77,10 @@ def sector_means(rings: Values, degrees: int) -> Values:
 
 
 def _outline(radii: Values) -> Values:
-    fine = np.arange(4 * RAYS) * 2 * np.pi / (4 * RAYS)
-    return np.asarray(
-        np.stack([np.sin(fine), np.cos(fine)], axis=1) * np.interp(fine, ANGLES, radii, period=2 * np.pi)[:, None]
-    )
+    """Its rows, and its columns."""
+    return np.asarray(FINE_DIRECTIONS * np.interp(FINE_ANGLES, ANGLES, radii, period=2 * np.pi))
 
 
 def _distances_to(outline: Values, points: Values) -> Values:
-    down, across = (np.subtract.outer(points[:, axis], outline[:, axis]) for axis in (0, 1))
+    down, across = (np.subtract.outer(points[:, axis], outline[axis]) for axis in (0, 1))
     return np.asarray(np.sqrt((down**2 + across**2).min(axis=1)))

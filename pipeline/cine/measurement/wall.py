@@ -85,6 +85,10 @@ class Wall:
 
 def measure_wall(masks: Contours) -> Wall | None:
     """Without a placement in the patient, the anterior and inferior walls may be swapped."""
+    return masks.once(_wall_of)
+
+
+def _wall_of(masks: Contours) -> Wall | None:
     closed_ed, closed_es = (_closed_rings(masks, phase) for phase in Phase)
     if len(closed_ed) < 3 or not closed_es:
         return None
@@ -110,14 +114,14 @@ def by_segment(sheet: Values, degrees: Values) -> Values:
     means = []
     for third, (count, start) in zip(np.split(sheet, 3), LEVELS, strict=True):
         span = 360 / count
-        means += [_mean(third, sector(degrees, start + span * (index + 0.5), span)) for index in range(count)]
-    return np.array(means)
+        means.append(_means(third, sector(degrees, start + span * (np.arange(count)[:, None] + 0.5), span)))
+    return np.concatenate(means)
 
 
 def at_diameter_level(sheet: Values, degrees: Values, centre: float) -> float:
     """The mean over 30° around one direction, and over a fifth of the LV's length around the level of the diameters."""
     first, last = (round(DEPTHS * (DIAMETER_DEPTH + margin)) for margin in (-0.1, 0.1))
-    return _mean(sheet[first:last], sector(degrees, centre, 30))
+    return float(_means(sheet[first:last], sector(degrees, centre, 30)[None])[0])
 
 
 def _closed_rings(masks: Contours, phase: Phase) -> Rings:
@@ -194,14 +198,14 @@ def _segment_number(level: int, degrees: float) -> int:
     return 6 * level + int((degrees - start) % 360 * count / 360) % count + 1
 
 
-def sector(degrees: Values, centre: float, span: float) -> Values:
+def sector(degrees: Values, centre: float | Values, span: float) -> Values:
     """How much of each ray lies in the sector."""
     off_centre = np.abs((degrees - centre + 180) % 360 - 180)
     return np.asarray(np.clip((span / 2 - off_centre) * RAYS / 360 + 0.5, 0, 1))
 
 
-def _mean(rows: Values, ray_weights: Values) -> float:
-    weights = np.isfinite(rows) * ray_weights
-    if weights.sum() < MIN_SEGMENT_SHARE * len(rows) * ray_weights.sum():
-        return np.nan
-    return float(np.nansum(rows * weights) / weights.sum())
+def _means(rows: Values, sectors: Values) -> Values:
+    """One for each of the sectors, which give a weight to each ray."""
+    weights = np.isfinite(rows) * sectors[:, None]
+    sums, measured = np.nansum(rows * weights, axis=(1, 2)), weights.sum(axis=(1, 2))
+    return np.asarray(sums / np.where(measured < MIN_SEGMENT_SHARE * len(rows) * sectors.sum(axis=1), np.nan, measured))
