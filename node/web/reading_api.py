@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import AliasChoices, BaseModel, Field, PositiveInt
+from pydantic_core import to_json
 
 from db.audit_trail import SAW_WORKLIST
 from node.exams.gestures import Gesture
@@ -111,8 +112,8 @@ def preview(
     views_of(request).record(user, OPENED, job_id)
     if trend := shown.get("trend"):
         views_of(request).record_list(user, SAW_TREND, trend["jobs"])
-    # FastAPI's own encoder would take longer over the outlines than it took to find them.
-    return JSONResponse(shown)
+    # FastAPI's encoder and `json` are slow over outlines, and `json` holds the interpreter throughout.
+    return Response(to_json(shown, inf_nan_mode="null"), media_type="application/json")
 
 
 @router.post("/{job_id}/text")
