@@ -1,7 +1,9 @@
 """A stored result that a reader has open, and its drawings as their choices leave them."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -23,6 +25,7 @@ from node.jobs.assignment import Assignment, as_stored, corrections_in, files_of
 from node.jobs.workers import Workers
 from node.reading.abridging import Abridgement
 from node.reading.trend import History
+from node.reading.turns import Turns
 from node.storage import DataFolder
 from pipeline.errors import Rejection
 from pipeline.report.model import Report
@@ -31,6 +34,13 @@ from pipeline.report.unabridged import unabridged
 # A cine takes about 70 MB.
 STORED_IN_MEMORY, REDRAWN_IN_MEMORY = 4, 3
 NO_IMAGES = "That needs the study's images, which have been removed or are being corrected."
+
+_TURNS = Turns()
+
+
+class Counting(Protocol):
+    # Of the objects that have come, by what became of them.
+    totals: Counter[str]
 
 
 class Host(Protocol):
@@ -41,6 +51,9 @@ class Host(Protocol):
     data: DataFolder
     exams: Exams
     workers: Workers
+
+    @property
+    def intake(self) -> Counting: ...
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,8 @@ class Opened:
     history: Callable[[], History]
     with_files: Callable[[Request], Assignment]
     in_worker: Callable[..., Any]
+    # For whatever keeps the interpreter busy. Nothing may wait for a worker within it.
+    turn: Callable[[], AbstractContextManager[None]]
 
     @classmethod
     def of(cls, host: Host, session: Session, result: ResultVersion, reader: str) -> "Opened":
@@ -89,6 +104,7 @@ class Opened:
             partial(_history, host, result.id),
             partial(_with_files, host, result.id),
             partial(host.workers.run, result.exam),
+            partial(_TURNS.take, lambda: host.intake.totals["stored"]),
         )
 
     def as_it_is(self) -> Examination:

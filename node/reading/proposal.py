@@ -1,9 +1,9 @@
 """What a draft comes to. The reader is shown this report, and a signature stores this very report."""
 
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,6 @@ from node.storage import copy_result, sync_folder
 from pipeline.errors import Rejection
 from pipeline.report.model import Report, Status
 from pipeline.report.unabridged import keep_unabridged
-
-# Threads that measure at once finish no sooner, and each is one more that the listener must wait behind.
-_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -82,8 +79,17 @@ class Proposal:
 
 def propose(opened: Opened, changes: Mapping[str, Any]) -> Proposal:
     """Raises InvalidChange for a malformed draft."""
+    with proposing(opened, changes) as proposal:
+        return proposal
+
+
+@contextmanager
+def proposing(opened: Opened, changes: Mapping[str, Any]) -> Iterator[Proposal]:
+    """The turn lasts until the block ends, since describing a proposal can take longer than measuring it."""
     draft = Draft.read(changes)
-    return _abridged(_measured(opened, draft), draft)
+    measure = _drawn_for(opened, draft)
+    with opened.turn():
+        yield _abridged(measure(), draft)
 
 
 def propose_unmeasured(opened: Opened, changes: Mapping[str, Any]) -> Proposal:
@@ -98,17 +104,21 @@ def _abridged(proposal: Proposal, draft: Draft) -> Proposal:
     return replace(proposal, abridgement=abridgement, problems=[*proposal.problems, *unknown])
 
 
-def _measured(opened: Opened, draft: Draft) -> Proposal:
+def _drawn_for(opened: Opened, draft: Draft) -> Callable[[], Proposal]:
+    """Waits for whatever a worker must draw, and gives the work that is left."""
     exam = opened.exam
     further = [name for name in exam.having(Editable) if name not in exam.having(Chooses)]
     check_known(exam, draft.choices, opened.as_it_is().drawings.keys() & further)
     try:
         examination, corrections = opened.choosing(draft.choices)
     except (InvalidChange, NotAllowed, Rejection) as refusal:
-        problem, editors = Remark(str(refusal), field="phases"), _editors(opened, opened.as_it_is(), Draft())
-        return Proposal(opened, None, problems=[problem], editors=editors, is_uncontoured=True)
-    with _ONE_AT_A_TIME:
-        return _edited(opened, examination, corrections, draft)
+        return partial(_uncontoured, opened, Remark(str(refusal), field="phases"))
+    return partial(_edited, opened, examination, corrections, draft)
+
+
+def _uncontoured(opened: Opened, problem: Remark) -> Proposal:
+    editors = _editors(opened, opened.as_it_is(), Draft())
+    return Proposal(opened, None, problems=[problem], editors=editors, is_uncontoured=True)
 
 
 def _edited(opened: Opened, examination: Examination, corrections: Sequence[Correction], draft: Draft) -> Proposal:

@@ -22,7 +22,7 @@ from node.jobs.workers import WorkerFault
 from node.reading import actions, copying, room, sending
 from node.reading.earlier import EarlierStudy, describe_earlier, find_earlier
 from node.reading.opened import Opened
-from node.reading.proposal import propose
+from node.reading.proposal import propose, proposing
 from node.service import Node
 from node.web.access import User
 from node.web.commands import JobAction, described, explained
@@ -180,10 +180,10 @@ def preview(
             job, result = _opened(user.node, session, job_id)
             opened = Opened.of(user.node, session, result, user.name)
             offer = OnOffer(result.changes, job.details.get("alternatives", {}), job.study.images_kept)
-        proposal = propose(opened, changes)
-        if known_scene is None:
-            return room.for_caller(proposal, changes, offer, known_sheet, impression)
-        return room.for_page(proposal, changes, offer, known_scene, impression).model_dump(mode="json")
+        with proposing(opened, changes) as proposal:
+            if known_scene is None:
+                return room.for_caller(proposal, changes, offer, known_sheet, impression)
+            return room.for_page(proposal, changes, offer, known_scene, impression).model_dump(mode="json")
 
 
 def as_text(
