@@ -56,7 +56,7 @@ class Mask(BaseModel, frozen=True, extra="forbid"):
     @property
     def region(self) -> Region:
         packed = np.frombuffer(zlib.decompress(base64.b64decode(self.bits)), np.uint8)
-        return np.unpackbits(packed, count=self.rows * self.columns).reshape(self.rows, self.columns).astype(bool)
+        return np.unpackbits(packed, count=self.rows * self.columns).reshape(self.rows, self.columns).view(bool)
 
 
 class Annotation(BaseModel, frozen=True, extra="forbid"):

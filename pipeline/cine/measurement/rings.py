@@ -1,7 +1,6 @@
 """The LV's cavity and wall in one slice, measured along rays from the cavity's centre."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from scipy import ndimage
 from pipeline.imaging.arrays import Labels, Values
 from pipeline.imaging.contours import Structure
 from pipeline.imaging.regions import centroid
+from pipeline.imaging.remembering import remembered
 
 RAYS = 72
 ANGLES = np.arange(RAYS) * 2 * np.pi / RAYS
@@ -39,14 +39,9 @@ def cavity_centre(labels: Labels) -> Values:
     return centroid(labels == Structure.LV)
 
 
+@remembered
 def measure_ring(labels: Labels, pixel_mm: tuple[float, float]) -> Ring:
-    """Takes a slice that holds LV cavity. An edit changes one slice, so the others' rings are remembered."""
-    return _ring_of(labels.astype(np.uint8, copy=False).tobytes(), labels.shape, pixel_mm)
-
-
-@lru_cache(maxsize=128)
-def _ring_of(packed: bytes, shape: tuple[int, ...], pixel_mm: tuple[float, float]) -> Ring:
-    labels = np.frombuffer(packed, np.uint8).reshape(shape)
+    """Takes a slice that holds LV cavity."""
     centre = cavity_centre(labels)
     left_ventricle = labels >= Structure.MYOCARDIUM
     # The rays stop where there is nothing more to find, which halves the work.

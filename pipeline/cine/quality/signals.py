@@ -12,6 +12,7 @@ from pipeline.cine.segmented import Segmented
 from pipeline.imaging.arrays import Floats, Values
 from pipeline.imaging.contours import Contours, Phase, Structure, ring_share
 from pipeline.imaging.regions import centroid
+from pipeline.imaging.remembering import remembered
 from pipeline.imaging.series import ImageSeries
 
 
@@ -86,7 +87,7 @@ def image_signals(cine: ImageSeries, masks: Contours) -> dict[str, Signal]:
     pixel_mm = math.sqrt(masks.geometry.pixel_area_mm2)
     images, labels = cine.pixels[masks.phases[Phase.ED]], masks.around_heart(masks.labels[Phase.ED])
     rows = [
-        _image_figures(masks.around_heart(images[index]), labels[index], pixel_mm, floor=images[index].min())
+        _image_figures(masks.around_heart(images[index]), labels[index], pixel_mm, images[index].min())
         for index in middle
     ]
     names, index = ("low_contrast", "noise", "blur"), middle[len(middle) // 2]
@@ -109,6 +110,7 @@ def worst(values: Values, stakes_pct: Values) -> Signal:
     return Signal(float(values.max()), int(index), Phase(int(phase)), float(stakes_pct[phase, index]))
 
 
+@remembered
 def _image_figures(
     image: Floats, labels: NDArray[np.uint8], pixel_mm: float, floor: float
 ) -> tuple[float, float, float]:

@@ -10,6 +10,7 @@ from pipeline.cine.measurement.rings import ANGLES, DIRECTIONS, MIN_WALL_MM, Rin
 from pipeline.cine.strain.tracking import Layer, Track, track
 from pipeline.imaging.arrays import Values
 from pipeline.imaging.contours import Contours, Phase
+from pipeline.imaging.remembering import remembered
 from pipeline.imaging.series import ImageSeries
 
 # Means over a slice, beyond which none of it counts. A drift is mostly along the wall, where it does little harm.
@@ -52,23 +53,30 @@ def tracked_slice(cine: ImageSeries, contours: Contours, index: int, ed: Ring, e
     ed_centre, es_centre = (cavity_centre(contours.labels[phase, index]) * cine.geometry.pixel_mm for phase in Phase)
     radii = np.linspace(ed.cavity_radius_mm, np.maximum(ed.outer_radius_mm, ed.cavity_radius_mm + MIN_WALL_MM), 3)
     ed_phase, es_phase = contours.phases[Phase.ED], contours.phases[Phase.ES]
-    found = _remembered(cine, index, ed_phase, (ed_centre + radii[..., None] * DIRECTIONS).round(3))
+    found = _last_track(cine, index, ed_phase, (ed_centre + radii[..., None] * DIRECTIONS).round(3))
     points = found.points_mm
+    circumferential_pct, radial_pct, areas = _strains(points)
+    return TrackedSlice(
+        circumferential_pct=circumferential_pct,
+        radial_pct=radial_pct,
+        drift_mm=found.drift_mm,
+        miss_mm=_miss_mm(points[(es_phase - ed_phase) % len(points)] - es_centre, es),
+        weights=np.where(np.isfinite(ed.thickness_mm), areas, 0),
+        points_mm=points,
+    )
 
+
+@remembered
+def _strains(points: Values) -> tuple[Values, Values, Values]:
+    """Along the wall and across it, in percent; and each ray's area of muscle at ED."""
     chords = np.roll(points, -CHORD_RAYS, axis=2) - np.roll(points, CHORD_RAYS, axis=2)
     lengths = np.linalg.norm(chords, axis=-1)
     along = chords[:, Layer.MID_WALL] / lengths[:, Layer.MID_WALL, :, None]
     across = points[:, Layer.EPICARDIUM] - points[:, Layer.ENDOCARDIUM]
     # At right angles to the wall, so that layers which slide on each other do not count as thickening.
     thickness = across[..., 1] * along[..., 0] - across[..., 0] * along[..., 1]
-    return TrackedSlice(
-        circumferential_pct=100 * ((lengths / lengths[0]).mean(axis=1) - 1),
-        radial_pct=100 * (thickness / thickness[0] - 1),
-        drift_mm=found.drift_mm,
-        miss_mm=_miss_mm(points[(es_phase - ed_phase) % len(points)] - es_centre, es),
-        weights=np.where(np.isfinite(ed.thickness_mm), thickness[0] * lengths[0, Layer.MID_WALL], 0),
-        points_mm=points,
-    )
+    circumferential, radial = (lengths / lengths[0]).mean(axis=1), thickness / thickness[0]
+    return 100 * (circumferential - 1), 100 * (radial - 1), thickness[0] * lengths[0, Layer.MID_WALL]
 
 
 def _miss_mm(from_centre: Values, ring: Ring) -> Values:
@@ -83,7 +91,7 @@ def _miss_mm(from_centre: Values, ring: Ring) -> Values:
 _TRACKS: dict[int, dict[int, tuple[tuple[int, bytes], Track]]] = {}
 
 
-def _remembered(cine: ImageSeries, index: int, ed_phase: int, wall_mm: Values) -> Track:
+def _last_track(cine: ImageSeries, index: int, ed_phase: int, wall_mm: Values) -> Track:
     """The reading room measures after every edit, and an edit moves the ED wall of one slice at most."""
     if id(cine) not in _TRACKS:
         weakref.finalize(cine, _TRACKS.pop, id(cine), None)
