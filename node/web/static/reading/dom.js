@@ -30,13 +30,21 @@ export function say(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** A cleared context that has a pixel for each of the screen's, and is measured in CSS pixels. @param {HTMLCanvasElement} canvas */
+/** Gives each a pixel for each of the screen's. @param {HTMLCanvasElement[]} canvases */
+export function fitPixels(canvases) {
+  const sizes = canvases.map((canvas) => [canvas.clientWidth, canvas.clientHeight]);
+  for (const [index, canvas] of canvases.entries()) {
+    const [width, height] = sizes[index].map((size) => Math.round(size * devicePixelRatio));
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  }
+}
+
+/** A cleared context that is measured in CSS pixels. @param {HTMLCanvasElement} canvas */
 export function freshContext(canvas) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.round(size * devicePixelRatio));
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  fitPixels([canvas]);
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.resetTransform();
-  context.clearRect(0, 0, width, height);
+  context.clearRect(0, 0, canvas.width, canvas.height);
   context.scale(devicePixelRatio, devicePixelRatio);
   return context;
 }

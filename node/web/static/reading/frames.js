@@ -32,6 +32,11 @@ export class Frames {
     });
   }
 
+  /** @param {Canvas} canvas */
+  async fetchKeyPhases(canvas) {
+    await Promise.all(canvas.key_phases.map(({ phase }) => this.#fetch(canvas, "phase", phase)));
+  }
+
   /** Asks for every phase of a slice. @param {Canvas} canvas @param {number} slice */
   wantLoop(canvas, slice) {
     if (canvas.phases > 1 && !canvas.has_clip) this.#fetch(canvas, "slice", slice);

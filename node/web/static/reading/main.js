@@ -1,6 +1,6 @@
 // Opens a result, and puts the reading room's parts together.
 
-import { Api, asRefusal } from "./api.js";
+import { Api, asRefusal, pause } from "./api.js";
 import { showBench } from "./bench.js";
 import { showDistances } from "./caliper.js";
 import { showCaptions } from "./captions.js";
@@ -32,6 +32,8 @@ import { Viewer } from "./viewer.js";
 /** @import { DraftContent } from "./room.js" */
 /** @import { Changes, Opening, Preview, Scene } from "./types.js" */
 
+const FIRST_PIXELS_MS = 200;
+
 const { job = "", csrfToken = "", reader = "", mayEdit } = part("room").dataset;
 const api = new Api(`/api/read/${job}`, csrfToken);
 const draftKey = `draft of job ${job} by ${reader}`;
@@ -53,6 +55,8 @@ async function open() {
   );
 
   const frames = new Frames(room);
+  // Painting the page without its images first would delay them, unless the network is slow.
+  await Promise.race([frames.fetchKeyPhases(room.canvas), pause(FIRST_PIXELS_MS)]);
   const viewer = new Viewer(room, frames);
   const saver = new Saver(room, draftKey);
   const signing = new Signing(room, saver);

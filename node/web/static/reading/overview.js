@@ -1,7 +1,7 @@
 // The images of the tab that is showing: each slice of each canvas, and a stack's key phases side by side.
 
 import { byHand, isAt } from "./annotations.js";
-import { make, part, say, watcher } from "./dom.js";
+import { fitPixels, make, part, say, watcher } from "./dom.js";
 import { paintMarks, signsFor } from "./marks.js";
 import { Lens } from "./paint.js";
 import { gravestAt } from "./remarks.js";
@@ -23,7 +23,10 @@ export function showOverview(room, frames) {
   let thumbnails = [];
   room.onPaint(() => {
     if (hasChanged(room.tab)) thumbnails = layOut(room);
-    for (const thumbnail of thumbnails) thumbnail.paint(frames);
+    // Each canvas that is measured after the page has changed has the page laid out again.
+    const due = thumbnails.filter((thumbnail) => thumbnail.update(frames));
+    fitPixels(due.map(({ element }) => element));
+    for (const thumbnail of due) thumbnail.paint(frames);
   });
 }
 
@@ -87,8 +90,8 @@ class Thumbnail {
     this.button = make("button", { ariaLabel, onclick, tabIndex: -1 }, this.element, number, this.marks, this.brief);
   }
 
-  /** @param {Frames} frames */
-  paint(frames) {
+  /** Brings its words up to date, and says whether it must be painted. @param {Frames} frames */
+  update(frames) {
     const { room, canvas, place, button } = this;
     const isChosen = (room.canvas === canvas || room.tab.side.length === 1) && room.sliceOf(canvas) === place.slice;
     const isOnShow =
@@ -96,17 +99,25 @@ class Thumbnail {
     button.ariaCurrent = String(isOnShow && !room.showsEnds);
     button.dataset.sameSlice = String(isChosen && !room.showsEnds);
     const look = [frames.has(canvas, place), innerWidth, innerHeight, room.showsOutlines, frames.windows.of(canvas)];
-    if (!this.#hasNews(room.preview, room.drawnChanges, ...look)) return;
+    if (!this.#hasNews(room.preview, room.drawnChanges, ...look)) return false;
     this.#describe();
-    const drawing = room.drawingAt(canvas, place);
-    // Names would hide a thumbnail, but it dashes what does not count.
-    const tags = (room.overlayOf(canvas)?.tags ?? []).map((tag) => ({ ...tag, text: "" }));
-    if (!this.#needsPaint(...look, signsFor(room, canvas), JSON.stringify(tags), ...Object.values(drawing))) return;
+    const drawn = Object.values(room.drawingAt(canvas, place));
+    return this.#needsPaint(...look, signsFor(room, canvas), JSON.stringify(this.#tags), ...drawn);
+  }
+
+  /** Names would hide a thumbnail, but it dashes what does not count. */
+  get #tags() {
+    return (this.room.overlayOf(this.canvas)?.tags ?? []).map((tag) => ({ ...tag, text: "" }));
+  }
+
+  /** @param {Frames} frames */
+  paint(frames) {
+    const { room, canvas, place } = this;
     const brush = new Lens(this.element, around(canvas, canvas.has_clip ? 1.7 : 1.2)).begin(
       canvas,
       frames.pictureAt(canvas, place),
     );
-    if (room.showsOutlines) brush.annotations(drawing, room.drawnChanges, () => 1.1, tags);
+    if (room.showsOutlines) brush.annotations(room.drawingAt(canvas, place), room.drawnChanges, () => 1.1, this.#tags);
     if (room.showsOutlines) paintMarks(room, brush, false);
   }
 
