@@ -1,4 +1,4 @@
-"""How long a reader waits in Chromium: for a study to open, and for the numbers after an edit."""
+"""How long a reader waits in Chromium: for a cine or a whole exam to open, and for the numbers after an edit."""
 
 import statistics
 import tempfile
@@ -7,6 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.common import STUDY, hardware
+from benchmarks.exams import whole_exam
 from tests.support import needs, studies
 from tests.support.reading import Reader
 from tests.support.running_node import RunningNode
@@ -32,9 +33,14 @@ def report(what, times_ms):
     print(f"{statistics.median(times_ms):6.0f} ms median, {max(times_ms):5.0f} ms at most   {what}")
 
 
-def open_from_worklist(reader, job):
-    reader.page.goto(f"{reader.node.url}/read")
-    # A reader takes a moment to choose, in which the node loads the editor for the first time.
+def analysed(node, study):
+    node.send(study)
+    return node.finish(study)
+
+
+def open_from_worklist(reader, job, search=""):
+    reader.page.goto(f"{reader.node.url}/read?q={search}")
+    # A reader takes a moment to choose, in which the node loads the editor, and the study that heads the list.
     reader.page.wait_for_timeout(2000)
     reader.page.locator(f"a[href='/read/{job.id}']").click()
     reader.settle()
@@ -48,19 +54,28 @@ def edit_times(reader, count):
 def main():
     expect.set_options(timeout=120_000)
     with tempfile.TemporaryDirectory() as folder, RunningNode(Path(folder), shipped=True) as node:
-        jobs = []
-        for _ in range(STUDIES):
-            node.send(study := studies.phantom(STUDY))
-            jobs.append(node.finish(study))
+        cine, further, _ = whole_exam()
+        exams = [
+            analysed(node, studies.changed([*cine, *further], StudyInstanceUID=f"2.25.{n}", PatientID=f"EXAM{n:02}"))
+            for n in range(1, 2 * STUDIES + 1)
+        ]
+        # One more heads the worklist, and is not opened.
+        *jobs, _ = [analysed(node, studies.phantom(STUDY)) for _ in range(STUDIES + 1)]
         print(f"{hardware()}\n{STUDY.slices} slices of {STUDY.phases} phases, {STUDY.pixels} pixels a side")
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=needs.tool("chromium"))
             with Reader(browser, node, "bench") as reader:
                 reader.page.add_init_script(NOTE_WHEN_OPEN)
                 report("from the click to images and numbers", [open_from_worklist(reader, job) for job in jobs])
-
+                report("the same, for a whole exam", [open_from_worklist(reader, job) for job in exams[:STUDIES]])
+                at_the_head = [open_from_worklist(reader, job, job.result.patient_id) for job in exams[STUDIES:]]
+                report("the same, when that heads the list", at_the_head)
                 reader.show(STUDY.slices // 2, "ED")
-                report("from an edit to its numbers", edit_times(reader, EDITS))
+                report("from an edit of a whole exam to its numbers", edit_times(reader, EDITS))
+
+                open_from_worklist(reader, jobs[-1])
+                reader.show(STUDY.slices // 2, "ED")
+                report("from an edit of a cine to its numbers", edit_times(reader, EDITS))
                 for phase in ("ED", "ES"):
                     for number in range(1, STUDY.slices + 1):
                         reader.show(number, phase)
