@@ -1,6 +1,7 @@
 """A stored result that a reader has open, and its drawings as their choices leave them."""
 
 import json
+import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -108,7 +109,8 @@ class Opened:
         )
 
     def as_it_is(self) -> Examination:
-        return Examination(self.exam.parts, self.request, _stored_drawings(self.exam, self.folder))
+        with _loading(self.folder):
+            return Examination(self.exam.parts, self.request, _stored_drawings(self.exam, self.folder))
 
     def choosing(self, choices: Mapping[str, Any]) -> tuple[Examination, list[Correction]]:
         """With the corrections that the choices make. Raises InvalidChange, NotAllowed or Rejection."""
@@ -176,6 +178,12 @@ def _with_files(host: Host, result_id: int, request: Request) -> Assignment:
         if partly_purged or result.identity_in_doubt or not files:
             raise Rejection(NO_IMAGES)
         return Assignment(request, files, frozenset(result.study.superseded), from_result=False)
+
+
+@lru_cache(maxsize=STORED_IN_MEMORY)
+def _loading(folder: Path) -> threading.Lock:
+    """Whoever needs a result while it is being loaded waits for that, and loads no second copy."""
+    return threading.Lock()
 
 
 @lru_cache(maxsize=STORED_IN_MEMORY)

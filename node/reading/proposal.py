@@ -51,11 +51,11 @@ class Proposal:
 
     def contradictions(self, impression: str) -> list[str]:
         """A number that was left out can still be misquoted."""
-        if self.examined is None or self.report is None:
+        typed = "\n".join([impression, *self.abridgement.comments.values()])
+        if self.examined is None or self.report is None or not typed:
             return []
         exam, whole = self.opened.exam, self.examined.report
         known = whole.model_copy(update={"measurements": whole.measurements | self.report.measurements})
-        typed = "\n".join([impression, *self.abridgement.comments.values()])
         return list(dict.fromkeys(exam.presentation.contradictions(typed, known, exam.catalogue)))
 
     @property
@@ -90,6 +90,14 @@ def proposing(opened: Opened, changes: Mapping[str, Any]) -> Iterator[Proposal]:
     measure = _drawn_for(opened, draft)
     with opened.turn():
         yield _abridged(measure(), draft)
+
+
+def get_ready(opened: Opened) -> None:
+    """Loads the drawings, and has each part work out what it keeps between previews. It needs no worker."""
+    examination = opened.as_it_is()
+    with opened.turn():
+        for editor in _editors(opened, examination, Draft()):
+            editor.overlays(None)
 
 
 def propose_unmeasured(opened: Opened, changes: Mapping[str, Any]) -> Proposal:

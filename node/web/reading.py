@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from fastapi import HTTPException
@@ -19,10 +19,11 @@ from node.exams.gestures import Answer, Gesture
 from node.jobs import worker_process
 from node.jobs.assignment import corrections_in
 from node.jobs.workers import WorkerFault
+from node.loading import loading_for_good
 from node.reading import actions, copying, room, sending
 from node.reading.earlier import EarlierStudy, describe_earlier, find_earlier
 from node.reading.opened import Opened
-from node.reading.proposal import propose, proposing
+from node.reading.proposal import get_ready, propose, proposing
 from node.service import Node
 from node.web.access import User
 from node.web.commands import JobAction, described, explained
@@ -30,6 +31,8 @@ from node.web.reads import get_job
 from pipeline.report.model import Status
 
 FILES_REMOVED = "This result's files have been removed. Send the study from the PACS again."
+
+_warmed: set[str] = set()
 
 
 def editable(node: Node) -> list[str]:
@@ -43,11 +46,25 @@ def warm_up(node: Node) -> None:
 
 
 def _warm(node: Node, name: str) -> None:
-    for part in node.exams[name].having(Editable).values():
-        part.prepare_to_edit()
+    # A collection that walked the libraries would stall an edit. Whatever else is alive stays too, so it is done once.
+    with nullcontext() if name in _warmed else loading_for_good():
+        _warmed.add(name)
+        for part in node.exams[name].having(Editable).values():
+            part.prepare_to_edit()
     # A signature's job reports such a fault.
     with suppress(WorkerFault):
         node.scribe.run(name, worker_process.prepare_to_render)
+
+
+def open_ahead(user: User, job_id: int) -> None:
+    """Loads a result that the browser is about to ask for."""
+
+    def work() -> None:
+        # The page's own request meets the same fault, and reports it.
+        with suppress(Exception):
+            get_ready(_open(user, job_id))
+
+    threading.Thread(target=work, daemon=True).start()
 
 
 def warm_up_if_in_use(node: Node) -> None:

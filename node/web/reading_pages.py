@@ -26,7 +26,12 @@ def worklist_page(
     reading.warm_up(user.node)
     if {"accession", "study"} & request.query_params.keys():
         return _follow_link(request, user, accession.strip(" \0"), study.strip(" \0"))
-    return render(request, "worklist", text=q, **reading_api.worklist(request, user, q))
+    listed = reading_api.worklist(request, user, q)
+    page = render(request, "worklist", text=q, **listed)
+    # Readers mostly take the first study. A list that only refreshes itself may have nobody in front of it.
+    if listed["results"] and "x-refresh" not in request.headers:
+        reading.open_ahead(user, listed["results"][0]["job"])
+    return page
 
 
 def _follow_link(request: Request, user: User, accession: str, study_uid: str) -> Response:
@@ -61,7 +66,9 @@ def room(request: Request, user: LoggedIn, job_id: int) -> Response:
                 "" if is_measured or last.state is JobState.FAILED else node.exams[job.exam].presentation.what_to_send
             )
             return render(request, "closed", 200, to_send=to_send, **shown)
-        return render(request, "reading", job=job, result=result)
+        page = render(request, "reading", job=job, result=result)
+    reading.open_ahead(user, job_id)
+    return page
 
 
 @router.post("/{job_id}/prepare")
