@@ -31,7 +31,8 @@ class Assignment:
 
 
 def corrections_of(session: Session, study_id: int, exam: str) -> tuple[Correction, ...]:
-    held = corrections.first_results(session, study_id, exam)
+    rows = corrections.of_study(session, study_id, exam)
+    held = corrections.first_results(session, study_id, exam) if rows else {}
     return tuple(
         Correction(
             row.part,
@@ -43,14 +44,15 @@ def corrections_of(session: Session, study_id: int, exam: str) -> tuple[Correcti
             row.id,
             held[row.id].digest if row.id in held else None,
         )
-        for row in corrections.of_study(session, study_id, exam)
+        for row in rows
     )
 
 
 def corrections_in(session: Session, result: ResultVersion) -> tuple[Correction, ...]:
     """Those that it holds, and those that the next version will."""
-    ids = {*result.applied, *(each.id for each in corrections.pending(session, result))}
-    return tuple(each for each in corrections_of(session, result.study_id, result.exam) if each.id in ids)
+    made = corrections_of(session, result.study_id, result.exam)
+    ids = {*result.applied, *(each.id for each in corrections.pending(session, result))} if made else ()
+    return tuple(each for each in made if each.id in ids)
 
 
 def store_correction(session: Session, seen: ResultVersion, made: Correction, signing_id: int | None = None) -> int:

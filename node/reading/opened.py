@@ -73,7 +73,7 @@ class Opened:
     earlier_id: int | None
     # The stored report is not what would be signed, even with no change of this reader's.
     is_stale: bool
-    history: Callable[[], History]
+    history: History
     with_files: Callable[[Request], Assignment]
     in_worker: Callable[..., Any]
     # For whatever keeps the interpreter busy. Nothing may wait for a worker within it.
@@ -102,7 +102,7 @@ class Opened:
             comparisons.to_compare_with(earlier),
             earlier.id if earlier else None,
             result.outdated is not None or hides_a_fall or any(each.pending for each in corrections),
-            partial(_history, host, result.id),
+            History.of(session, result),
             partial(_with_files, host, result.id),
             partial(host.workers.run, result.exam),
             partial(_TURNS.take, lambda: host.intake.totals["stored"]),
@@ -164,11 +164,6 @@ def check_known(exam: Exam, asked: Mapping[str, Any], editors: Collection[str] =
 def needs_images(exam: Exam, corrections: list[Correction]) -> bool:
     choosers = exam.having(Chooses)
     return any(each.part in choosers and choosers[each.part].needs_images(each) for each in corrections)
-
-
-def _history(host: Host, result_id: int) -> History:
-    with host.database.read() as session:
-        return History.of(session, session.get_one(ResultVersion, result_id))
 
 
 def _with_files(host: Host, result_id: int, request: Request) -> Assignment:

@@ -70,7 +70,7 @@ def _preview(proposal: Proposal, impression: str, **shown: Any) -> Preview:
             "offered": offered(report, signable, proposal.abridgement),
             "start": signable.impression_start,
             "contradictions": proposal.contradictions(impression),
-            "trend": trend_of(opened.exam, opened.history(), report),
+            "trend": trend_of(opened.exam, opened.history, report),
             "undecided": [_placed(each, proposal) for each in proposal.undecided],
             "earlier_study": opened.exam.presentation.earlier_study(report),
             "reasons": [_placed(reason, proposal) for reason in report.reasons],
