@@ -144,9 +144,10 @@ def _edited(segmented: Segmented) -> list[EditedContour]:
     before = automatic.labels if automatic else np.zeros_like(contours.labels)
     edited = []
     for phase in Phase:
+        changed = np.flatnonzero((contours.labels[phase] != before[phase]).any(axis=(1, 2)))
         for structure in Structure:
-            differs = ((contours.labels[phase] == structure) != (before[phase] == structure)).any(axis=(1, 2))
-            if numbers := [int(index) + 1 for index in np.flatnonzero(differs)]:
+            differs = (contours.labels[phase, changed] == structure) != (before[phase, changed] == structure)
+            if numbers := (changed[differs.any(axis=(1, 2))] + 1).tolist():
                 edited.append(EditedContour(phase=phase.name, structure=structure.name, slices=numbers))
     return edited
 

@@ -108,7 +108,8 @@ class Walled:
     @cached_property
     def leaks(self) -> bool:
         """One pixel is allowed, because the borders run together where the wall opens into the outflow tract."""
-        return bool(self.heart.any() and (self.cavity & ~ndimage.binary_dilation(self.heart)).any())
+        heart, cavity = self.heart[self.box], self.cavity[self.box]
+        return bool(heart.any() and (cavity & ~ndimage.binary_dilation(heart)).any())
 
 
 @dataclass(frozen=True, eq=False)

@@ -150,9 +150,8 @@ def stack_overlay(
 def _scout_labels(automatic: Segmented, phase: Phase, index: int) -> Labels:
     """The light network that follows the cycle often draws a basal slice that the others leave out."""
     shape, cycle = automatic.contours.labels.shape[2:], automatic.cycle
-    if cycle is None:
+    if cycle is None or not (seen := cycle.labels[automatic.contours.phases[phase], index]).any():
         return np.zeros(shape, np.uint8)
-    seen = cycle.labels[automatic.contours.phases[phase], index]
     planes = [
         cycle.window.paste((seen == label).astype(np.float32), shape, outside=label == 0)
         for label in range(len(Structure) + 1)

@@ -66,7 +66,7 @@ def _cheapest_path(costs: Values, ends_mm: Values, radians_per_ray: float) -> Va
     for ray in costs[1:]:
         ways = totals + bending
         came_from.append(ways.argmin(axis=1))
-        totals = ways.min(axis=1) + ray
+        totals = ways[np.arange(len(ways)), came_from[-1]] + ray
     path = [last]
     for previous in reversed(came_from):
         path.append(int(previous[path[-1]]))

@@ -25,21 +25,22 @@ def pool_signals(cine: ImageSeries, masks: Contours) -> dict[str, Signal]:
     """For each ventricle, the largest share of a slice's pool that its contour leaves out."""
     labels = masks.around_heart(masks.labels[: len(Phase)])
     images = np.stack([masks.around_heart(cine.pixels[masks.phases[phase]]) for phase in Phase])
-    if not (labels == Structure.MYOCARDIUM).any():
+    if not (muscle := labels == Structure.MYOCARDIUM).any():
         return {}
-    muscle_level = float(np.median(images[labels == Structure.MYOCARDIUM]))
+    muscle_level = float(np.median(images[muscle]))
     signals = {}
     for name, own, other in (("lv_in_blood", Structure.LV, Structure.RV), ("rv_in_blood", Structure.RV, Structure.LV)):
-        drawn, areas = labels == own, masks.areas_mm2(own)[: len(Phase)]
+        drawn, free, areas = labels == own, labels != other, masks.areas_mm2(own)[: len(Phase)]
         missed = np.zeros(areas.shape)
         for phase in (phase for phase in Phase if areas[phase].any()):
             usual_level = np.median(images[phase][drawn[phase]])
             for index in np.flatnonzero(areas[phase]).tolist():
                 image, cavity = images[phase, index], drawn[phase, index]
-                sought = _expected(masks, drawn, phase, index) & ~cavity & (labels[phase, index] != other)
-                blood_level = min(np.median(image[cavity]), usual_level)
-                threshold = muscle_level + BLOOD_LEVEL * (blood_level - muscle_level)
-                missed[phase, index] = _pool_mm2(image, cavity, sought, threshold, masks.geometry.pixel_mm)
+                sought = _expected(masks, drawn, phase, index) & ~cavity & free[phase, index]
+                if sought.any():
+                    blood_level = min(np.median(image[cavity]), usual_level)
+                    threshold = muscle_level + BLOOD_LEVEL * (blood_level - muscle_level)
+                    missed[phase, index] = _pool_mm2(image, cavity, sought, threshold, masks.geometry.pixel_mm)
         signals[name] = worst(missed / (missed + areas + SLIGHT_MM2), in_pct(missed, masks, own))
     return signals
 
@@ -55,6 +56,8 @@ def _pool_mm2(image: Floats, cavity: Region, sought: Region, threshold: float, p
     """The area of the bright pools within `sought` that touch the cavity."""
     smooth = cv2.GaussianBlur(image, (0, 0), sigmaX=1 / pixel_mm[1], sigmaY=1 / pixel_mm[0])
     bright = (sought & (smooth > threshold)).view(np.uint8)
-    _, pools = cv2.connectedComponents(cv2.morphologyEx(bright, cv2.MORPH_OPEN, disc(POOL_RADIUS_MM, pixel_mm)))
+    if not (wide := cv2.morphologyEx(bright, cv2.MORPH_OPEN, disc(POOL_RADIUS_MM, pixel_mm))).any():
+        return 0.0
+    _, pools = cv2.connectedComponents(wide)
     touching = pools[(cv2.dilate(cavity.view(np.uint8), np.ones((3, 3), np.uint8)) > 0) & (pools > 0)]
     return float(np.isin(pools, touching).sum() * pixel_mm[0] * pixel_mm[1]) if len(touching) else 0.0

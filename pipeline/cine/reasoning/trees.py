@@ -16,12 +16,14 @@ def scores(trees: Trees, row: Values) -> Values:
 def shap_values(trees: Trees, row: Values) -> tuple[Values, Values]:
     """By feature and class, and the baseline that they add to. The trees are shallow, so every subset is tried."""
     expected = _expected_scores(trees, row)
-    depth, shares = trees.features.shape[1], np.zeros((len(row), len(trees.classes)))
+    depth, features, gains = trees.features.shape[1], [], []
     for level in range(depth):
         for subset in (subset for subset in range(2**depth) if not subset >> level & 1):
             gain = expected[:, subset | 1 << level] - expected[:, subset]
-            np.add.at(shares, trees.features[:, level], gain / (depth * comb(depth - 1, subset.bit_count())))
-    return shares, expected[:, 0].sum(axis=0)
+            features.append(trees.features[:, level])
+            gains.append(gain / (depth * comb(depth - 1, subset.bit_count())))
+    shares = [np.bincount(np.concatenate(features), own, len(row)) for own in np.concatenate(gains).T]
+    return np.column_stack(shares), expected[:, 0].sum(axis=0)
 
 
 def _answers(trees: Trees, row: Values) -> np.ndarray:

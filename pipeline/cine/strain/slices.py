@@ -56,11 +56,12 @@ def tracked_slice(cine: ImageSeries, contours: Contours, index: int, ed: Ring, e
     found = _last_track(cine, index, ed_phase, (ed_centre + radii[..., None] * DIRECTIONS).round(3))
     points = found.points_mm
     circumferential_pct, radial_pct, areas = _strains(points)
+    at_es = points[(es_phase - ed_phase) % len(points)] - es_centre
     return TrackedSlice(
         circumferential_pct=circumferential_pct,
         radial_pct=radial_pct,
         drift_mm=found.drift_mm,
-        miss_mm=_miss_mm(points[(es_phase - ed_phase) % len(points)] - es_centre, es),
+        miss_mm=_miss_mm(at_es, es.cavity_radius_mm, es.outer_radius_mm),
         weights=np.where(np.isfinite(ed.thickness_mm), areas, 0),
         points_mm=points,
     )
@@ -79,9 +80,10 @@ def _strains(points: Values) -> tuple[Values, Values, Values]:
     return 100 * (circumferential - 1), 100 * (radial - 1), thickness[0] * lengths[0, Layer.MID_WALL]
 
 
-def _miss_mm(from_centre: Values, ring: Ring) -> Values:
+@remembered
+def _miss_mm(from_centre: Values, cavity_radius_mm: Values, outer_radius_mm: Values) -> Values:
     misses = []
-    for layer, drawn in ((Layer.ENDOCARDIUM, ring.cavity_radius_mm), (Layer.EPICARDIUM, ring.outer_radius_mm)):
+    for layer, drawn in ((Layer.ENDOCARDIUM, cavity_radius_mm), (Layer.EPICARDIUM, outer_radius_mm)):
         down, across = from_centre[layer].T
         misses.append(np.hypot(down, across) - np.interp(np.arctan2(down, across), ANGLES, drawn, period=2 * np.pi))
     return np.asarray(np.abs(misses).mean(axis=0))
