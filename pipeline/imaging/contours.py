@@ -164,7 +164,8 @@ def _digest(contours: Contours) -> str:
 def _centroid_of_all(slices: NDArray[np.bool_]) -> Values:
     """The mean row and column of the pixels of several slices."""
     counts = slices.sum(axis=0, dtype=np.uint16)
-    return np.array([each @ np.arange(len(each)) for each in (counts.sum(axis=1), counts.sum(axis=0))]) / counts.sum()
+    moments = [each @ np.arange(len(each)) for each in (counts.sum(axis=1), counts.sum(axis=0))]
+    return np.asarray(np.divide(moments, counts.sum()))
 
 
 def _span(filled: NDArray[np.bool_], pixel_mm: float) -> slice:

@@ -14,7 +14,7 @@ Region = NDArray[np.bool_]
 def centroid(region: Region) -> Values:
     """The mean row and column of its pixels. Listing those takes ten times as long as the moments do."""
     moments = cv2.moments(region.view(np.uint8))
-    return np.array([moments["m01"], moments["m10"]]) / moments["m00"]
+    return np.asarray(np.divide([moments["m01"], moments["m10"]], moments["m00"]))
 
 
 def islands(region: Region, min_share: float = 1.0) -> Region:

@@ -62,7 +62,7 @@ def measure_ring(labels: Labels, pixel_mm: tuple[float, float]) -> Ring:
     in_rv = np.zeros_like(just_outside)
     in_rv[just_outside] = ndimage.map_coordinates(labels, points[:, just_outside], order=0) == Structure.RV
     thickness = np.where(outer - inner >= MIN_WALL_MM, thickness, np.nan)
-    return Ring(inner, outer, thickness, in_rv.any(axis=1))
+    return Ring(inner, outer, thickness, np.asarray(in_rv.any(axis=1)))
 
 
 def sector_means(rings: Values, degrees: int) -> Values:
