@@ -59,7 +59,7 @@ def main():
             analysed(node, studies.changed([*cine, *further], StudyInstanceUID=f"2.25.{n}", PatientID=f"EXAM{n:02}"))
             for n in range(1, 2 * STUDIES + 1)
         ]
-        # One more heads the worklist, and is not opened.
+        # The newest study is not opened, since the node loads ahead whichever heads the worklist.
         *jobs, _ = [analysed(node, studies.phantom(STUDY)) for _ in range(STUDIES + 1)]
         print(f"{hardware()}\n{STUDY.slices} slices of {STUDY.phases} phases, {STUDY.pixels} pixels a side")
         with sync_playwright() as playwright:
