@@ -1,25 +1,30 @@
 """3,000 images from DCMTK's storescu: to Orthanc, and to a node that is idle, analysing, or busy with readers."""
 
+import os
 import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.common import STUDY, hardware
 from pipeline.cine.phantom import Phantom
 from tests.support import studies
 from tests.support.orthanc import Orthanc, storescu
+from tests.support.raw_sender import RawSender
 from tests.support.reading import client_for
 from tests.support.running_node import RunningNode
 
 LARGE = Phantom(phases=250, slices=12, pixels=256)
 # Enough to keep the worker busy for as long as the images come.
 QUEUED_STUDIES = 5
-PREVIEWS_AT_ONCE = 60
+PREVIEWS_AT_ONCE, SILENT_ASSOCIATIONS = 60, 48
 
 
 def seconds_to_send(port, files, called="CINENODE"):
+    # Or each would pay for what the one before left to be written.
+    os.sync()
     started = time.monotonic()
     storescu(port, files, called=called).check_returncode()
     return time.monotonic() - started
@@ -55,6 +60,10 @@ def main():
             seconds["Orthanc"] = seconds_to_send(orthanc.dicom_port, files, "ORTHANC")
         with RunningNode(folder / "idle", listener={"quiet_seconds": 600}) as node:
             seconds["the node, idle"] = seconds_to_send(node.port, files)
+        with RunningNode(folder / "open", listener={"quiet_seconds": 600}) as node, ExitStack() as links:
+            for _ in range(SILENT_ASSOCIATIONS):
+                links.enter_context(RawSender(node.port))
+            seconds[f"the node, beside {SILENT_ASSOCIATIONS} silent associations"] = seconds_to_send(node.port, files)
         with RunningNode(folder / "busy", shipped=True) as node:
             queued = [studies.phantom(STUDY) for _ in range(QUEUED_STUDIES)]
             studies.save(studies.flat(queued), folder / "queued")
