@@ -147,10 +147,11 @@ def _described(error: Exception) -> Exception:
 def _exam_for(settings: Settings, order: Order) -> Exam:
     """A worker changes its bundle when a task first asks for another."""
     name = order.kind.name
-    if name not in _exams or _exams[name].chosen_bundle != order.bundle:
+    if name in _exams and _exams[name].chosen_bundle != order.bundle:
         # The old one's networks are freed first, though they were frozen.
-        _exams.pop(name, None)
+        del _exams[name]
         gc.unfreeze()
         gc.collect()
+    if name not in _exams:
         _exams[name] = Exam(order.kind, settings, order.bundle)
     return _exams[name]
