@@ -63,7 +63,7 @@ def annotated(start: Contours, automatic: Contours, annotations: Iterable[Annota
         if each.phase - 1 in start.phases:
             by_image[Phase(start.phases.index(each.phase - 1)), each.slice - 1].append(each)
     for image, own in sorted(by_image.items()):
-        regions = {border: border.region(start.labels[image]) for border in Border}
+        regions = _regions(start.labels[image])
         for each in own:
             border = Border(each.label)
             if each.mask:
@@ -93,6 +93,10 @@ def _kept_for(digest: bytes) -> list[Mask]:
     return []
 
 
+def _regions(labels: Labels) -> dict[Border, Region]:
+    return {border: border.region(labels) for border in Border}
+
+
 def _painted(regions: Mapping[Border, Region]) -> Labels:
     """The septum is the LV's, so the RV ends where the epicardium begins."""
     labels = np.zeros(regions[Border.RV].shape, np.uint8)
@@ -111,9 +115,9 @@ def _cavity_outside_wall(regions: Mapping[Border, Region]) -> bool:
 def annotations_for(after: Contours, automatic: Contours, images: Iterable[Image], digest: str) -> Iterator[Annotation]:
     """They give exactly these labels on these images. A ventricle that is as the networks drew it is left to them."""
     for phase, index in images:
-        own, networks = after.labels[phase, index], automatic.labels[phase, index]
+        own, networks = _regions(after.labels[phase, index]), _regions(automatic.labels[phase, index])
         for borders in VENTRICLES.values():
-            is_theirs = all(np.array_equal(each.region(own), each.region(networks)) for each in borders)
+            is_theirs = all(np.array_equal(own[each], networks[each]) for each in borders)
             for border in borders:
                 yield Annotation(
                     part=FUNCTION,
@@ -121,7 +125,7 @@ def annotations_for(after: Contours, automatic: Contours, images: Iterable[Image
                     phase=after.phases[phase] + 1,
                     slice=index + 1,
                     label=border.value,
-                    mask=None if is_theirs else Mask.of(border.region(own)),
+                    mask=None if is_theirs else Mask.of(own[border]),
                 )
 
 
@@ -154,12 +158,12 @@ def credits_for(automatic: Contours, after: Contours, standing: Standing, digest
 def _differences(before: Contours, after: Contours) -> Iterator[tuple[Image, str, tuple[str, str]]]:
     """The image, the ventricle, and the words that go before and after the image's name."""
     for image in changed_images(before, after):
-        old, new = before.labels[image], after.labels[image]
+        old, new = (_regions(contours.labels[image]) for contours in (before, after))
         for ventricle, borders in VENTRICLES.items():
-            was_in, is_in = (any(border.region(labels).any() for border in borders) for labels in (old, new))
+            was_in, is_in = (any(regions[border].any() for border in borders) for regions in (old, new))
             if was_in != is_in:
                 yield image, ventricle, (ventricle, " (added)" if is_in else " (taken out)")
-            elif moved := [each for each in borders if (each.region(old) != each.region(new)).any()]:
+            elif moved := [each for each in borders if (old[each] != new[each]).any()]:
                 yield image, ventricle, (ventricle if len(moved) == len(borders) else moved[0].words, "")
 
 
