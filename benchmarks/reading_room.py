@@ -76,16 +76,19 @@ def main():
                 open_from_worklist(reader, jobs[-1])
                 reader.show(STUDY.slices // 2, "ED")
                 report("from an edit of a cine to its numbers", edit_times(reader, EDITS))
+                busy = []
+                for _ in range(STUDIES):
+                    node.send(study := studies.phantom(STUDY))
+                    node.await_state(study, "running")
+                    busy += edit_times(reader, EDITS // STUDIES)
+                    node.finish(study)
+                report("the same, while the node analyses another study", busy)
                 for phase in ("ED", "ES"):
                     for number in range(1, STUDY.slices + 1):
                         reader.show(number, phase)
                         reader.press("3", "]", "2", "]", "1", "[")
                 reader.show(STUDY.slices // 2, "ED")
-                report("the same, with every contour redrawn", edit_times(reader, EDITS))
-
-                node.send(study := studies.phantom(STUDY))
-                node.await_state(study, "running")
-                report("the same, while the node analyses another study", edit_times(reader, EDITS // 4))
+                report("the same on an idle node, with every contour redrawn", edit_times(reader, EDITS))
 
 
 if __name__ == "__main__":
