@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Each process has one core, and spare threads would spin on the other's.
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 # Unpinned, pip would take the newest PyTorch. On Linux, point TORCH at a CPU build to save gigabytes.
 TORCH ?= torch==2.13.0
 
@@ -9,11 +11,11 @@ demo: .venv/.serve
 	$(BIN)/cinenode demo
 
 quick: .venv/.test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 # In their own order the short files come last, so that both processes end together.
 test: .venv/.test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.test build/stubs/tensorrt.pyi lint-js
 	$(BIN)/ruff check .

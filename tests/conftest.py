@@ -1,3 +1,4 @@
+import gc
 import hashlib
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from dicom_io.write.cine.stored import StoredCine
 from node.exams.function.files import SERIES_FILE
 from node.exams.registry import MR
+from node.jobs.worker_process import keep_freed_memory
 from pipeline.angio import models as angio
 from pipeline.cine.analysis import segment
 from pipeline.cine.interpret import Site
@@ -30,6 +32,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "interop" or SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    """This process does a worker's work, so it saves time as a worker does."""
+    gc.freeze()
+    keep_freed_memory()
 
 
 @pytest.fixture(scope="session")

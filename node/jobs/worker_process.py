@@ -91,9 +91,7 @@ def serve(pipe: Connection, settings: Settings, log_level: int, parent: int, nic
     threading.Thread(target=_watch, args=(settings.analysis.memory_limit_mb, parent), daemon=True).start()
     selection.supervisor.announce = lambda backend: pipe.send(Loading(backend))
     gc.freeze()
-    # Memory that goes back to the kernel between steps costs a fifth of their time to get again.
-    _ask_glibc("mallopt", M_MMAP_THRESHOLD, 32 << 20)
-    _ask_glibc("mallopt", M_TRIM_THRESHOLD, 1 << 30)
+    keep_freed_memory()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             pipe.send(_carry_out(settings, pipe.recv()))
@@ -101,6 +99,12 @@ def serve(pipe: Connection, settings: Settings, log_level: int, parent: int, nic
             # The heap would otherwise stay at the size of the largest study for ever.
             if not pipe.poll(IDLE_S):
                 _ask_glibc("malloc_trim", 0)
+
+
+def keep_freed_memory() -> None:
+    """Memory that goes back to the kernel between steps costs a fifth of their time to get again."""
+    _ask_glibc("mallopt", M_MMAP_THRESHOLD, 32 << 20)
+    _ask_glibc("mallopt", M_TRIM_THRESHOLD, 1 << 30)
 
 
 def _ask_glibc(function: str, *arguments: int) -> None:

@@ -10,17 +10,17 @@ from playwright.sync_api import sync_playwright
 from tests.support import needs
 from tests.support.processes import LOOPBACK, free_port
 
-CHROMIUM_FLAGS = [
-    *("--use-gl=angle", "--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-quic"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
+CHROMIUM_FLAGS = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+WITH_WEBGL = ["--use-gl=angle", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(request):
+    """An emulated GPU makes every page slow to paint, so a module must ask for one."""
     program = needs.tool("chromium")
+    graphics = WITH_WEBGL if getattr(request.module, "NEEDS_WEBGL", False) else ["--disable-gpu"]
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+        chromium = playwright.chromium.launch(executable_path=program, args=[*CHROMIUM_FLAGS, *graphics])
         yield chromium
         chromium.close()
 

@@ -21,6 +21,7 @@ from tests.support.rendered import everything, with_rv_redrawn
 from tests.support.running_node import RunningNode
 
 SAMPLES = 150
+NEEDS_WEBGL = True
 
 
 @pytest.fixture(scope="module")
