@@ -8,7 +8,7 @@ from node.receiving.intake import Intake
 from node.storage import DataFolder, open_database
 from node.upkeep.retention import Retention
 from tests.support import studies
-from tests.support.processes import wait_for
+from tests.support.processes import files_below, wait_for
 from tests.support.rows import add_result
 from tests.support.running_node import RunningNode
 
@@ -45,7 +45,7 @@ def test_a_study_is_still_known_after_its_files_have_gone(tmp_path, archive):
         node.deliver(study)
         node.stop()
         node.start()
-        wait_for(lambda: not list(node.settings.data_dir.rglob("*.dcm")), "retention")
+        wait_for(lambda: not files_below(node.settings.data_dir, "*.dcm"), "retention")
         node.send(studies.new_series(study[:1], TriggerTime=None, CardiacNumberOfImages=None))
         assert "Send the whole study again" in node.await_state(study, "failed").reason
         node.send(study)

@@ -1,5 +1,7 @@
 """Starts servers on loopback, and waits for things."""
 
+import fnmatch
+import os
 import socket
 import subprocess
 import sys
@@ -23,10 +25,12 @@ def free_port():
 
 
 def wait_for(condition, what, seconds=120):
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what() if callable(what) else what}"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"timed out waiting for {what() if callable(what) else what}"
+        # Asking takes processor time from what is waited for.
+        time.sleep(min(0.05 + waited / 50, 0.25))
     return value
 
 
@@ -60,3 +64,8 @@ def server(command, log, port=None, **options):
 
 def cinenode(*arguments, **options):
     return subprocess.run([*CINENODE, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options)
+
+
+def files_below(folder, pattern):
+    """While a node removes folders there, which would make `rglob` raise."""
+    return [name for _, _, names in os.walk(folder) for name in fnmatch.filter(names, pattern)]
