@@ -18,11 +18,12 @@ class Turns:
 
     @contextmanager
     def take(self, images_stored: Callable[[], int]) -> Iterator[None]:
-        """While images arrive, a queue of previews leaves them half of the time. A reader alone never waits."""
+        """While images arrive, a queue of previews leaves them two thirds of the time. A reader alone never waits."""
         is_queued = self._lock.locked()
         with self._lock:
             if is_queued:
                 time.sleep(self._rest_s)
             started, before = time.monotonic(), images_stored()
             yield
-            self._rest_s = min(time.monotonic() - started, LONGEST_REST_S) if images_stored() > before else 0
+            taken = time.monotonic() - started
+            self._rest_s = min(2 * taken, LONGEST_REST_S) if images_stored() > before else 0
