@@ -12,6 +12,7 @@ from pipeline.cine.segmentation import framing
 from pipeline.cine.segmentation.anatomy import tidy
 from pipeline.cine.segmentation.cycle import Follower, crops, follow_on_host
 from pipeline.cine.segmentation.ensemble import fuse, with_whole_rv
+from pipeline.cine.segmentation.mirroring import VIEWS, over_views
 from pipeline.cine.segmentation.preprocessing import InUnitRange, Scaled, best_labels, standardise, with_neighbours
 from pipeline.cine.segmented import AS_FOUND, ChosenPhases, Cycle, Doubts, Segmented
 from pipeline.errors import Rejection
@@ -20,10 +21,6 @@ from pipeline.imaging.contours import Contours, DrawnBy, Structure
 from pipeline.imaging.series import ImageSeries
 from pipeline.imaging.window import Window
 from pipeline.inference.backend import Network
-
-# Test-time augmentation: the axes to reverse for each mirrored view.
-# Axis 1 holds the neighbouring slices, so reversing it turns the stack over.
-VIEWS: tuple[tuple[int, ...], ...] = ((), (1, 2, 3), (1, 2), (3,))
 
 NetworkSource = Callable[[str, tuple[int, ...]], Network]
 
@@ -65,12 +62,10 @@ class Segmenter:
             cycle = _measured_cycle(cine, cycle_window, self.follow(pixels, cycle_window, shown))
             phases = _chosen_phases(cycle, chosen)
         batch = crops(pixels[list(phases)], window, bool(self.spec.crop))[:, shown].reshape(-1, *shape)
-        members = {}
-        for turn, name in enumerate(self.spec.members):
-            # Members take different views, so that between them they cover more.
-            views = [VIEWS[(turn * self.spec.mirrored_views + n) % len(VIEWS)] for n in range(self.spec.mirrored_views)]
-            mean = _over_views(self._networks(name, shape), batch, views if self.spec.mirrored_views > 1 else [()])
-            members[name] = mean.reshape(2, -1, *mean.shape[1:])
+        networks = {name: self._networks(name, shape) for name in self.spec.members}
+        pixel_mm2 = cine.geometry.pixel_area_mm2 * window.step[0] * window.step[1]
+        means = over_views(networks, batch, self.spec.mirrored_views, pixel_mm2)
+        members = {name: mean.reshape(2, -1, *mean.shape[1:]) for name, mean in means.items()}
         return Opinions(window, phases, cycle, members)
 
     def follow(self, pixels: Scaled, window: Window, shown: np.ndarray) -> Labels:
@@ -116,12 +111,6 @@ def on_input_grid(cine: ImageSeries, opinions: Opinions, scores: Floats) -> Segm
     lv, rv, muscle = map(disputed_ml, (Structure.LV, Structure.RV, Structure.MYOCARDIUM))
     doubts = Doubts(lv, rv, muscle, stray_ml, ef_spread)
     return Segmented(Contours(cine.geometry, labels, opinions.phases, DrawnBy.BUNDLE), opinions.cycle, doubts)
-
-
-def _over_views(network: Network, batch: Floats, views: list[tuple[int, ...]]) -> Floats:
-    answers = [np.flip(network(np.flip(batch, axes)), tuple(axis for axis in axes if axis != 1)) for axes in views]
-    mean: Floats = sum(answers[1:], start=answers[0]) / np.float32(len(views))
-    return mean
 
 
 def _measured_cycle(cine: ImageSeries, window: Window, labels: Labels) -> Cycle:
