@@ -4,6 +4,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from functools import cached_property, partial
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
 
 # Every exam keeps what the headers said in this file, with whose study it is under "identity".
 SOURCE_FILE = "source.json"
+# The stack takes about as long to load as the other parts together.
+LOADED_AT_ONCE = 2
 # The parts that have objects or pages of their own, by name.
 Further = Mapping[str, Renders]
 Ability = TypeVar("Ability")
@@ -243,7 +246,10 @@ class Exam:
 
     def load(self, folder: Path) -> dict[str, Any]:
         """The drawings of a stored result."""
-        return {name: drawing for name, part in self.parts.items() if (drawing := part.load(folder)) is not None}
+        # Most of the time goes to unpacking pixels, which leaves the interpreter free.
+        with ThreadPoolExecutor(LOADED_AT_ONCE) as threads:
+            drawings = threads.map(lambda part: part.load(folder), self.parts.values())
+        return {name: drawing for name, drawing in zip(self.parts, drawings, strict=True) if drawing is not None}
 
     def report_on(self, examination: Examination) -> Examined:
         """Every report is built here, from the drawings and the corrections alone."""
