@@ -23,7 +23,8 @@ from tests.support import needs
 from tests.support.examining import exam_with, examine
 
 # A back end, and the most that oneDNN may use.
-WAYS = [(backend, "ALL") for backend in reversed(AUTOMATIC_ORDER)] + [("openvino", "AVX2")]
+WAYS = [(backend, "ALL") for backend in reversed(AUTOMATIC_ORDER)]
+WAYS += [("openvino-float", "AVX2"), ("openvino", "AVX2")]
 # ACDC has only ED and ES, so these show whether the same phases are chosen.
 CINES = ("ge-SCD0000101", "ge-SCD0000301", "siemens-bivme")
 

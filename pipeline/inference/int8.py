@@ -34,8 +34,11 @@ def write_ranges(model: Path, images: Batch) -> None:
     ranges_file(model).write_text(json.dumps(ranges) + "\n", encoding="utf-8")
 
 
-def quantised(graph: Any, ranges: Ranges) -> Any:
-    """Marks where values are rounded to 8 bits. OpenVINO then computes between those marks in integers."""
+def quantised(graph: Any, ranges: Ranges, weight_steps: int) -> Any:
+    """Marks where values are rounded to 8 bits. OpenVINO then computes between those marks in integers.
+
+    A channel's greatest weight lies `weight_steps` from zero, which is 127 at most.
+    """
     layers = _convolutions(_in_fp32(graph))
     rounded = {}
     for layer in layers:
@@ -43,7 +46,7 @@ def quantised(graph: Any, ranges: Ranges) -> Any:
             rounded[name] = _rounded(layer.input_value(0), *_with_exact_zero(*ranges[name]), levels=256)
         layer.input(0).replace_source_output(rounded[name])
         weights, axes = layer.input_value(1), CONVOLUTIONS[layer.get_type_name()]
-        reach = np.maximum(np.abs(weights.get_node().data).max(axis=axes, keepdims=True), 1e-8)
+        reach = np.maximum(np.abs(weights.get_node().data).max(axis=axes, keepdims=True), 1e-8) * (127 / weight_steps)
         layer.input(1).replace_source_output(_rounded(weights, -reach, reach, levels=255))
     return graph
 

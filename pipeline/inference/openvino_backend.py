@@ -18,13 +18,17 @@ from pipeline.inference.planes import with_planes_apart
 BATCH = 2
 # An image this large comes alone, so every core works on it.
 LARGE_PIXELS = 384**2
-# Without VNNI, sums of 8-bit products overflow 16 bits.
-CAPS_BELOW_VNNI = ("SSE41", "AVX", "AVX2", "AVX512_CORE")
+CAPS_BELOW_AVX2 = ("SSE41", "AVX")
+CAPS_BELOW_VNNI = (*CAPS_BELOW_AVX2, "AVX2", "AVX512_CORE")
 
 
 def processor_features() -> set[str]:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     return set(next((line for line in lines if line.startswith("flags")), "").split())
+
+
+def has_avx2() -> bool:
+    return INSTRUCTION_CAP not in CAPS_BELOW_AVX2 and "avx2" in processor_features()
 
 
 def has_vnni() -> bool:
@@ -34,9 +38,9 @@ def has_vnni() -> bool:
 
 class OpenVinoBackend:
     def __init__(self, threads: int | None = None, engine_cache: Path | None = None, in_8_bits: bool = True) -> None:
-        """`in_8_bits` holds for each network that has its ranges, on a processor with VNNI."""
+        """`in_8_bits` holds for each network that has its ranges, on a processor with AVX2."""
         self.name = "openvino" if in_8_bits else "openvino-float"
-        self._core, self._engine_cache, self._in_8_bits = ov.Core(), engine_cache, in_8_bits and has_vnni()
+        self._core, self._engine_cache, self._in_8_bits = ov.Core(), engine_cache, in_8_bits and has_avx2()
         self._float = "bf16" if "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
         self._threads, self._precisions = threads, set[str]()
         self._processor = str(self._core.get_property("CPU", "FULL_DEVICE_NAME")).strip()
@@ -66,7 +70,9 @@ class OpenVinoBackend:
                 return self._core.import_model(io.BytesIO(engine), "CPU", settings)
         graph = self._core.read_model(model)
         graph.reshape(shape)
-        graph = with_planes_apart(int8.quantised(graph, ranges) if ranges else graph)
+        # Without VNNI, two products are added in 16 bits, which hold 2 * 255 * 64.
+        weight_steps = 127 if has_vnni() else 64
+        graph = with_planes_apart(int8.quantised(graph, ranges, weight_steps) if ranges else graph)
         compiled = self._core.compile_model(graph, "CPU", settings)
         if path:
             keep_engine(path, compiled.export_model().getvalue())

@@ -24,8 +24,8 @@ from pipeline.cine.segmentation.cycle import follow_on_host
 from pipeline.cine.segmentation.preprocessing import InUnitRange, with_neighbours
 from pipeline.errors import UserError
 from pipeline.imaging.window import Window
-from pipeline.inference import known_answer, selection
-from pipeline.inference.openvino_backend import OpenVinoBackend, has_vnni
+from pipeline.inference import int8, known_answer, selection
+from pipeline.inference.openvino_backend import OpenVinoBackend, has_avx2
 from pipeline.inference.openvino_library import ov
 from pipeline.inference.selection import Choice
 from pipeline.inference.torch_backend import TorchBackend
@@ -37,7 +37,7 @@ pytestmark = pytest.mark.slow
 HAS_TENSORRT = importlib.util.find_spec("tensorrt") is not None and selection.NVIDIA_DEVICE.exists()
 on_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU, and PyTorch built for CUDA")
 on_tensorrt = pytest.mark.skipif(not HAS_TENSORRT, reason="needs an NVIDIA GPU, and the `gpu` extra")
-with_vnni = pytest.mark.skipif(not has_vnni(), reason="needs a processor with VNNI")
+with_avx2 = pytest.mark.skipif(not has_avx2(), reason="needs a processor with AVX2")
 RANGES = "unet.ranges.json"
 BACKENDS = [
     "openvino",
@@ -139,13 +139,36 @@ def test_a_graph_that_disagrees_with_the_host_is_refused(models):
         cycle_graph.CycleGraph(reversing, SHIPPED_BUNDLE / "scout.onnx", shape, scout)
 
 
-def test_the_networks_give_their_known_answers_with_the_instruction_set_capped():
-    load = "from pipeline.cine.models import *; print(load_models(None, Choice('openvino')).backend)"
+@with_avx2
+@pytest.mark.parametrize(
+    ("exam", "cap", "precision"), [("cine", "AVX2", "int8"), ("angio", "AVX2", "int8"), ("cine", "AVX", "f32")]
+)
+def test_the_networks_give_their_known_answers_with_the_instruction_set_capped(exam, cap, precision):
+    load = f"from pipeline.{exam}.models import *; print(load_models(None, Choice('openvino')).backend)"
+    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": cap}
+    assert f", {precision}, " in subprocess.check_output([sys.executable, "-c", load], env=capped, text=True)
+
+
+SUM_OF_ONES = """
+import sys, pathlib, numpy
+from pipeline.inference.openvino_backend import OpenVinoBackend
+print(OpenVinoBackend().load(pathlib.Path(sys.argv[1]), (32, 8, 8))(numpy.ones((1, 32, 8, 8), "f")).min())
+"""
+
+
+@with_avx2
+def test_the_greatest_weights_on_the_brightest_values_do_not_overflow_without_vnni(tmp_path):
+    graph = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        sum (float[n, 32, 8, 8] images) => (float[n, 16, 6, 6] sums) { sums = Conv(images, weights) }""")
+    graph.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((16, 32, 3, 3), np.float32), "weights"))
+    onnx.save(graph, model := tmp_path / "sum.onnx")
+    int8.ranges_file(model).write_text(json.dumps({"images": [0, 1]}))
     capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
-    assert ", f32, " in subprocess.check_output([sys.executable, "-c", load], env=capped, text=True)
+    found = subprocess.check_output([sys.executable, "-c", SUM_OF_ONES, model], env=capped)
+    assert float(found) == pytest.approx(32 * 3 * 3, rel=1e-3)
 
 
-@with_vnni
+@with_avx2
 def test_a_bundle_runs_in_8_bits_only_with_its_ranges_and_only_if_it_then_answers_rightly(tmp_path):
     assert ", int8, " in load_models(None, Choice()).backend
     bundle = shutil.copytree(SHIPPED_BUNDLE, tmp_path / "bundle")
