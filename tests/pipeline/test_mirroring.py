@@ -67,6 +67,14 @@ def test_an_image_in_dispute_gets_the_mean_of_its_views():
     assert np.array_equal(disputed[Structure.LV], (images[1, 1] > 0.3) / 2)
 
 
+def test_the_leading_images_are_seen_again_though_the_members_agree():
+    members, images = {"bold": Member(0.3), "shy": Member(0.7)}, with_faint_pixels(1, 2, 3, 400)
+
+    over_views(members, images, 2, 1, leading_in_full=2)
+
+    assert np.array_equal(members["bold"].shown[1], np.flip(images[[0, 1, 3]], (1, 2, 3)))
+
+
 def test_members_begin_with_different_views():
     members = {name: Member() for name in "abc"}
 

@@ -17,14 +17,20 @@ VIEWS: tuple[View, ...] = ((), (1, 2, 3), (1, 2), (3,))
 AGREED_MM2 = 150
 
 
-def over_views(networks: Mapping[str, Network], images: Floats, count: int, pixel_mm2: float) -> dict[str, Floats]:
-    """Each member's probabilities, as their mean over `count` views or over the first of those."""
+def over_views(
+    networks: Mapping[str, Network], images: Floats, count: int, pixel_mm2: float, leading_in_full: int = 0
+) -> dict[str, Floats]:
+    """Each member's probabilities, as their mean over `count` views or over the first of those.
+
+    The first `leading_in_full` images get every view, whatever the members make of them.
+    """
     views = {name: _views_of(turn, count) for turn, name in enumerate(networks)}
     means = {name: _seen(network, images, views[name][0]).copy() for name, network in networks.items()}
     if count == 1:
         return means
     # A member that stands alone has none to agree with.
     again = (_spread_in_pixels(means.values()) * pixel_mm2 > AGREED_MM2) | (len(networks) == 1)
+    again[:leading_in_full] = True
     if again.any():
         for name, network in networks.items():
             further = (_seen(network, images[again], view) for view in views[name][1:])

@@ -64,7 +64,9 @@ class Segmenter:
         batch = crops(pixels[list(phases)], window, bool(self.spec.crop))[:, shown].reshape(-1, *shape)
         networks = {name: self._networks(name, shape) for name in self.spec.members}
         pixel_mm2 = cine.geometry.pixel_area_mm2 * window.step[0] * window.step[1]
-        means = over_views(networks, batch, self.spec.mirrored_views, pixel_mm2)
+        # Strain is tracked from a whole cine's ED, where a tenth of a millimetre of wall is a point of it.
+        tracked_from = 0 if cine.ed_and_es_only else len(shown)
+        means = over_views(networks, batch, self.spec.mirrored_views, pixel_mm2, leading_in_full=tracked_from)
         members = {name: mean.reshape(2, -1, *mean.shape[1:]) for name, mean in means.items()}
         return Opinions(window, phases, cycle, members)
 
