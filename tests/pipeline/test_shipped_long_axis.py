@@ -16,12 +16,14 @@ from pipeline.cine.evaluation.long_axis import evaluate_frames
 from pipeline.cine.long_axis.borders import apex, length_mm, unit
 from pipeline.cine.long_axis.crop import Crop
 from pipeline.cine.long_axis.finder import CavityFinder
+from pipeline.cine.long_axis.misplaced import LEAST_CLEARANCE_MM
 from pipeline.cine.long_axis.timing import jumps
 from pipeline.cine.segmentation.preprocessing import to_unit_range
 from pipeline.errors import UserError
 from pipeline.imaging.contours import Phase
 from pipeline.imaging.planes import ImagePlane
 from pipeline.inference.selection import Choice
+from pipeline.report.model import Status
 from tests.support import needs, studies
 
 pytestmark = pytest.mark.slow
@@ -69,9 +71,14 @@ def test_the_siemens_views_are_named_without_their_descriptions(siemens):
     ]
     assert [each.number for each in result.series if "RV or its outflow" in (each.reason or "")] == [19001, 22001]
     assert result.volumes_complete
-    # The networks leave out a slice that lies just inside the valve plane at ES, and the views must not let that pass.
-    (of_the_valve,) = (reason for reason in result.reasons if "valve" in reason)
-    assert of_the_valve.startswith("No LV is drawn on slice 2 at end-systole")
+
+
+def test_the_siemens_slice_just_inside_the_valve_plane_does_not_pass_without_its_lv(siemens):
+    result = siemens.result
+    # That slice is 17.7 mm deep. So near the plane, rounding decides whether the views or the members ask about it.
+    assert 17.7 - result.valve_plane.es_mm == pytest.approx(LEAST_CLEARANCE_MM, abs=1.5)
+    assert result.status is Status.REVIEW
+    assert any("LV" in reason and "slice 2 at end-systole" in reason for reason in result.reasons)
 
 
 def test_the_siemens_valve_plane_and_mapse_agree_with_the_peers(siemens, peers_valves):
