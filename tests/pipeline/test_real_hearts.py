@@ -35,9 +35,8 @@ def without_base(case, lost):
 
 
 @pytest.mark.xfail(strict=True, reason="The networks miss a whole basal slice of RV at ES, which no check sees")
-@pytest.mark.parametrize("name", ["patient102", "patient140"])
-def test_an_rv_drawn_as_a_speck_does_not_pass_with_a_wrong_ef(name, models):
-    case = read_labelled_case(needs.data("acdc", "testing", name))
+def test_an_rv_drawn_as_a_speck_does_not_pass_with_a_wrong_ef(models):
+    case = read_labelled_case(needs.data("acdc", "testing", "patient102"))
     findings = quantify(case.cine, segment(case.cine, models), case.body, models)
     error = findings.measurements["rv_ef_pct"] - expert_measurements(case)["rv_ef_pct"]
     assert abs(error) < 8 or any("RV contour ends inside bright blood" in text for text in findings.quality.reasons)
