@@ -139,14 +139,18 @@ def test_a_graph_that_disagrees_with_the_host_is_refused(models):
         cycle_graph.CycleGraph(reversing, SHIPPED_BUNDLE / "scout.onnx", shape, scout)
 
 
+def capped_at(cap):
+    """Without the cap that this process passed on to OpenVINO, if it has one."""
+    return {name: value for name, value in os.environ.items() if name != "OV_CPU_MAX_ISA"} | {"ONEDNN_MAX_CPU_ISA": cap}
+
+
 @with_avx2
 @pytest.mark.parametrize(
     ("exam", "cap", "precision"), [("cine", "AVX2", "int8"), ("angio", "AVX2", "int8"), ("cine", "AVX", "f32")]
 )
 def test_the_networks_give_their_known_answers_with_the_instruction_set_capped(exam, cap, precision):
     load = f"from pipeline.{exam}.models import *; print(load_models(None, Choice('openvino')).backend)"
-    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": cap}
-    assert f", {precision}, " in subprocess.check_output([sys.executable, "-c", load], env=capped, text=True)
+    assert f", {precision}, " in subprocess.check_output([sys.executable, "-c", load], env=capped_at(cap), text=True)
 
 
 SUM_OF_ONES = """
@@ -163,8 +167,7 @@ def test_the_greatest_weights_on_the_brightest_values_do_not_overflow_without_vn
     graph.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((16, 32, 3, 3), np.float32), "weights"))
     onnx.save(graph, model := tmp_path / "sum.onnx")
     int8.ranges_file(model).write_text(json.dumps({"images": [0, 1]}))
-    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
-    found = subprocess.check_output([sys.executable, "-c", SUM_OF_ONES, model], env=capped)
+    found = subprocess.check_output([sys.executable, "-c", SUM_OF_ONES, model], env=capped_at("AVX2"))
     assert float(found) == pytest.approx(32 * 3 * 3, rel=1e-3)
 
 
