@@ -1,10 +1,8 @@
 """A released version, taken from git, as a running node."""
 
-import io
 import json
 import os
 import subprocess
-import tarfile
 from pathlib import Path
 
 import httpx
@@ -22,8 +20,9 @@ def unpack(commit, folder):
     archived = subprocess.run(["git", "archive", commit], cwd=Path(__file__).parents[2], capture_output=True)
     if archived.returncode:
         needs.missing(f"commit {commit} in the git history")
-    with tarfile.open(fileobj=io.BytesIO(archived.stdout)) as files:
-        files.extractall(folder, filter="data")
+    # Debian 12's tarfile has no extraction filter, and later ones warn without it.
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "-x", "-C", folder], input=archived.stdout, check=True)
     return folder
 
 
